@@ -1,0 +1,47 @@
+# Needs only Python 3.11 or later and make. Each target installs what it needs into $(VENV).
+#
+#   make demo     train a small network on the best device
+#   make test     run the tests, e.g. with ARGS="--device cuda"
+#   make lint     run ruff and mypy
+#   make bench    time numbarray beside the installed peers, e.g. with ARGS="-k matmul"
+
+PYTHON ?= python3
+VENV ?= .venv
+ARGS ?=
+
+RUN := $(VENV)/bin/python
+CUDA_EXTRA := $(shell $(PYTHON) scripts/cuda_extra.py)
+# The tests compile the CUDA kernels even without a GPU, wherever the compiler exists.
+TEST_CUDA_EXTRA := $(or $(CUDA_EXTRA),$(if $(filter Linux,$(shell uname -s)),cu13))
+
+# A stamp is named after the extras that were installed, e.g. .installed-demo+cu13.
+stamp = $(VENV)/.installed-$(1)$(addprefix +,$(2))
+comma := ,
+
+.PHONY: demo test lint bench
+# Two pips must not write one environment at once.
+.NOTPARALLEL:
+
+demo: $(call stamp,demo,$(CUDA_EXTRA))
+	$(RUN) examples/digits.py $(ARGS)
+
+test: $(call stamp,test,$(TEST_CUDA_EXTRA))
+	$(RUN) -m pytest -n auto $(ARGS)
+
+lint: $(call stamp,lint)
+	$(RUN) -m ruff check .
+	$(RUN) -m ruff format --check .
+	$(RUN) -m mypy numbarray
+
+bench: $(call stamp,bench,$(CUDA_EXTRA))
+	$(RUN) -m benchmarks.compare $(ARGS)
+
+$(VENV)/.installed-%: pyproject.toml | $(VENV)/bin/pip
+	@echo "Installing numbarray[$(subst +,$(comma),$*)] into $(VENV); the first time takes a while."
+	$(RUN) -m pip install --quiet --disable-pip-version-check -e ".[$(subst +,$(comma),$*)]"
+	@touch $@
+
+$(VENV)/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "$(PYTHON) is not Python 3.11 or later. Name one: make PYTHON=python3.12"; exit 1; }
+	$(PYTHON) -m venv $(VENV)

@@ -1,0 +1,1 @@
+"""One table of cases (`cases`), run beside other libraries (`compare`) and by asv (`suite`)."""

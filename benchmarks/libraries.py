@@ -1,0 +1,127 @@
+"""numbarray and its peers behind one interface."""
+
+import importlib
+import string
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+import numbarray as na
+
+from .case import Case, Input
+from .inputs import host_array
+
+OURS = "numbarray"
+
+
+def _nothing() -> None:
+    pass
+
+
+@dataclass
+class Library:
+    name: str
+    version: str
+    xp: Any  # The library's functions under NumPy's names.
+    upload: Callable[[np.ndarray], Any]  # Always copies.
+    synchronize: Callable[[], object] = _nothing
+    empty_cache: Callable[[], object] = _nothing
+    _uploaded: dict[tuple[Input, int], Any] = field(default_factory=dict)
+
+    def scope(self, case: Case) -> dict[str, Any]:
+        """The names that a statement sees. Inputs shared with the previous case are reused."""
+        keys = [(operand, position) for position, operand in enumerate(case.inputs)]
+        kept = {key: self._uploaded[key] for key in keys if key in self._uploaded}
+        self._uploaded = {}
+        self.empty_cache()
+        arrays = {key: kept[key] if key in kept else self.upload(host_array(*key)) for key in keys}
+        if case.updates is None:
+            self._uploaded = arrays
+        self.synchronize()
+        return {"xp": self.xp, **dict(zip(string.ascii_lowercase, arrays.values(), strict=False))}
+
+
+def numbarray_library(device: str) -> Library:
+    controls = getattr(na, device)
+    return Library(
+        OURS,
+        na.__version__,
+        na,
+        lambda host: na.array(host, device=device),
+        controls.synchronize,
+        controls.empty_cache,
+    )
+
+
+def numpy_library() -> Library:
+    return Library("NumPy", np.__version__, np, np.array)
+
+
+def torch_library(device: str) -> Library | None:
+    torch = _import_if_installed("torch")
+    if torch is None or (device == "cuda" and not torch.cuda.is_available()):
+        return None
+    torch.set_float32_matmul_precision("highest")  # No TF32.
+    xp = _renamed(
+        torch,
+        max=torch.amax,  # torch.max along an axis finds the indices too.
+        min=torch.amin,
+        transpose=torch.permute,
+        astype=torch.Tensor.to,
+        ascontiguousarray=torch.Tensor.contiguous,
+    )
+    hooks = (torch.cuda.synchronize, torch.cuda.empty_cache) if device == "cuda" else ()
+    return Library(
+        "PyTorch",
+        str(torch.__version__),
+        xp,
+        lambda host: torch.from_numpy(host).to(device, copy=True),
+        *hooks,
+    )
+
+
+def cupy_library() -> Library | None:
+    cupy = _import_if_installed("cupy")
+    if cupy is None or not cupy.is_available():
+        return None
+    return Library(
+        "CuPy",
+        cupy.__version__,
+        _renamed(cupy, astype=lambda array, dtype: array.astype(dtype)),
+        cupy.array,
+        cupy.cuda.runtime.deviceSynchronize,
+        cupy.get_default_memory_pool().free_all_blocks,
+    )
+
+
+def installed_peers(device: str) -> list[Library]:
+    """The peers that can compute on the device, the most trusted first."""
+    if device == "cpu":
+        found = [numpy_library(), torch_library(device)]
+    else:
+        found = [torch_library(device), cupy_library()]
+    return [library for library in found if library]
+
+
+def limit_threads(count: int) -> None:
+    """Call this after `installed_peers`: only pools that are already loaded can be limited."""
+    from threadpoolctl import threadpool_limits  # Not in asv's environments.
+
+    na.set_num_threads(count)
+    if torch := _import_if_installed("torch"):
+        torch.set_num_threads(count)
+    threadpool_limits(count)
+
+
+def _import_if_installed(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        return None
+
+
+def _renamed(module: ModuleType, **names: Any) -> SimpleNamespace:
+    return SimpleNamespace(**(vars(module) | names))

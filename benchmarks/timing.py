@@ -1,0 +1,53 @@
+"""Times one statement under several libraries."""
+
+import statistics
+import time
+import timeit
+from collections.abc import Callable
+from typing import Any
+
+ROUNDS = 7
+FEWEST_ROUNDS = 3
+# A GPU's timings are steadier than a CPU's, so shorter batches do.
+BATCH_SECONDS = {"cpu": 0.04, "cuda": 0.006}
+# A library stops after its fewest rounds once it has taken the time of this many batches.
+BUDGET_IN_BATCHES = 25
+
+
+class Stopwatch:
+    """Times batches of calls between two synchronizations."""
+
+    def __init__(
+        self, statement: str, scope: dict[str, Any], synchronize: Callable[[], object]
+    ) -> None:
+        def clock() -> float:
+            synchronize()
+            return time.perf_counter()
+
+        self._timer = timeit.Timer(statement, timer=clock, globals=scope)
+        self._calls = 1
+        self.batches: list[float] = []
+
+    def calibrate(self, batch_seconds: float) -> None:
+        self._timer.timeit(1)  # Compiles, and fills the memory pool.
+        while (seconds := self._timer.timeit(self._calls)) < batch_seconds / 4:
+            self._calls *= 4
+        self._calls = max(1, round(self._calls * batch_seconds / seconds))
+
+    def sample(self) -> None:
+        self.batches.append(self._timer.timeit(self._calls))
+
+    def median(self) -> float:
+        return statistics.median(self.batches) / self._calls
+
+
+def median_seconds(stopwatches: dict[str, Stopwatch], device: str) -> dict[str, float]:
+    """Seconds per call. The libraries take turns, so that drift in the machine hits all alike."""
+    batch_seconds = BATCH_SECONDS[device]
+    for stopwatch in stopwatches.values():
+        stopwatch.calibrate(batch_seconds)
+    for done in range(ROUNDS):
+        for stopwatch in stopwatches.values():
+            if done < FEWEST_ROUNDS or sum(stopwatch.batches) < BUDGET_IN_BATCHES * batch_seconds:
+                stopwatch.sample()
+    return {name: stopwatch.median() for name, stopwatch in stopwatches.items()}
