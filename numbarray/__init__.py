@@ -1,0 +1,58 @@
+"""One NumPy-compatible array for the CPU and NVIDIA GPUs, with every kernel written in Python."""
+
+# ruff: noqa: F401, F403, F405 (this file is the namespace; each chapter lists its own names)
+
+from math import e, inf, nan, pi
+
+from ml_dtypes import bfloat16
+from numpy import (
+    bool,
+    bool_,
+    complex64,
+    complex128,
+    dtype,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    newaxis,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+
+from . import backends, cpu, cuda
+from ._array import NDArray
+from ._namespace.creation import *
+from ._namespace.data_types import *
+from ._namespace.elementwise import *
+from ._namespace.linear_algebra import *
+from ._namespace.manipulation import *
+from ._namespace.statistics import *
+from ._runtime.device import Device, default_device, set_default_device
+from ._runtime.kernel_cache import kernel_stats
+from ._runtime.pool import OutOfMemoryError
+from .cpu._threads import get_num_threads, set_num_threads
+
+__version__ = "0.1.0"
+
+# NumPy's spellings.
+ndarray = NDArray
+absolute = abs
+amax, amin = max, min
+arccos, arcsin, arctan, arctan2 = acos, asin, atan, atan2
+arccosh, arcsinh, arctanh = acosh, asinh, atanh
+around = round
+bitwise_not = invert = bitwise_invert
+conjugate = conj
+left_shift, right_shift = bitwise_left_shift, bitwise_right_shift
+mod = remainder
+power = pow
+transpose = permute_dims
+true_divide = divide
+
+__all__ = [name for name in dir() if not name.startswith("_")]

@@ -1,0 +1,130 @@
+"""From whatever a user passes to arrays and scalars."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._exchange import cuda_interface
+from .._exchange.foreign import Foreign
+from .._logic import dtypes
+from .._logic.dtypes import DType
+from .._logic.layout import dense, strided
+from .._runtime.device import Device, as_device
+from .._runtime.host_memory import address_of
+from . import execute, ndarray, sharing, storage, transfer
+
+SCALAR_TYPES = frozenset([bool, int, float, complex, *(d.type for d in dtypes.SUPPORTED)])
+
+
+def asarray(
+    source: Any, dtype: DType | None = None, device: Device | None = None, copy: bool | None = None
+) -> ndarray.NDArray:
+    array = source if isinstance(source, ndarray.NDArray) else _device_array(source)
+    is_private = False
+    if array is None and (nested := _first_array(source)) and nested[0].device.type != "cpu":
+        array, is_private = _assemble(source, dtype, nested[0].device), True
+    elif array is None:
+        array, is_private = _host_array(source, dtype)
+        device = device or (nested[0].device if nested else as_device(None))
+
+    converts = dtype is not None and dtype != array._layout.dtype
+    moves = device is not None and device is not array._layout.device
+    if copy is False and (is_private or converts or moves):
+        raise ValueError(
+            f"copy=False, but this {type(source).__name__} cannot become an array of dtype "
+            f"{dtype or array.dtype} on {device or array.device} without a copy"
+        )
+    if converts:
+        array = execute.copied(array, dtype)
+    if moves and device:
+        return transfer.to_device(array, device)
+    return execute.copied(array) if copy and not (is_private or converts) else array
+
+
+def _device_array(source: Any) -> ndarray.NDArray | None:
+    """Another library's array on a GPU, shared; None for anything else."""
+    if isinstance(source, np.ndarray | np.generic | list | tuple):
+        return None
+    # DLPack comes first, because PyTorch's CUDA array interface names no stream.
+    if hasattr(source, "__dlpack_device__") and not sharing.is_on_host(source):
+        return sharing.from_dlpack(source, None, None)
+    interface = getattr(source, "__cuda_array_interface__", None)
+    return None if interface is None else storage.borrow(cuda_interface.borrow(source, interface))
+
+
+def _host_array(source: Any, dtype: DType | None) -> tuple[ndarray.NDArray, bool]:
+    """Return a CPU array, and whether it is a copy that nobody else has."""
+    is_literal = (
+        isinstance(source, list | tuple | range | np.generic) or type(source) in SCALAR_TYPES
+    )
+    if not is_literal and hasattr(source, "__dlpack__") and not isinstance(source, np.ndarray):
+        return sharing.from_dlpack(source, None, None), False
+    host = np.asarray(source)
+    # Integers beyond 64 bits are objects to NumPy until it is told a dtype.
+    if not (dtype is not None and host.dtype == object and _holds_numbers(host)):
+        dtypes.as_dtype(host.dtype)
+    if dtype is not None and is_literal and host.dtype != dtype:
+        with np.errstate(all="ignore"):
+            host = np.asarray(source, dtype)  # Unlike a cast, this refuses what does not fit.
+    native = dtypes.as_dtype(host.dtype)
+    if not (host.dtype.isnative and host.flags.aligned):
+        host, is_literal = host.astype(native), True
+    layout = strided(host.shape, host.strides, native, as_device("cpu"))
+    return storage.borrow(Foreign(address_of(host), layout, host.flags.writeable, host)), is_literal
+
+
+def _holds_numbers(objects: np.ndarray) -> bool:
+    return all(type(item) in SCALAR_TYPES for item in objects.flat)
+
+
+def _first_array(source: Any) -> list[ndarray.NDArray]:
+    """The first element of nested lists, in a list, if it is one of our arrays."""
+    while isinstance(source, list | tuple) and source:
+        source = source[0]
+    return [source] if isinstance(source, ndarray.NDArray) else []
+
+
+def _assemble(items: Sequence[Any], dtype: DType | None, device: Device) -> ndarray.NDArray:
+    """Stack a list of arrays on their device, instead of letting NumPy fetch each."""
+    rows = [asarray(item, dtype, device) for item in items]
+    shapes = {row.shape for row in rows}
+    if len(shapes) > 1:
+        raise ValueError(f"cannot make an array from items of different shapes: {sorted(shapes)}")
+    common = dtypes.promote(*{row.dtype for row in rows})
+    result = storage.empty(dense((len(rows), *rows[0].shape), common, device))
+    for index, row in enumerate(rows):
+        result[index] = row
+    return result
+
+
+def operands(values: Sequence[Any], out: Any = None) -> tuple[list[Any], Device]:
+    """Turn an operation's operands into scalars and arrays of one device, and name that device."""
+    items = list(values)
+    device = None if out is None else storage.prepare_write(out).device
+    for position, value in enumerate(items):
+        if type(value) in SCALAR_TYPES:
+            continue
+        if not isinstance(value, ndarray.NDArray):
+            if isinstance(value, list | tuple | range):
+                continue  # Literals go wherever the arrays are.
+            shared = _device_array(value)
+            value = items[position] = _host_array(value, None)[0] if shared is None else shared
+        layout = value._layout
+        if layout.device is not device and (layout.shape or layout.device.type != "cpu"):
+            if device is not None:
+                raise storage.device_mismatch(device, layout.device)
+            device = layout.device
+    for position, value in enumerate(items):
+        if isinstance(value, list | tuple | range):
+            items[position] = asarray(value, None, device)
+            device = items[position].device
+    if device is None:
+        has_host_array = any(isinstance(value, ndarray.NDArray) for value in values)
+        device = as_device("cpu" if has_host_array else None)
+    for position, value in enumerate(items):
+        if isinstance(value, ndarray.NDArray) and value._layout.device is not device:
+            items[position] = transfer.host_view(value)[()]  # A 0-d host operand.
+    return items, device

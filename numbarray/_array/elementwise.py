@@ -1,0 +1,187 @@
+"""Elementwise operations on arrays: the general route, and short cuts for plain calls."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._dispatch.call import Call
+from .._dispatch.elementwise import operation_call
+from .._logic import dtypes
+from .._logic.dtypes import DType
+from .._logic.layout import MEMO_SIZE
+from .._runtime.kernel_cache import counters
+from . import convert, execute, ndarray, reduce, storage
+
+COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+# NumPy's own short cuts for float powers, which differ from pow at -0.0 and -inf.
+POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal", 1: "positive"}
+
+_new = object.__new__
+
+
+def _key(value: Any) -> Any:
+    return value._layout if isinstance(value, ndarray.NDArray) else type(value)
+
+
+def apply(
+    name: str, values: Sequence[Any], out: ndarray.NDArray | None = None, dtype: DType | None = None
+) -> ndarray.NDArray:
+    items, device = convert.operands(values, out)
+    if name == "pow":
+        name, items = _simplify_power(*items)
+    elif name in COMPARISONS:
+        items = [_comparable(*items), _comparable(*reversed(items))]
+    plan = partial(operation_call, name, tuple(map(_key, items)), device, dtype)
+    return execute.run_into(plan, items, out)
+
+
+def _dtype_of(value: Any) -> Any:
+    return value.dtype if isinstance(value, ndarray.NDArray | np.generic) else type(value)
+
+
+def _simplify_power(base: Any, exponent: Any) -> tuple[str, list[Any]]:
+    dtype = dtypes.promote(_dtype_of(base), _dtype_of(exponent))
+    is_array = isinstance(exponent, ndarray.NDArray)
+    if dtype.kind == "i":
+        signed = is_array and exponent.size and exponent.dtype.kind == "i"
+        lowest = int(reduce.reduce("min", exponent)) if signed else 0 if is_array else exponent
+        if lowest < 0:
+            raise ValueError(f"integers to negative integer powers are not allowed, got {lowest}")
+    elif dtypes.kind(dtype) == "f" and not is_array and dtype is _dtype_of(base):
+        if simpler := POWERS.get(float(exponent)):
+            return simpler, [base]
+    return "pow", [base, exponent]
+
+
+def _comparable(value: Any, other: Any) -> Any:
+    """A Python int beyond an integer dtype compares with it as an infinity does."""
+    if (
+        type(value) is int
+        and isinstance(dtype := _dtype_of(other), np.dtype)
+        and dtype.kind in "iu"
+    ):
+        limits = np.iinfo(dtype)
+        if not limits.min <= value <= limits.max:
+            return np.float32(math.inf if value > 0 else -math.inf)
+    return value
+
+
+def _remember(calls: dict[Any, Call], name: str, values: Sequence[Any], key: Any, out: Any) -> None:
+    """Store the plan of a call that has just succeeded, if its operands needed no conversion."""
+    arrays = [value for value in values if isinstance(value, ndarray.NDArray)]
+    scalars = [value for value in values if type(value) in convert.SCALAR_TYPES]
+    devices = {array._layout.device for array in arrays}
+    # Which kernel a power needs depends on the exponent's value.
+    if name != "pow" and len(devices) == 1 and len(arrays) + len(scalars) == len(values):
+        if len(calls) >= MEMO_SIZE:
+            calls.clear()
+        calls[key] = operation_call(name, tuple(map(_key, values)), devices.pop(), None, out)
+
+
+def defers_to(other: Any) -> bool:
+    """Whether an operator should leave the work to its other operand."""
+    if isinstance(other, ndarray.NDArray | np.ndarray | np.generic | int | float | complex):
+        return False
+    if isinstance(other, list | tuple | range):
+        return False
+    if getattr(other, "__array_ufunc__", True) is None:
+        return True
+    return not any(
+        hasattr(other, name) for name in ("__array__", "__dlpack__", "__cuda_array_interface__")
+    )
+
+
+# The functions below repeat `execute.run` inline: for small arrays, calls are most of the cost.
+
+
+def unary(name: str) -> Callable[[Any], ndarray.NDArray]:
+    calls: dict[Any, Call] = {}
+
+    def operate(x: Any) -> ndarray.NDArray:
+        array_type = ndarray.NDArray
+        call = calls.get(x._layout) if type(x) is array_type else None
+        if call is None:
+            result = apply(name, (x,))
+            _remember(calls, name, (x,), _key(x), None)
+            return result
+        result = _new(array_type)
+        result._buffer = buffer = call.take()
+        result._address = address = buffer.address
+        result._layout = call.layout
+        result._writeable = True
+        call.launch(address, x._address)
+        counters.launched += 1
+        return result
+
+    return operate
+
+
+def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray.NDArray]:
+    calls: dict[Any, Call] = {}
+
+    def plan_and_run(a: Any, b: Any) -> Any:
+        if is_operator and (defers_to(a) or defers_to(b)):
+            return NotImplemented
+        result = apply(name, (a, b))
+        _remember(calls, name, (a, b), (_key(a), _key(b)), None)
+        return result
+
+    def operate(a: Any, b: Any) -> ndarray.NDArray:
+        array_type = ndarray.NDArray
+        try:
+            if type(a) is not array_type:
+                call = calls[type(a), b._layout]
+                first, second = call.packers[0](a), b._address
+            elif type(b) is array_type:
+                call = calls[a._layout, b._layout]
+                first, second = a._address, b._address
+            else:
+                call = calls[a._layout, type(b)]
+                first, second = a._address, call.packers[1](b)
+        except (KeyError, AttributeError, OverflowError):
+            first = None
+        if first is None:
+            return plan_and_run(a, b)
+        result = _new(array_type)
+        result._buffer = buffer = call.take()
+        result._address = address = buffer.address
+        result._layout = call.layout
+        result._writeable = True
+        call.launch(address, first, second)
+        counters.launched += 1
+        return result
+
+    return operate
+
+
+def reflected(
+    forward: Callable[[Any, Any], ndarray.NDArray],
+) -> Callable[[Any, Any], ndarray.NDArray]:
+    return lambda self, other: forward(other, self)
+
+
+def in_place(name: str) -> Callable[[Any, Any], ndarray.NDArray]:
+    calls: dict[Any, Call] = {}
+
+    def operate(self: ndarray.NDArray, other: Any) -> Any:
+        layout, is_array = storage.prepare_write(self), type(other) is ndarray.NDArray
+        key = layout, other._layout if is_array else type(other)
+        call = calls.get(key)
+        if call is None or (is_array and execute.overlaps(call, (self, other), self)):
+            if defers_to(other):
+                return NotImplemented
+            apply(name, (self, other), self)
+            _remember(calls, name, (self, other), key, layout)
+            return self
+        call.launch(
+            self._address, self._address, other._address if is_array else call.packers[1](other)
+        )
+        counters.launched += 1
+        return self
+
+    return operate

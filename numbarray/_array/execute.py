@@ -1,0 +1,76 @@
+"""Running a planned call: allocate or guard the result, then launch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._dispatch.call import Call
+from .._dispatch.elementwise import copy_call
+from .._logic.dtypes import DType
+from .._logic.layout import Layout, dense, named_order
+from .._runtime.kernel_cache import counters
+from . import ndarray, storage
+
+
+def run(call: Call, inputs: Sequence[Any], out: ndarray.NDArray | None = None) -> ndarray.NDArray:
+    """Launch into `out`, which `overlaps` has cleared, or else into a new array."""
+    arguments = [
+        value._address if pack is None else pack(value)
+        for value, pack in zip(inputs, call.packers, strict=True)
+    ]
+    if out is None:
+        buffer = call.take()
+        out = storage.over(buffer, buffer.address, call.layout, True)
+    call.launch(out._address, *arguments)
+    counters.launched += 1
+    return out
+
+
+def overlaps(call: Call, inputs: Sequence[Any], out: ndarray.NDArray) -> bool:
+    """Whether writing `out` could change an input before it is read."""
+    for value, hazard in zip(inputs, call.hazards, strict=True):
+        if hazard:
+            distance = value._address - out._address
+            if hazard[0] < distance < hazard[1] and (distance or not hazard[2]):
+                return True
+    return False
+
+
+def copied(array: ndarray.NDArray, dtype: DType | None = None, order: str = "K") -> ndarray.NDArray:
+    source = array._layout
+    return run(copy_call(_dense_like(source, dtype or source.dtype, order), source), (array,))
+
+
+def _dense_like(layout: Layout, dtype: DType, order: str) -> Layout:
+    return dense(layout.shape, dtype, layout.device, named_order(order, layout))
+
+
+def fill(out: ndarray.NDArray, value: Any) -> ndarray.NDArray:
+    return run(copy_call(out._layout, None), (value,), out)
+
+
+def copy_into(out: ndarray.NDArray, source: ndarray.NDArray) -> ndarray.NDArray:
+    """Broadcast and cast `source` into `out`, which is on the same device."""
+    call = copy_call(out._layout, source._layout)
+    if out._address == source._address and out._layout is source._layout:
+        return out  # As after `x[key] += y`.
+    if overlaps(call, (source,), out):
+        source = copied(source)
+        call = copy_call(out._layout, source._layout)
+    return run(call, (source,), out)
+
+
+def run_into(
+    plan: Callable[[Layout | None], Call], inputs: Sequence[Any], out: ndarray.NDArray | None
+) -> ndarray.NDArray:
+    """Run what `plan` gives for the layout of `out`, as if the inputs had been copied first."""
+    if out is None:
+        return run(plan(None), inputs)
+    layout = storage.prepare_write(out)
+    call = plan(layout)
+    if call.layout.dtype != layout.dtype:
+        return copy_into(out, run(call, inputs))
+    if overlaps(call, inputs, out):
+        return copy_into(out, run(plan(_dense_like(layout, layout.dtype, "K")), inputs))
+    return run(call, inputs, out)

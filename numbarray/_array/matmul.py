@@ -1,0 +1,18 @@
+"""Matrix products of arrays."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from .._dispatch.matmul import matmul_call
+from . import convert, execute, ndarray
+
+
+def matmul(a: Any, b: Any, out: ndarray.NDArray | None = None) -> ndarray.NDArray:
+    array_type = ndarray.NDArray
+    if out is None and type(a) is type(b) is array_type and a._layout.device is b._layout.device:
+        return execute.run(matmul_call(a._layout, b._layout, None), (a, b))
+    items, device = convert.operands((a, b), out)
+    a, b = (convert.asarray(item, None, device) for item in items)
+    return execute.run_into(partial(matmul_call, a._layout, b._layout), (a, b), out)

@@ -1,0 +1,450 @@
+"""The array class. Its methods only pass their work on."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from typing import Any, Literal, SupportsIndex
+
+import numpy as np
+
+from .._exchange import cuda_interface, dlpack
+from .._logic import dtypes
+from .._logic.dtypes import DType
+from .._logic.layout import Layout, named_order
+from .._logic.shapes import AxesLike
+from .._runtime.device import Device, DeviceLike, as_device
+from .._runtime.pool import Buffer
+from . import (
+    elementwise,
+    execute,
+    indexing,
+    matmul,
+    printing,
+    reduce,
+    rounding,
+    sharing,
+    storage,
+    transfer,
+    views,
+)
+from .flags import Flags
+
+
+def _operators(name: str) -> tuple[Any, Any, Any]:
+    forward = elementwise.binary(name, is_operator=True)
+    return forward, elementwise.reflected(forward), elementwise.in_place(name)
+
+
+class NDArray:
+    """An n-dimensional array on the CPU or a GPU. Make one with `asarray`, `zeros` and the like."""
+
+    # `_buffer` and `_address` are the only way to the memory, and `storage.prepare_write` is the
+    # only way to write it. A subclass that overrides the two can therefore hold a pending value.
+    __slots__ = ("_buffer", "_address", "_layout", "_writeable", "__weakref__")
+    _buffer: Buffer
+    _address: int
+    _layout: Layout
+    _writeable: bool
+
+    __module__ = "numbarray"
+    __array_priority__ = 100.0  # NumPy's operators then leave the work to ours.
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, *arguments: object, **options: object) -> None:
+        raise TypeError("make arrays with numbarray.asarray, empty, zeros and the like")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._layout.shape
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes between neighbours along each axis."""
+        return self._layout.strides
+
+    @property
+    def dtype(self) -> DType:
+        return self._layout.dtype
+
+    @property
+    def device(self) -> Device:
+        return self._layout.device
+
+    @property
+    def ndim(self) -> int:
+        return len(self._layout.shape)
+
+    @property
+    def size(self) -> int:
+        return self._layout.size
+
+    @property
+    def itemsize(self) -> int:
+        return self._layout.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self._layout.nbytes
+
+    @property
+    def flags(self) -> Flags:
+        return Flags(self)
+
+    @property
+    def handle(self) -> Any:
+        """The whole buffer as flat bytes: a Numba `DeviceNDArray` on CUDA, else NumPy's array."""
+        return self._buffer.handle(self._layout.device)
+
+    # Views
+
+    @property
+    def T(self) -> NDArray:
+        return views.permute(self)
+
+    @property
+    def mT(self) -> NDArray:
+        return views.swap_last_axes(self)
+
+    @property
+    def real(self) -> NDArray:
+        return views.part(self, imaginary=False)
+
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
+    @property
+    def imag(self) -> NDArray:
+        return views.part(self, imaginary=True)
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        self.imag[...] = value
+
+    def transpose(self, *axes: Any) -> NDArray:
+        """A view with the axes permuted, by default reversed."""
+        return views.permute(self, axes[0] if len(axes) == 1 else axes or None)
+
+    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> NDArray:
+        """The same elements in another shape; a view where the strides allow it."""
+        return views.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy)
+
+    def squeeze(self, axis: AxesLike = None) -> NDArray:
+        """A view without axes of length one."""
+        return views.squeeze(self, axis)
+
+    def __getitem__(self, key: Any) -> NDArray:
+        return indexing.get_item(self, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        indexing.set_item(self, key, value)
+
+    def __len__(self) -> int:
+        if not self._layout.shape:
+            raise TypeError("len() of a 0-d array")
+        return self._layout.shape[0]
+
+    def __iter__(self) -> Iterator[NDArray]:
+        if not self._layout.shape:
+            raise TypeError("iteration over a 0-d array")
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        equal = self == value
+        return isinstance(equal, NDArray) and bool(equal.any())
+
+    # Copies
+
+    def is_compact(self) -> bool:
+        """Whether the elements lie in C order without gaps."""
+        return self._layout.c_contiguous
+
+    def compact(self) -> NDArray:
+        """This array if it is compact, and else a compact copy."""
+        return self if self._layout.c_contiguous else execute.copied(self, order="C")
+
+    def copy(self, order: str = "C") -> NDArray:
+        """A copy on the same device."""
+        return execute.copied(self, order=order)
+
+    def astype(
+        self,
+        dtype: Any,
+        order: str = "K",
+        casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "unsafe",
+        *,
+        copy: bool = True,
+    ) -> NDArray:
+        """A copy with another dtype. With `copy=False`, this array if nothing has to change."""
+        target, layout = dtypes.as_dtype(dtype), self._layout
+        if casting != "unsafe" and not dtypes.can_cast(layout.dtype, target, casting):
+            raise TypeError(f"cannot cast {layout.dtype} to {target} by the rule {casting!r}")
+        if not copy and target == layout.dtype:
+            named_order(order, layout)
+            c, f = layout.c_contiguous, layout.f_contiguous
+            if {"C": c, "F": f, "A": c or f, "K": True}[order]:
+                return self
+        return execute.copied(self, target, order)
+
+    def fill(self, value: Any) -> None:
+        """Set every element to `value`."""
+        self[...] = value
+
+    def to_device(self, device: DeviceLike, /, *, stream: None = None) -> NDArray:
+        """This array if it is on `device` already, and else a copy there."""
+        if stream is not None:
+            raise ValueError(f"to_device takes no stream, got {stream!r}")
+        target = as_device(device)
+        return self if target is self._layout.device else transfer.to_device(self, target)
+
+    def __copy__(self) -> NDArray:
+        return execute.copied(self)
+
+    def __deepcopy__(self, memo: object) -> NDArray:
+        return execute.copied(self)
+
+    def __reduce__(self) -> Any:
+        raise TypeError("cannot pickle an NDArray: pickle numbarray.asnumpy(x) instead")
+
+    # Values
+
+    def item(self, *index: Any) -> Any:
+        """One element as a Python number: the only one, or that at a flat or full index."""
+        if not index:
+            if self.size != 1:
+                raise ValueError(f"only an array of size 1 is one scalar, got shape {self.shape}")
+            return transfer.to_numpy(self).item()
+        key = index[0] if isinstance(index[0], tuple) else index
+        if len(key) == 1 and self.ndim != 1:
+            key = np.unravel_index(range(self.size)[key[0]], self.shape)
+        return self[(*key, ...)].item()
+
+    def tolist(self) -> Any:
+        """Nested lists of Python numbers."""
+        return transfer.to_numpy(self).tolist()
+
+    def _scalar(self) -> Any:
+        if self._layout.shape:
+            raise TypeError(f"only a 0-d array converts to a Python scalar, got shape {self.shape}")
+        return self.item()
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(
+                f"the truth value of an array of shape {self.shape} is ambiguous: "
+                "use a.any() or a.all()"
+            )
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self._scalar())
+
+    def __float__(self) -> float:
+        return float(self._scalar())
+
+    def __complex__(self) -> complex:
+        return complex(self._scalar())
+
+    def __index__(self) -> int:
+        if self.dtype.kind not in "iu":
+            raise TypeError(f"only an integer array can be an index, got dtype {self.dtype}")
+        return self._scalar()
+
+    def __round__(self, ndigits: SupportsIndex | None = None) -> Any:
+        value = self._scalar()
+        return round(value) if ndigits is None else self.round(operator.index(ndigits))
+
+    def __format__(self, spec: str) -> str:
+        return format(self._scalar(), spec) if spec else str(self)
+
+    def __repr__(self) -> str:
+        return printing.to_repr(self)
+
+    def __str__(self) -> str:
+        return printing.to_str(self)
+
+    # Exchange
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if self.device.type == "cpu":
+            return np.array(transfer.host_view(self), dtype, copy=copy)
+        if copy is False:
+            raise ValueError(f"copy=False, but an array on {self.device} must be copied to NumPy")
+        return np.asarray(transfer.to_numpy(self), dtype)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return sharing.to_dlpack(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.device_code(self.device)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        if self.device.type != "cuda":
+            raise AttributeError(f"an array on {self.device} has no __cuda_array_interface__")
+        return cuda_interface.describe(storage.lend(self))
+
+    # Arithmetic
+
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __pow__, __rpow__, __ipow__ = _operators("pow")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
+    __eq__: Any = elementwise.binary("equal", is_operator=True)
+    __ne__: Any = elementwise.binary("not_equal", is_operator=True)
+    __lt__ = elementwise.binary("less", is_operator=True)
+    __le__ = elementwise.binary("less_equal", is_operator=True)
+    __gt__ = elementwise.binary("greater", is_operator=True)
+    __ge__ = elementwise.binary("greater_equal", is_operator=True)
+    __neg__ = elementwise.unary("negative")
+    __pos__ = elementwise.unary("positive")
+    __abs__ = elementwise.unary("abs")
+    __invert__ = elementwise.unary("bitwise_invert")
+
+    def __divmod__(self, other: Any) -> tuple[NDArray, NDArray]:
+        return NotImplemented if elementwise.defers_to(other) else (self // other, self % other)
+
+    def __rdivmod__(self, other: Any) -> tuple[NDArray, NDArray]:
+        return NotImplemented if elementwise.defers_to(other) else (other // self, other % self)
+
+    def __matmul__(self, other: Any) -> NDArray:
+        return NotImplemented if elementwise.defers_to(other) else matmul.matmul(self, other)
+
+    def __rmatmul__(self, other: Any) -> NDArray:
+        return NotImplemented if elementwise.defers_to(other) else matmul.matmul(other, self)
+
+    def __imatmul__(self, other: Any) -> NDArray:
+        return NotImplemented if elementwise.defers_to(other) else matmul.matmul(self, other, self)
+
+    def conj(self) -> NDArray:
+        """The complex conjugate."""
+        return elementwise.apply("conj" if self.dtype.kind == "c" else "real", (self,))
+
+    conjugate = conj
+
+    def clip(self, min: Any = None, max: Any = None, out: NDArray | None = None) -> NDArray:
+        """The elements, limited to the range from `min` to `max`."""
+        return rounding.clip(self, min, max, out)
+
+    def round(self, decimals: SupportsIndex = 0, out: NDArray | None = None) -> NDArray:
+        """The elements, rounded to `decimals` places with ties to even."""
+        return rounding.round(self, operator.index(decimals), out)
+
+    # Reductions
+
+    def sum(
+        self,
+        axis: AxesLike = None,
+        dtype: Any = None,
+        out: NDArray | None = None,
+        keepdims: bool = False,
+    ) -> NDArray:
+        """The sum over `axis`, at least as accurate as pairwise summation along any axis."""
+        return reduce.reduce("sum", self, axis, dtype, out, keepdims)
+
+    def prod(
+        self,
+        axis: AxesLike = None,
+        dtype: Any = None,
+        out: NDArray | None = None,
+        keepdims: bool = False,
+    ) -> NDArray:
+        """The product over `axis`."""
+        return reduce.reduce("prod", self, axis, dtype, out, keepdims)
+
+    def mean(
+        self,
+        axis: AxesLike = None,
+        dtype: Any = None,
+        out: NDArray | None = None,
+        keepdims: bool = False,
+    ) -> NDArray:
+        """The arithmetic mean over `axis`."""
+        return reduce.reduce("mean", self, axis, dtype, out, keepdims)
+
+    def max(
+        self, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+    ) -> NDArray:
+        """The largest element over `axis`; NaN if there is one."""
+        return reduce.reduce("max", self, axis, None, out, keepdims)
+
+    def min(
+        self, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+    ) -> NDArray:
+        """The smallest element over `axis`; NaN if there is one."""
+        return reduce.reduce("min", self, axis, None, out, keepdims)
+
+    def any(
+        self, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+    ) -> NDArray:
+        """Whether any element over `axis` is true."""
+        return reduce.reduce("any", self, axis, None, out, keepdims)
+
+    def all(
+        self, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+    ) -> NDArray:
+        """Whether every element over `axis` is true."""
+        return reduce.reduce("all", self, axis, None, out, keepdims)
+
+    def argmax(
+        self,
+        axis: SupportsIndex | None = None,
+        out: NDArray | None = None,
+        *,
+        keepdims: bool = False,
+    ) -> NDArray:
+        """The index of the first largest element, or of the first NaN."""
+        return reduce.reduce("argmax", self, axis, None, out, keepdims)
+
+    def argmin(
+        self,
+        axis: SupportsIndex | None = None,
+        out: NDArray | None = None,
+        *,
+        keepdims: bool = False,
+    ) -> NDArray:
+        """The index of the first smallest element, or of the first NaN."""
+        return reduce.reduce("argmin", self, axis, None, out, keepdims)
+
+    def var(
+        self,
+        axis: AxesLike = None,
+        dtype: Any = None,
+        out: NDArray | None = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+        *,
+        correction: float | None = None,
+    ) -> NDArray:
+        """The variance over `axis`, dividing by the count less `ddof` (or `correction`)."""
+        return reduce.spread("var", self, axis, dtype, out, ddof, keepdims, correction)
+
+    def std(
+        self,
+        axis: AxesLike = None,
+        dtype: Any = None,
+        out: NDArray | None = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+        *,
+        correction: float | None = None,
+    ) -> NDArray:
+        """The standard deviation over `axis`: the square root of `var`."""
+        return reduce.spread("std", self, axis, dtype, out, ddof, keepdims, correction)

@@ -1,0 +1,108 @@
+"""Reductions of arrays."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from .._dispatch.call import check_shape
+from .._dispatch.reduce import LOCATING, reduction_call, result_dtype, result_layout, spread_call
+from .._logic import dtypes
+from .._logic.dtypes import DType
+from .._logic.shapes import AxesLike, as_axes, as_axis
+from . import execute, ndarray, storage, views
+
+SCRATCH_BYTES = 1 << 18  # The means of var and std may take this, or 1/256 of the input.
+
+
+def _axes(name: str, array: ndarray.NDArray, axis: Any) -> tuple[int, ...]:
+    ndim = len(array._layout.shape)
+    if axis is None:
+        return tuple(range(ndim))
+    if name in LOCATING or not isinstance(axis, tuple | list):
+        index = as_axis(axis, ndim or 1)  # NumPy lets a 0-d array have axis 0.
+        return (index,) if ndim else ()
+    return tuple(sorted(as_axes(axis, ndim)))
+
+
+def _check_device(array: ndarray.NDArray, out: ndarray.NDArray | None) -> None:
+    if out is not None and storage.prepare_write(out).device is not array._layout.device:
+        raise storage.device_mismatch(array.device, out.device)
+
+
+def reduce(
+    name: str,
+    array: ndarray.NDArray,
+    axis: AxesLike = None,
+    dtype: Any = None,
+    out: ndarray.NDArray | None = None,
+    keepdims: bool = False,
+) -> ndarray.NDArray:
+    _check_device(array, out)
+    requested = None if dtype is None else dtypes.as_dtype(dtype)
+    axes = _axes(name, array, axis)
+    plan = partial(reduction_call, name, array._layout, axes, bool(keepdims), requested)
+    return execute.run_into(plan, (array,), out)
+
+
+def spread(
+    name: str,
+    array: ndarray.NDArray,
+    axis: AxesLike,
+    dtype: Any,
+    out: ndarray.NDArray | None,
+    ddof: float,
+    keepdims: bool,
+    correction: float | None,
+) -> ndarray.NDArray:
+    """var or std, in two passes as in NumPy: the means, then the distances from them."""
+    if correction is not None and ddof != 0:
+        raise ValueError(f"give ddof or correction, not both: got {ddof} and {correction}")
+    _check_device(array, out)
+    axes = _axes(name, array, axis)
+    result_type = result_dtype(name, array.dtype, None if dtype is None else dtypes.as_dtype(dtype))
+    layout = result_layout(array._layout, axes, bool(keepdims), result_type)
+    if out is not None:
+        check_shape(out._layout, layout.shape)
+    is_direct = out is not None and not views.may_overlap(out, array)
+    result = out if out is not None and is_direct else storage.empty(layout)
+
+    mean_type = dtypes.widened(result_type)
+    if array.dtype.kind == "c":
+        mean_type = dtypes.promote(mean_type, complex)
+    offset = float(ddof if correction is None else correction)
+    budget = max(SCRATCH_BYTES, array.nbytes // 256)
+    pending = [(array, result if keepdims else views.expand_dims(result, axes))]
+    while pending:
+        source, target = pending.pop()
+        if target.size * mean_type.itemsize > budget:
+            pending += _halves(source, target)
+        else:
+            _spread_into(name, source, target, axes, offset, mean_type, result_type)
+    return result if out is None else execute.copy_into(out, result)
+
+
+def _halves(
+    source: ndarray.NDArray, target: ndarray.NDArray
+) -> list[tuple[ndarray.NDArray, ndarray.NDArray]]:
+    """Cut the slowest kept axis in two."""
+    kept = [axis for axis, extent in enumerate(target.shape) if extent > 1]
+    axis = max(kept, key=lambda axis: abs(source.strides[axis]))
+    middle = target.shape[axis] // 2
+    keys = [(slice(None),) * axis + (half,) for half in (slice(middle), slice(middle, None))]
+    return [(source[key], target[key]) for key in keys]
+
+
+def _spread_into(
+    name: str,
+    source: ndarray.NDArray,
+    target: ndarray.NDArray,
+    axes: tuple[int, ...],
+    correction: float,
+    mean_type: DType,
+    result_type: DType,
+) -> None:
+    mean = reduce("mean", source, axes, mean_type, keepdims=True)
+    layouts = source._layout, mean._layout
+    call = spread_call(name, *layouts, axes, correction, result_type, target._layout)
+    execute.run(call, (source, mean), target)

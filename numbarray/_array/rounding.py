@@ -1,0 +1,57 @@
+"""`round` and `clip`, which choose their operations from their arguments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._dispatch.call import check_shape
+from . import elementwise, execute, ndarray, storage
+
+
+def _unchanged(array: ndarray.NDArray, out: ndarray.NDArray | None) -> ndarray.NDArray:
+    return elementwise.apply("positive" if array.dtype.kind == "c" else "real", (array,), out)
+
+
+def clip(
+    array: ndarray.NDArray, low: Any, high: Any, out: ndarray.NDArray | None
+) -> ndarray.NDArray:
+    if array.dtype.kind in "iu":  # A Python int beyond the dtype limits nothing.
+        limits = np.iinfo(array.dtype)
+        low = None if type(low) is int and low <= limits.min else low
+        high = None if type(high) is int and high >= limits.max else high
+    if low is None:
+        return (
+            _unchanged(array, out)
+            if high is None
+            else elementwise.apply("minimum", (array, high), out)
+        )
+    if high is None:
+        return elementwise.apply("maximum", (array, low), out)
+    return elementwise.apply("clip", (array, low, high), out)
+
+
+def round(array: ndarray.NDArray, decimals: int, out: ndarray.NDArray | None) -> ndarray.NDArray:
+    """Scale, round and scale back, as NumPy does."""
+    kind = array.dtype.kind
+    if kind in "iu" and decimals >= 0:
+        return _unchanged(array, out)
+    if decimals == 0:
+        return elementwise.apply("rint", (array,), out)
+    if out is not None:
+        check_shape(storage.prepare_write(out), array.shape)
+    if kind == "c":
+        result = execute.copied(array)
+        for part in (result.real, result.imag):
+            round(part, decimals, part)
+    else:
+        with np.errstate(over="ignore"):
+            scale = float(np.float64(10) ** abs(decimals))
+        there, back = ("multiply", "divide") if decimals > 0 else ("divide", "multiply")
+        result = elementwise.apply(there, (array, scale))
+        elementwise.apply("rint", (result,), result)
+        elementwise.apply(back, (result, scale), result)
+        if kind in "iu":
+            result = execute.copied(result, array.dtype)
+    return result if out is None else _unchanged(result, out)

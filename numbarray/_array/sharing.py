@@ -1,0 +1,62 @@
+"""DLPack's rules for copies, devices and streams, in both directions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._exchange import dlpack
+from .._runtime.device import Device
+from . import execute, ndarray, storage, transfer
+
+
+def to_dlpack(
+    array: ndarray.NDArray,
+    stream: Any,
+    max_version: tuple[int, int] | None,
+    dl_device: tuple[int, int] | None,
+    copy: bool | None,
+) -> Any:
+    device = dlpack.device_of(dlpack.device_code(array.device) if dl_device is None else dl_device)
+    consumer_stream = dlpack.check_stream(device, stream)
+    versioned = max_version is not None and max_version[0] >= dlpack.VERSION[0]
+    obstacle = None
+    if device is not array.device:
+        obstacle = f"it is on {array.device}, not {device}"
+    elif not dlpack.can_describe(array._layout):
+        obstacle = f"its strides {array.strides} are negative or no multiple of its item size"
+    elif not (array._writeable or versioned):
+        obstacle = "it is read-only, which DLPack before 1.0 cannot say"
+    if obstacle and copy is False:
+        raise BufferError(f"cannot export this array without a copy: {obstacle}")
+
+    if device is not array.device:
+        array = transfer.to_device(array, device)
+    elif obstacle or copy:
+        array = execute.copied(array, order="C")
+    if consumer_stream is not None:
+        backend: Any = device._backend
+        backend.hand_to_stream(device, consumer_stream)
+    return dlpack.make_capsule(storage.lend(array), versioned, bool(obstacle or copy))
+
+
+def is_on_host(producer: Any) -> bool:
+    return producer.__dlpack_device__()[0] in (dlpack.CPU, dlpack.CUDA_HOST)
+
+
+def from_dlpack(producer: Any, device: Device | None, copy: bool | None) -> ndarray.NDArray:
+    home = dlpack.device_of(producer.__dlpack_device__())
+    moves = device is not None and device is not home
+    if moves and copy is False:
+        raise ValueError(f"copy=False, but moving an array from {home} to {device} needs a copy")
+    backend: Any = home._backend
+    stream = None if home.type == "cpu" else backend.current_stream(home)
+    try:
+        capsule = producer.__dlpack__(
+            stream=stream, max_version=dlpack.VERSION, copy=False if copy is False else None
+        )
+    except TypeError:  # A producer from before DLPack 1.0.
+        capsule = producer.__dlpack__(stream=stream)
+    array = storage.borrow(dlpack.consume(capsule))
+    if moves and device:
+        return transfer.to_device(array, device)
+    return execute.copied(array) if copy else array

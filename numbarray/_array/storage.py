@@ -1,0 +1,60 @@
+"""Making arrays over memory: new, shared with another array, or borrowed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._exchange.foreign import Foreign
+from .._logic.layout import Layout
+from .._runtime.device import Device
+from .._runtime.pool import BorrowedBuffer, Buffer
+from . import ndarray
+
+
+def over(buffer: Buffer, address: int, layout: Layout, writeable: bool) -> ndarray.NDArray:
+    array = object.__new__(ndarray.NDArray)
+    array._buffer = buffer
+    array._address = address
+    array._layout = layout
+    array._writeable = writeable
+    return array
+
+
+def empty(layout: Layout) -> ndarray.NDArray:
+    buffer = layout.device._pool.take(layout.nbytes)
+    return over(buffer, buffer.address, layout, True)
+
+
+def view(array: ndarray.NDArray, layout: Layout, offset: int = 0) -> ndarray.NDArray:
+    return over(array._buffer, array._address + offset, layout, array._writeable)
+
+
+def borrow(foreign: Foreign) -> ndarray.NDArray:
+    address, layout, writeable, owner = foreign
+    if not foreign.is_aligned:
+        raise BufferError(
+            f"cannot share memory that is not aligned for {layout.dtype}: "
+            f"address {address:#x}, strides {layout.strides}"
+        )
+    buffer = BorrowedBuffer(address + layout.low, layout.high - layout.low, owner, writeable)
+    return over(buffer, address, layout, writeable)
+
+
+def lend(array: ndarray.NDArray) -> Foreign:
+    return Foreign(array._address, array._layout, array._writeable, array._buffer)
+
+
+def prepare_write(array: Any) -> Layout:
+    """Every write into an existing array passes here first. Return its layout."""
+    if not isinstance(array, ndarray.NDArray):
+        raise TypeError(f"out must be a numbarray NDArray, got {type(array).__name__}")
+    if not array._writeable:
+        raise ValueError(f"the destination of shape {array.shape} is read-only")
+    return array._layout
+
+
+def device_mismatch(first: Device, second: Device) -> ValueError:
+    return ValueError(
+        f"operands are on two devices, {first} and {second}: move one with to_device, "
+        f"as in x.to_device('{first}'). A NumPy array counts as being on the cpu."
+    )

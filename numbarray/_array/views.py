@@ -1,0 +1,90 @@
+"""Operations that give another view of an array's memory."""
+
+from __future__ import annotations
+
+from typing import Any, SupportsIndex
+
+from .._logic import dtypes
+from .._logic.layout import broadcast_strides, dense, permuted, reshaped, strided
+from .._logic.shapes import AxesLike, ShapeLike, as_axes, as_shape, integers, resolve_unknown
+from . import execute, ndarray, storage
+
+
+def permute(array: ndarray.NDArray, axes: AxesLike = None) -> ndarray.NDArray:
+    ndim = array.ndim
+    order = tuple(range(ndim - 1, -1, -1)) if axes is None else as_axes(axes, ndim)
+    if len(order) != ndim:
+        raise ValueError(f"axes {order} do not match an array of {ndim} dimensions")
+    return storage.view(array, permuted(array._layout, order))
+
+
+def swap_last_axes(array: ndarray.NDArray) -> ndarray.NDArray:
+    if array.ndim < 2:
+        raise ValueError(f"a matrix transpose needs two dimensions, got shape {array.shape}")
+    return permute(array, (*range(array.ndim - 2), -1, -2))
+
+
+def reshape(
+    array: ndarray.NDArray, shape: ShapeLike, order: str, copy: bool | None
+) -> ndarray.NDArray:
+    extents = resolve_unknown(integers(shape), array.size)
+    if order not in ("C", "F", "A"):
+        raise ValueError(f"order must be 'C', 'F' or 'A', got {order!r}")
+    if order == "F" or (order == "A" and array._layout.f_contiguous and not array.is_compact()):
+        return permute(reshape(permute(array), extents[::-1], "C", copy))
+    layout = None if copy else reshaped(array._layout, extents)
+    if layout is not None:
+        return storage.view(array, layout)
+    if copy is False:
+        raise ValueError(
+            f"copy=False, but shape {array.shape} with strides {array.strides} "
+            f"cannot be viewed as shape {extents}"
+        )
+    layout = dense(extents, array.dtype, array.device)
+    return storage.view(execute.copied(array, order="C"), layout)
+
+
+def broadcast_to(array: ndarray.NDArray, shape: ShapeLike) -> ndarray.NDArray:
+    extents, layout = as_shape(shape), array._layout
+    view = layout.view(extents, broadcast_strides(layout, extents))
+    return storage.over(array._buffer, array._address, view, writeable=False)
+
+
+def flip(array: ndarray.NDArray, axis: AxesLike) -> ndarray.NDArray:
+    axes = as_axes(axis, array.ndim)
+    return array[(*(slice(None, None, -1 if i in axes else 1) for i in range(array.ndim)), ...)]
+
+
+def expand_dims(
+    array: ndarray.NDArray, axis: SupportsIndex | tuple[SupportsIndex, ...]
+) -> ndarray.NDArray:
+    ndim = array.ndim + len(integers(axis))
+    axes = as_axes(axis, ndim)
+    return array[(*(None if i in axes else slice(None) for i in range(ndim)), ...)]
+
+
+def squeeze(array: ndarray.NDArray, axis: AxesLike) -> ndarray.NDArray:
+    shape = array.shape
+    axes = [i for i in as_axes(axis, len(shape)) if axis is not None or shape[i] == 1]
+    if any(shape[i] != 1 for i in axes):
+        raise ValueError(f"cannot squeeze axis {axis} of shape {shape}: its size is not one")
+    return array[(*(0 if i in axes else slice(None) for i in range(len(shape))), ...)]
+
+
+def part(array: ndarray.NDArray, imaginary: bool) -> ndarray.NDArray:
+    """The real or imaginary part. A real array's imaginary part is read-only zeros."""
+    layout = array._layout
+    dtype = dtypes.component(layout.dtype)
+    if imaginary and dtype == layout.dtype:
+        zero = execute.fill(storage.empty(dense((), dtype, layout.device)), 0)
+        return broadcast_to(zero, layout.shape)
+    view = strided(layout.shape, layout.strides, dtype, layout.device)
+    return storage.view(array, view, dtype.itemsize * imaginary)
+
+
+def may_overlap(a: Any, b: Any) -> bool:
+    """Whether the two arrays' ranges of addresses meet."""
+    first, second = a._layout, b._layout
+    if first.device is not second.device or not (first.size and second.size):
+        return False
+    return first.low - second.high < b._address - a._address < first.high - second.low

@@ -1,0 +1,1 @@
+"""From expressions and scalar functions to Numba functions, for either target."""

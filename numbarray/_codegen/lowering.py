@@ -1,0 +1,112 @@
+"""LLVM code for the scalar primitives, as far as the CPU and the GPU agree on it.
+
+Each function here is the body of a Numba intrinsic: it returns a signature and a code generator.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import from_dtype, types
+
+from .._logic import dtypes
+from .._logic.dtypes import DType
+from .._scalar import primitives
+from .target import Function
+
+
+def value_type(dtype: DType) -> Any:
+    """The Numba type that holds an element of `dtype` in a kernel."""
+    return from_dtype(dtypes.storage(dtype))
+
+
+def call_external(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+    function = builder.module.globals.get(name)
+    if function is None:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = ir.Function(builder.module, kind, name)
+    return builder.call(function, arguments)
+
+
+def _like(_: Any, example: Any, value: Any) -> Any:
+    result = types.unliteral(example)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.cast(builder, arguments[1], signature.args[1], result)
+
+    return result(example, value), lower
+
+
+def _bit_width(_: Any, x: Any) -> Any:
+    return x(x), lambda context, *_: context.get_constant(x, x.bitwidth)
+
+
+def _reinterpretation(source: Any, result: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(result))
+
+    return result(source), lower
+
+
+def _to_bits(_: Any, x: Any) -> Any:
+    return _reinterpretation(x, getattr(types, f"int{x.bitwidth}"))
+
+
+def _from_bits(_: Any, bits: Any) -> Any:
+    return _reinterpretation(bits, getattr(types, f"float{bits.bitwidth}"))
+
+
+def _make_complex(_: Any, real: Any, imag: Any) -> Any:
+    result = getattr(types, f"complex{2 * real.bitwidth}")
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number = context.make_complex(builder, result)
+        number.real, number.imag = arguments
+        return number._getvalue()
+
+    return result(real, real), lower
+
+
+def _quotient(_: Any, a: Any, b: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return (builder.sdiv if a.signed else builder.udiv)(*arguments)
+
+    return a(a, a), lower
+
+
+def _float_function(symbol: Callable[[int], str], arity: int) -> Function:
+    """An intrinsic's body that calls the function which `symbol` names for a float's width."""
+
+    def typed(x: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return call_external(builder, symbol(x.bitwidth), arguments[0].type, list(arguments))
+
+        return x(*[x] * arity), lower
+
+    # Numba takes an intrinsic's parameters from its Python signature.
+    return (lambda _, a: typed(a), lambda _, a, b: typed(a), lambda _, a, b, c: typed(a))[arity - 1]
+
+
+def shared_primitives(
+    intrinsic: Function, math_symbol: Callable[[str, int], str]
+) -> dict[Function, Any]:
+    """Implement the primitives with a target's `intrinsic` decorator.
+
+    `math_symbol` gives the target's name for a C math function on floats of some width.
+    """
+
+    def math_function(name: str, arity: int) -> Function:
+        return _float_function(lambda bits: math_symbol(name, bits), arity)
+
+    bodies: dict[Function, Function] = {
+        primitives.like: _like,
+        primitives.bit_width: _bit_width,
+        primitives.to_bits: _to_bits,
+        primitives.from_bits: _from_bits,
+        primitives.make_complex: _make_complex,
+        primitives.quotient: _quotient,
+        primitives.multiply_add: math_function("fma", 3),
+    }
+    for name, ufunc in primitives.C_MATH.items():
+        bodies[ufunc] = math_function(name, ufunc.nin)
+    return {primitive: intrinsic(body) for primitive, body in bodies.items()}

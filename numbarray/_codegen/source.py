@@ -1,0 +1,78 @@
+"""The one generator: straight-line Python for an expression and a list of operands.
+
+The text holds only numbered names and integers. Everything else reaches it through its globals.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .._logic import dtypes
+from .._logic.dtypes import DType
+from .._logic.expression import CAST, Expression
+from .._scalar.casts import conversion_chain
+from .._scalar.table import OPERATIONS
+from .target import Function, Target
+
+
+def tuple_of(items: Iterable[str]) -> str:
+    return f"({''.join(f'{item}, ' for item in items)})"
+
+
+class Source:
+    """A function being written. Methods take and return the names of its variables."""
+
+    def __init__(self, target: Target, parameters: str) -> None:
+        self._target = target
+        self._lines = [f"def generated({parameters}):"]
+        self._globals: dict[str, Any] = {"__name__": __name__}
+
+    def call(self, function: Function, *arguments: str) -> str:
+        """Call a function that is already compiled for the target."""
+        number = len(self._lines)
+        self._globals[f"f{number}"] = function
+        self._lines.append(f"    v{number} = f{number}({', '.join(arguments)})")
+        return f"v{number}"
+
+    def convert(self, value: str, source: DType, target: DType) -> str:
+        for function in conversion_chain(source, target):
+            value = self.call(self._target.bind(function), value)
+        return value
+
+    def operate(
+        self, name: str, arguments: Sequence[str], given: Sequence[DType], result: DType
+    ) -> str:
+        operation = OPERATIONS[name]
+        if on_bits := operation.functions.get(given[-1].name):
+            value = self.call(self._target.bind(on_bits), *arguments)
+            return self.call(dtypes.storage(result).type, value)
+        computed = [dtypes.widened(dtype) for dtype in given]
+        function = self._target.specialists.get((name, computed[-1].name))
+        function = function or operation.function_for(computed)
+        value = self.call(
+            self._target.bind(function), *map(self.convert, arguments, given, computed)
+        )
+        wide = dtypes.widened(result)
+        return self.convert(self.call(wide.type, value), wide, result)
+
+    def evaluate(self, expression: Expression, inputs: Iterable[str]) -> list[str]:
+        values = list(inputs)
+        for operation, numbers, dtype in expression.steps:
+            arguments = [values[number] for number in numbers]
+            given = [expression.dtype_of(number) for number in numbers]
+            if operation == CAST:
+                values.append(self.convert(arguments[0], given[0], dtype))
+            else:
+                values.append(self.operate(operation, arguments, given, dtype))
+        return [values[number] for number in expression.outputs]
+
+    def finish(self, result: str = "None") -> Function:
+        text = "\n".join([*self._lines, f"    return {result}"])
+        exec(compile(text, "<numbarray>", "exec"), self._globals)
+        return self._target.jit(self._globals["generated"])
+
+
+def scalar_function(target: Target, expression: Expression) -> Function:
+    """A function from the inputs of an expression to its only output."""
+    inputs = [f"x{number}" for number in range(len(expression.inputs))]
+    source = Source(target, ", ".join(inputs))
+    return source.finish(*source.evaluate(expression, inputs))

@@ -1,0 +1,1 @@
+"""NumPy's rules, applied once: from the layouts of the operands to a memoised `Call`."""

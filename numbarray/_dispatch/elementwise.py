@@ -1,0 +1,94 @@
+"""Planning elementwise operations, copies and fills."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TypeAlias
+
+from .._logic import dtypes
+from .._logic.dtypes import DType
+from .._logic.expression import Expression, ExpressionBuilder, conversion
+from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, dense, memory_order
+from .._logic.plans import ElementwisePlan, Loop, Role
+from .._logic.shapes import broadcast_shapes
+from .._runtime.device import Device
+from .._scalar.table import OPERATIONS
+from .call import Call, check_shape, do_nothing, hazard
+from .scalars import packer, promotable
+
+# An array's layout, or a scalar's type.
+Operand: TypeAlias = Layout | type
+
+
+@lru_cache(MEMO_SIZE)
+def operation_call(
+    name: str,
+    operands: tuple[Operand, ...],
+    device: Device,
+    dtype: DType | None,
+    out: Layout | None,
+) -> Call:
+    operation = OPERATIONS[name]
+    given = [x.dtype if isinstance(x, Layout) else promotable(x) for x in operands]
+    *computed, result = operation.rule(given, dtype)
+    if dtype is not None:
+        for source, target in zip(given, computed, strict=True):
+            _check_cast(name, "input", dtypes.promote(source, target), target)
+    arrays = [x if isinstance(x, Layout) else None for x in operands]
+    builder = ExpressionBuilder(
+        *(x.dtype if x else d for x, d in zip(arrays, computed, strict=True))
+    )
+    value = builder.apply(name, tuple(map(builder.cast, range(len(arrays)), computed)), result)
+
+    shapes = [x.shape for x in arrays if x]
+    if out is None:
+        shape = broadcast_shapes(*shapes)
+        order = memory_order(shape, [broadcast_strides(x, shape) for x in arrays if x])
+        out = dense(shape, result, device, order)
+    else:
+        _check_cast(name, "output", result, out.dtype)
+        check_shape(out, broadcast_shapes(*shapes, out.shape))
+    return _expression_call(builder.finish(builder.cast(value, out.dtype)), out, arrays)
+
+
+def _check_cast(name: str, side: str, source: DType, target: DType) -> None:
+    if not dtypes.can_cast(source, target, "same_kind"):
+        raise TypeError(
+            f"cannot cast the {side} of {name!r} from {source} to {target} "
+            "with casting rule 'same_kind'"
+        )
+
+
+@lru_cache(MEMO_SIZE)
+def copy_call(out: Layout, source: Layout | None) -> Call:
+    """Copy `source`, broadcast and cast, to `out`. None stands for a scalar."""
+    if source and source.dtype != out.dtype:
+        return _expression_call(conversion(source.dtype, out.dtype), out, [source])
+    call = _expression_call(conversion(dtypes.raw(out.dtype)), out, [source])
+    call.packers = (None if source else packer(out.dtype),)
+    return call
+
+
+@lru_cache(MEMO_SIZE)
+def ramp_call(out: Layout) -> Call:
+    """Fill a vector with consecutive integers, cast to its dtype. The operand is the first."""
+    loop = Loop(out.shape, (out.strides, (1,)))
+    plan = ElementwisePlan(conversion(dtypes.INT64, out.dtype), ("position",), loop)
+    return Call(out, out.device._backend.elementwise(out.device, plan) if out.size else do_nothing)
+
+
+def _expression_call(expression: Expression, out: Layout, inputs: Sequence[Layout | None]) -> Call:
+    strides = [broadcast_strides(x, out.shape) if x else (0,) * len(out.shape) for x in inputs]
+    loop = Loop(out.shape, (out.strides, *strides)).simplified(slice(1))
+    roles: tuple[Role, ...] = tuple("array" if x else "scalar" for x in inputs)
+    backend = out.device._backend
+    prepare = backend.elementwise if expression.steps else backend.copy
+    launch = prepare(out.device, ElementwisePlan(expression, roles, loop)) if out.size else None
+    return Call(
+        out,
+        launch or do_nothing,
+        [None if x else packer(dtype) for x, dtype in zip(inputs, expression.inputs, strict=True)],
+        [
+            x and hazard(out, x, s == loop.strides[0] and x.dtype.itemsize == out.dtype.itemsize)
+            for x, s in zip(inputs, loop.strides[1:], strict=True)
+        ],
+    )

@@ -1,0 +1,176 @@
+"""Planning reductions."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from .._logic import dtypes
+from .._logic.dtypes import DType
+from .._logic.expression import Expression, ExpressionBuilder, conversion
+from .._logic.layout import MEMO_SIZE, Layout, Strides, broadcast_strides, dense, memory_order
+from .._logic.plans import Loop, ReductionPlan
+from .._runtime.backend import Launch
+from .._runtime.device import Device
+from .call import Call, check_shape, do_nothing, hazard
+from .elementwise import copy_call
+
+LOCATING = ("argmax", "argmin")
+_OF_NOTHING = {"sum": 0, "prod": 1, "any": False, "all": True}
+
+
+def result_dtype(name: str, source: DType, requested: DType | None) -> DType:
+    if name in LOCATING:
+        return dtypes.INT64
+    if name in ("any", "all"):
+        return dtypes.BOOL
+    if name in ("max", "min"):
+        return source
+    if requested is None and source.kind in "biu":
+        whole = dtypes.UINT64 if source.kind == "u" else dtypes.INT64
+        return whole if name in ("sum", "prod") else dtypes.FLOAT64
+    if name in ("var", "std"):
+        if dtypes.kind(requested or source) not in "fc":
+            raise TypeError(f"{name} needs a floating dtype, got {requested}")
+        return requested or dtypes.component(source)
+    return requested or source
+
+
+@lru_cache(MEMO_SIZE)
+def result_layout(source: Layout, axes: tuple[int, ...], keepdims: bool, dtype: DType) -> Layout:
+    """Dense, with the kept axes in the order that they have in the source."""
+    kept = [axis for axis in range(len(source.shape)) if keepdims or axis not in axes]
+    shape = tuple(1 if axis in axes else source.shape[axis] for axis in kept)
+    order = memory_order(shape, [tuple(source.strides[axis] for axis in kept)])
+    return dense(shape, dtype, source.device, order)
+
+
+@lru_cache(MEMO_SIZE)
+def reduction_call(
+    name: str,
+    source: Layout,
+    axes: tuple[int, ...],
+    keepdims: bool,
+    dtype: DType | None,
+    out: Layout | None,
+) -> Call:
+    """Plan any reduction but var and std. `axes` are in ascending order."""
+    result = result_dtype(name, source.dtype, dtype)
+    layout = result_layout(source, axes, keepdims, result)
+    if out is not None:
+        check_shape(out, layout.shape)
+        if name in LOCATING and out.dtype.kind not in "iu":
+            raise TypeError(f"{name} gives integers, which cannot go into an out of {out.dtype}")
+        layout = out
+    count = math.prod(source.shape[axis] for axis in axes)
+    if count == 0 and name not in (*_OF_NOTHING, "mean"):
+        raise ValueError(
+            f"cannot take the {name} of no elements: shape {source.shape}, axes {axes}"
+        )
+
+    operand = source.dtype if name in LOCATING else result
+    summed = dtypes.widened(operand)
+    builder = ExpressionBuilder(dtypes.INT64 if name in LOCATING else summed, dtypes.FLOAT64)
+    value = _divide(builder, summed) if name == "mean" else 0
+    epilogue = builder.finish(builder.cast(value, result, layout.dtype))
+    if count == 0:
+        launch = fill_launch(layout, _OF_NOTHING.get(name, math.nan))
+    else:
+        reducer = "sum" if name == "mean" else name
+        expression = conversion(source.dtype, operand, summed)
+        launch = _launch_over_axes(reducer, expression, epilogue, count, layout, [source], axes)
+    return Call(layout, launch, [None], [hazard(layout, source)])
+
+
+@lru_cache(MEMO_SIZE)
+def spread_call(
+    name: str,
+    source: Layout,
+    mean: Layout,
+    axes: tuple[int, ...],
+    correction: float,
+    result: DType,
+    out: Layout,
+) -> Call:
+    """The second pass of var or std, which sums the squared distances from `mean`."""
+    count = math.prod(source.shape[axis] for axis in axes)
+    real = dtypes.component(mean.dtype)
+    builder = ExpressionBuilder(source.dtype, mean.dtype)
+    distance = builder.apply("subtract", (builder.cast(0, mean.dtype), 1), mean.dtype)
+    if mean.dtype == real:
+        square = builder.apply("square", (distance,), real)
+    else:
+        parts = [builder.apply(part, (distance,), real) for part in ("real", "imag")]
+        square = builder.apply(
+            "add", tuple(builder.apply("square", (p,), real) for p in parts), real
+        )
+    expression = builder.finish(square)
+
+    builder = ExpressionBuilder(real, dtypes.FLOAT64)
+    value = _divide(builder, real)
+    if name == "std":
+        value = builder.apply("sqrt", (value,), real)
+    epilogue = builder.finish(builder.cast(value, result, out.dtype))
+    if count == 0:
+        launch = fill_launch(out, math.nan)
+    else:
+        divisor = max(count - correction, 0)
+        launch = _launch_over_axes("sum", expression, epilogue, divisor, out, [source, mean], axes)
+    return Call(out, launch, [None, None])
+
+
+def _divide(builder: ExpressionBuilder, summed: DType) -> int:
+    """Divide an epilogue's total by its divisor."""
+    dtype = summed if summed.kind in "fc" else dtypes.FLOAT64
+    return builder.apply("divide", (builder.cast(0, dtype), builder.cast(1, dtype)), dtype)
+
+
+def fill_launch(out: Layout, value: float) -> Launch:
+    """A launch that ignores its inputs, for an operation over no elements."""
+    with np.errstate(invalid="ignore"):
+        packed = np.array(value).astype(out.dtype).tobytes()
+    fill = copy_call(out, None).launch
+    return lambda address, *inputs: fill(address, packed)
+
+
+def _launch_over_axes(
+    reducer: str,
+    expression: Expression,
+    epilogue: Expression,
+    divisor: float,
+    out: Layout,
+    inputs: Sequence[Layout],
+    axes: tuple[int, ...],
+) -> Launch:
+    if not out.size:
+        return do_nothing
+    shape = inputs[0].shape
+    out_strides = list(out.strides)
+    if len(out_strides) < len(shape):
+        for axis in axes:
+            out_strides.insert(axis, 0)
+    strides = (tuple(out_strides), *(broadcast_strides(x, shape) for x in inputs))
+    return reduction_launch(
+        out.device, reducer, expression, epilogue, divisor, shape, strides, axes
+    )
+
+
+def reduction_launch(
+    device: Device,
+    reducer: str,
+    expression: Expression,
+    epilogue: Expression,
+    divisor: float,
+    shape: tuple[int, ...],
+    strides: tuple[Strides, ...],
+    axes: tuple[int, ...],
+) -> Launch:
+    """Reduce `axes` of a loop whose operands are the output and the expression's inputs."""
+    kept = Loop(shape, strides).take([axis for axis in range(len(shape)) if axis not in axes])
+    reduced = Loop(shape, strides[1:]).take(axes)
+    # A position counts in C order, so those axes must stay as they are.
+    reduced = reduced.merged() if reducer in LOCATING else reduced.simplified(slice(None))
+    kept = kept.simplified(slice(1, None))
+    plan = ReductionPlan(reducer, expression, epilogue, float(divisor), kept, reduced)
+    return device._backend.reduce(device, plan)

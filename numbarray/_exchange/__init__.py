@@ -1,0 +1,1 @@
+"""The protocols by which libraries share memory, in terms of addresses and layouts."""

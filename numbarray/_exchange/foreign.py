@@ -1,0 +1,21 @@
+"""Another library's array, as it describes itself."""
+
+from typing import NamedTuple
+
+from .._logic import dtypes
+from .._logic.layout import Layout
+
+
+class Foreign(NamedTuple):
+    address: int
+    layout: Layout
+    writeable: bool
+    owner: object  # Keeps the memory alive.
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether kernels may load its elements."""
+        layout = self.layout
+        alignment = dtypes.component(layout.dtype).itemsize
+        steps = [s for s, extent in zip(layout.strides, layout.shape, strict=True) if extent > 1]
+        return not layout.size or not any(value % alignment for value in (self.address, *steps))

@@ -1,0 +1,1 @@
+"""Pure logic: dtypes, shapes, layouts, indexing, expressions and loop plans."""

@@ -1,0 +1,133 @@
+"""Plans: backend-neutral descriptions of one operation on particular layouts.
+
+A backend turns a plan into a launch function, once. That function then takes one argument for
+each operand, outputs first: the address of its first element, or a scalar's bytes.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from .dtypes import DType
+from .expression import Expression
+from .layout import Strides, memory_order
+from .shapes import Shape
+
+# "array": loaded from its address. "scalar": passed as the bytes of its dtype.
+# "position": an int64 that is its own address, so its strides count instead of locating.
+Role: TypeAlias = Literal["array", "scalar", "position"]
+
+
+class Loop(NamedTuple):
+    """Nested loops, outermost first, with each operand's byte strides. It has at least one axis."""
+
+    shape: Shape
+    strides: tuple[Strides, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def take(self, axes: Sequence[int]) -> "Loop":
+        """The loop over `axes` only, in that order."""
+        if not axes:
+            return Loop((1,), ((0,),) * len(self.strides))
+        return Loop(
+            tuple([self.shape[axis] for axis in axes]),
+            tuple([tuple([strides[axis] for axis in axes]) for strides in self.strides]),
+        )
+
+    def merged(self) -> "Loop":
+        """Visit the same elements in the same order with as few axes as possible."""
+        axes: list[int] = []
+        extents: list[int] = []
+        for axis, extent in enumerate(self.shape):
+            if extent == 1:
+                continue
+            if axes and all(s[axes[-1]] == s[axis] * extent for s in self.strides):
+                axes.pop()
+                extent *= extents.pop()
+            axes.append(axis)
+            extents.append(extent)
+        return Loop(tuple(extents) or (1,), self.take(axes).strides)
+
+    def simplified(self, leaders: slice) -> "Loop":
+        """Put the axes in the memory order of the operands `leaders`, and merge them."""
+        return self.take(memory_order(self.shape, self.strides[leaders])).merged()
+
+    def crossed_axis(self, operand: int) -> int | None:
+        """The axis along which an operand is densest, if that is not the innermost loop."""
+        strides = self.strides[operand]
+        if strides[-1] == 0:
+            return None
+        axis = min((abs(stride), -axis) for axis, stride in enumerate(strides) if stride)[1]
+        return None if -axis == len(strides) - 1 else -axis
+
+    def tiled(self, row_axis: int, rows: int, columns: int) -> "Loop":
+        """The loop over tiles that span `row_axis` and the last axis, which become its last two."""
+        outer = [axis for axis in range(len(self.shape) - 1) if axis != row_axis]
+        shape, strides = self.take([*outer, row_axis, -1])
+        return Loop(
+            (*shape[:-2], -(-shape[-2] // rows), -(-shape[-1] // columns)),
+            tuple((*s[:-2], s[-2] * rows, s[-1] * columns) for s in strides),
+        )
+
+
+class ElementwisePlan(NamedTuple):
+    """Evaluate `expression` at each point of `loop`, which is never empty.
+
+    Operands: the outputs, then the inputs, whose roles are `roles`. An output overlaps an input
+    only if the two are the very same elements.
+    """
+
+    expression: Expression
+    roles: tuple[Role, ...]
+    loop: Loop
+
+    @property
+    def dtypes(self) -> tuple[DType, ...]:
+        return self.expression.output_dtypes + self.expression.inputs
+
+
+class ReductionPlan(NamedTuple):
+    """For each point of `kept`, reduce `expression` over `reduced`. Neither loop is empty.
+
+    Operands: the output, then the expression's inputs, which are arrays that it does not
+    overlap. `reducer` is sum, prod, max, min, any, all, argmax or argmin; the last two give the
+    position within `reduced`. What is stored is `epilogue` of that result and of `divisor`.
+    """
+
+    reducer: str
+    expression: Expression
+    epilogue: Expression
+    divisor: float
+    kept: Loop
+    reduced: Loop
+
+    @property
+    def lies_along(self) -> bool:
+        """Whether the largest input is denser along the reduced loop than across the kept one."""
+
+        def distinct_elements(strides: tuple[Strides, Strides]) -> int:
+            axes = zip(self.kept.shape + self.reduced.shape, strides[0] + strides[1], strict=True)
+            return math.prod(extent for extent, stride in axes if stride)
+
+        inputs = zip(self.kept.strides[1:], self.reduced.strides, strict=True)
+        across, along = (abs(strides[-1]) for strides in max(inputs, key=distinct_elements))
+        return across == 0 or 0 < along < across
+
+
+class MatmulPlan(NamedTuple):
+    """For each point of `batch`, multiply (rows, depth) by (depth, columns). None is empty.
+
+    Operands: the result, which overlaps neither of the others, the left and the right matrix.
+    `dtypes` and `strides` (between rows, between columns) are in that order. The factors are
+    converted to the result's dtype, and 16-bit floats accumulate in float32.
+    """
+
+    rows: int
+    depth: int
+    columns: int
+    dtypes: tuple[DType, DType, DType]
+    strides: tuple[Strides, Strides, Strides]
+    batch: Loop

@@ -1,0 +1,1 @@
+"""Contracts between the array and its backends: protocol, registry, memory, kernel cache."""

@@ -1,0 +1,80 @@
+"""The protocol that a backend implements."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from .._logic.plans import ElementwisePlan, MatmulPlan, ReductionPlan
+
+if TYPE_CHECKING:
+    from .device import Device
+    from .pool import Buffer
+
+# Takes one argument for each operand of its plan, outputs first: an address or a scalar's bytes.
+Launch: TypeAlias = Callable[..., object]
+
+
+class Backend(ABC):
+    """Memory and kernels for one kind of device. It holds no NumPy semantics.
+
+    Memory is named by integer addresses, to which byte offsets may be added. They need mean
+    nothing outside the backend, but live blocks must not overlap. Work may be asynchronous if
+    it happens in the order in which it was asked for.
+    """
+
+    #: The most that a device's pool keeps cached, as a share of that device's memory.
+    cache_share = 1.0
+
+    @abstractmethod
+    def device_count(self) -> int:
+        """How many devices there are."""
+
+    @abstractmethod
+    def memory_info(self, device: Device) -> tuple[int, int]:
+        """The device's free and total bytes."""
+
+    @abstractmethod
+    def allocate(self, device: Device, nbytes: int) -> int:
+        """Return the address of a new block, or raise MemoryError. Only the pool calls this."""
+
+    @abstractmethod
+    def free(self, device: Device, address: int) -> None:
+        """Release a block from `allocate`."""
+
+    @abstractmethod
+    def upload(self, device: Device, address: int, source: np.ndarray) -> None:
+        """Copy a flat uint8 array to `address`. The caller may then change or drop it."""
+
+    @abstractmethod
+    def download(self, device: Device, target: np.ndarray, address: int) -> None:
+        """Fill a flat uint8 array from `address`, once earlier work is done."""
+
+    @abstractmethod
+    def elementwise(self, device: Device, plan: ElementwisePlan) -> Launch:
+        """Prepare an elementwise operation."""
+
+    @abstractmethod
+    def reduce(self, device: Device, plan: ReductionPlan) -> Launch:
+        """Prepare a reduction."""
+
+    @abstractmethod
+    def matmul(self, device: Device, plan: MatmulPlan) -> Launch:
+        """Prepare a matrix product."""
+
+    def copy(self, device: Device, plan: ElementwisePlan) -> Launch:
+        """Prepare a plan whose expression passes its one input through unchanged."""
+        return self.elementwise(device, plan)
+
+    def handle(self, device: Device, buffer: Buffer) -> Any:
+        """The backend's own object for a buffer's bytes.
+
+        It must refer to `buffer`, which keeps the memory alive, and accept weak references.
+        """
+        return buffer
+
+    def synchronize(self, device: Device) -> None:  # noqa: B027 (optional)
+        """Wait for all work on the device."""

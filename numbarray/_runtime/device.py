@@ -1,0 +1,96 @@
+"""Devices, their names, and the default one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeAlias
+
+from . import registry
+from .backend import Backend
+from .pool import Pool
+
+
+class Device:
+    """One processor of one backend. It prints as its name, and equals any spelling of it."""
+
+    __slots__ = ("type", "index", "_name", "_backend", "_pool")
+
+    def __init__(self, type: str, index: int, backend: Backend) -> None:
+        self.type, self.index = type, index
+        self._name = type if type == "cpu" else f"{type}:{index}"
+        self._backend = backend
+        self._pool = Pool(self)
+
+    def __str__(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        return f"Device({self._name!r})"
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str):
+            return f"{self.type}:{self.index}" in (other, f"{other}:0")
+        return self is other
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_device, (self._name,)
+
+
+DeviceLike: TypeAlias = Device | str
+
+_devices: dict[str, Device] = {}
+_process_default: Device | None = None
+_scoped_default: ContextVar[Device | None] = ContextVar("default_device", default=None)
+
+
+def as_device(device: DeviceLike | None) -> Device:
+    """Look up a device by name. None means the default device."""
+    if device is None:
+        return _scoped_default.get() or _process_default or _device_from_environment()
+    if isinstance(device, Device):
+        return device
+    if not isinstance(device, str):
+        raise TypeError(f"a device is a name such as 'cpu', 'cuda' or 'cuda:1', got {device!r}")
+    return _devices.get(device) or _open(device)
+
+
+def _open(name: str) -> Device:
+    kind, colon, number = name.partition(":")
+    if colon and not number.isdecimal():
+        raise ValueError(f"bad device {name!r}: expected a name such as 'cpu', 'cuda' or 'cuda:1'")
+    backend, index = registry.get(kind), int(number or 0)
+    count = backend.device_count()
+    if index >= count:
+        raise ValueError(f"device {name!r} does not exist: there are {count} {kind} device(s)")
+    _devices[name] = _devices.setdefault(f"{kind}:{index}", Device(kind, index, backend))
+    return _devices[name]
+
+
+def _device_from_environment() -> Device:
+    global _process_default
+    try:
+        _process_default = as_device(os.environ.get("NUMBARRAY_DEVICE", "").strip() or "cpu")
+    except (ValueError, RuntimeError) as error:
+        raise type(error)(f"NUMBARRAY_DEVICE cannot be used: {error}") from None
+    return _process_default
+
+
+def set_default_device(device: DeviceLike) -> None:
+    """Choose, for every thread, where arrays are made when no `device=` is given."""
+    global _process_default
+    _process_default = as_device(device)
+
+
+@contextmanager
+def default_device(device: DeviceLike) -> Iterator[Device]:
+    """Make `device` the default inside a `with` block, for this thread or task only."""
+    chosen = as_device(device)
+    token = _scoped_default.set(chosen)
+    try:
+        yield chosen
+    finally:
+        _scoped_default.reset(token)

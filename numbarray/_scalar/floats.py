@@ -1,0 +1,77 @@
+"""Scalar functions of real floats that C's math library lacks."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .primitives import Scalar, copysign, exp, fabs, floor, fmod, like, log1p, to_bits
+
+LN2 = math.log(2)
+
+
+def isnan(x: Scalar) -> bool:
+    return x != x
+
+
+def isinf(x: Scalar) -> bool:
+    return fabs(x) == like(x, math.inf)
+
+
+def isfinite(x: Scalar) -> bool:
+    return fabs(x) < like(x, math.inf)
+
+
+def signbit(x: Scalar) -> bool:
+    return to_bits(x) < 0
+
+
+def reciprocal(x: Scalar) -> Scalar:
+    return like(x, 1) / x
+
+
+def remainder(a: Scalar, b: Scalar) -> Scalar:
+    """The remainder with the sign of the divisor, as in Python."""
+    zero = like(a, 0)
+    rest = fmod(a, b)
+    if rest == zero:
+        return copysign(zero, b)
+    return rest + b if (rest < zero) != (b < zero) else rest
+
+
+def floor_divide(a: Scalar, b: Scalar) -> Scalar:
+    """The quotient that goes with `remainder`; `floor(a / b)` can be one more."""
+    zero, one = like(a, 0), like(a, 1)
+    if b == zero:
+        return a / b
+    rest = fmod(a, b)
+    ratio = (a - rest) / b
+    if rest != zero and (rest < zero) != (b < zero):
+        ratio -= one
+    if ratio == zero:
+        return copysign(zero, a / b)
+    whole = floor(ratio)  # The ratio is an integer but for rounding.
+    return whole + one if ratio - whole > like(a, 0.5) else whole
+
+
+def logaddexp(a: Scalar, b: Scalar) -> Scalar:
+    if a == b:  # Equal infinities have no difference.
+        return a + like(a, LN2)
+    return (a if a > b else b) + log1p(exp(-fabs(a - b)))
+
+
+def nextafter_on_bits(infinity: int) -> Callable[[Scalar, Scalar], Scalar]:
+    """`nextafter` for the 16-bit format whose infinity has these bits."""
+
+    def nextafter(start: Scalar, towards: Scalar) -> Scalar:
+        a, b = np.int64(start), np.int64(towards)
+        a_size, b_size = a & 0x7FFF, b & 0x7FFF
+        if a_size > infinity or b_size > infinity:
+            return np.int64(0x7FFF)
+        if a == b or a_size + b_size == 0:
+            return b
+        if a_size == 0:
+            return (b & 0x8000) | 1
+        return a + 1 if (a ^ b) < 0x8000 and b_size > a_size else a - 1
+
+    return nextafter

@@ -1,0 +1,52 @@
+"""Choosing the elementwise kernel and its tiles."""
+
+from .._logic.dtypes import DType
+from .._logic.expression import CAST, Expression
+from .._logic.plans import ElementwisePlan
+from .._runtime.backend import Launch
+from ._kernels.specs import ElementwiseSpec, Step
+from ._walk import launcher, walker, with_rows
+
+TILE_ELEMENTS = 1 << 15
+CROSSED_TILE = 64, 64  # Rows and columns, for operands that lie in different orders.
+CHEAP_OPERATIONS = frozenset(
+    [
+        *(CAST, "add", "subtract", "multiply", "negative", "positive", "square", "abs"),
+        *("maximum", "minimum", "clip", "where", "equal", "not_equal", "less", "less_equal"),
+        *("greater", "greater_equal", "bitwise_and", "bitwise_or", "bitwise_xor", "divide"),
+        *("bitwise_invert", "logical_and", "logical_or", "logical_xor", "logical_not"),
+        *("isnan", "isinf", "isfinite", "signbit", "sign", "floor", "ceil", "trunc", "rint"),
+    ]
+)
+
+
+def step_class(stride: int, dtype: DType) -> Step:
+    """The innermost stride if it is worth compiling in, since it lets the loop vectorize."""
+    return stride if stride in (0, dtype.itemsize) else None
+
+
+def relative_cost(expression: Expression) -> int:
+    return 1 if all(step.operation in CHEAP_OPERATIONS for step in expression.steps) else 4
+
+
+def prepare(plan: ElementwisePlan) -> Launch:
+    loop = with_rows(plan.loop)
+    if plan.loop.size == 1:  # Any step will do, so take the usual kernel.
+        roles = ("array",) * len(plan.expression.outputs) + plan.roles
+        strides = [d.itemsize * (r == "array") for d, r in zip(plan.dtypes, roles, strict=True)]
+    else:
+        strides = [strides[-1] for strides in loop.strides]
+    steps = tuple(map(step_class, strides, plan.dtypes))
+    positions = tuple(role == "position" for role in plan.roles)
+    spec = ElementwiseSpec(plan.expression, positions, steps)
+
+    crossed = [a for i in range(len(steps)) if (a := loop.crossed_axis(i)) is not None]
+    if crossed:
+        row_axis, (rows, columns) = crossed[0], CROSSED_TILE
+        rows = max(rows, rows * columns // loop.shape[-1])
+        columns = max(columns, rows * columns // loop.shape[row_axis])
+    else:
+        row_axis, columns = len(loop.shape) - 2, min(loop.shape[-1], TILE_ELEMENTS)
+        rows = TILE_ELEMENTS // columns
+    work = loop.size * relative_cost(plan.expression)
+    return launcher(*walker(spec, loop, row_axis, rows, columns, work), work)

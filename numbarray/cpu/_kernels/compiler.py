@@ -1,0 +1,52 @@
+"""From a spec to an object file that needs nothing of Numba to load or run."""
+
+import re
+
+import llvmlite.binding as llvm
+from numba import types
+
+from . import call, copy, elementwise, matmul, processor, reduce, specs, walk
+
+BUILDERS = {
+    specs.CallSpec: call.build,
+    specs.WalkSpec: walk.build,
+    specs.ReduceWalkSpec: reduce.build_walker,
+    specs.ElementwiseSpec: elementwise.build,
+    specs.TransposeSpec: copy.build,
+    specs.ReduceSpec: reduce.build,
+    specs.MatmulSpec: matmul.build,
+}
+SIGNATURE = types.int64(types.int64, types.int64, types.int64)
+
+# Numba's calling convention returns a status, and passes the result and any exception by pointer.
+C_ENTRY = """
+define i64 @{symbol}(i64 %a, i64 %b, i64 %c) {{
+  %result = alloca i64
+  %exception = alloca ptr
+  call i32 @"{kernel}"(ptr %result, ptr %exception, i64 %a, i64 %b, i64 %c)
+  %value = load i64, ptr %result
+  ret i64 %value
+}}
+"""
+
+
+def optimized_ir(spec: specs.Spec) -> tuple[str, str]:
+    """The kernel's name in LLVM, and its module."""
+    kernel = BUILDERS[type(spec)](spec)  # type: ignore[operator]
+    kernel.compile(SIGNATURE)
+    return kernel.overloads[SIGNATURE.args].fndesc.mangled_name, kernel.inspect_llvm(SIGNATURE.args)
+
+
+def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
+    name, text = optimized_ir(spec)
+    # Without this LLVM splits 512-bit vectors in two on most processors that have them.
+    text = re.sub(r"(?m)^(attributes #\d+ = \{)", r'\1 "min-legal-vector-width"="512"', text)
+    module = llvm.parse_assembly(text + C_ENTRY.format(symbol=symbol, kernel=name))
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != symbol:
+            value.linkage = "internal"
+    machine = processor.target_machine()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    return machine.emit_object(module)

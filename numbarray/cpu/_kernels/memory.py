@@ -1,0 +1,122 @@
+"""Memory access by address, which Numba has no syntax for."""
+
+from functools import cache
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ..._codegen.lowering import value_type
+from ..._codegen.target import Function
+from ..._logic import dtypes
+from ..._logic.dtypes import DType
+
+I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+WORD = types.int64
+
+
+def pointer_to(builder: Any, kind: Any, base: Any, offset: Any) -> Any:
+    """LLVM's vectorizer follows an offset from a fixed base, but not a sum of integers."""
+    return builder.bitcast(
+        builder.gep(builder.inttoptr(base, I8.as_pointer()), [offset]), kind.as_pointer()
+    )
+
+
+def _tag(builder: Any, access: Any, region: str) -> Any:
+    """Promise LLVM that accesses to different regions never touch the same bytes.
+
+    Its own test for overlap would send in-place operations down the scalar loop. Those are safe
+    in any order, because each element is stored only after it was loaded.
+    """
+    add = builder.module.add_metadata
+    kind = add([region, add(["numbarray"]), I64(0)])
+    access.set_metadata("tbaa", add([kind, kind, I64(0)]))
+    return access
+
+
+@cache
+def loader(dtype: DType, region: str = "input") -> Function:
+    """Return `load(base, offset)`. Both are in bytes."""
+    kind, alignment = value_type(dtype), dtypes.component(dtype).itemsize
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def load(stored: Any, offset: Any) -> Any:
+            pointer = pointer_to(builder, stored, arguments[0], offset)
+            return _tag(builder, builder.load(pointer, align=alignment), region)
+
+        if dtype.kind == "c":
+            number = context.make_complex(builder, kind)
+            part = context.get_value_type(kind.underlying_float)
+            number.real = load(part, arguments[1])
+            number.imag = load(part, builder.add(arguments[1], I64(alignment)))
+            return number._getvalue()
+        value = load(context.get_data_type(kind), arguments[1])
+        return builder.icmp_unsigned("!=", value, I8(0)) if dtype.kind == "b" else value
+
+    return intrinsic(lambda _, base, offset: (kind(WORD, WORD), lower))
+
+
+@cache
+def storer(dtype: DType, region: str = "output") -> Function:
+    """Return `store(base, offset, value)`."""
+    kind, alignment = value_type(dtype), dtypes.component(dtype).itemsize
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        base, offset, value = arguments
+        if dtype.kind == "c":
+            parts = [builder.extract_value(value, part) for part in range(2)]
+        else:
+            parts = [builder.zext(value, I8) if dtype.kind == "b" else value]
+        for number, part in enumerate(parts):
+            at = builder.add(offset, I64(number * alignment))
+            pointer = pointer_to(builder, part.type, base, at)
+            _tag(builder, builder.store(part, pointer, align=alignment), region)
+        return context.get_dummy_value()
+
+    return intrinsic(lambda _, base, offset, value: (types.void(WORD, WORD, kind), lower))
+
+
+@cache
+def tuple_loader(count: int) -> Function:
+    """Return `load(address, first)`, which gives `count` words from word number `first`."""
+    kind = types.UniTuple(WORD, count)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = builder.gep(builder.inttoptr(arguments[0], I64.as_pointer()), [arguments[1]])
+        values = [builder.load(builder.gep(start, [I64(i)])) for i in range(count)]
+        return context.make_tuple(builder, kind, values)
+
+    return intrinsic(lambda _, address, first: (kind(WORD, WORD), lower))
+
+
+@intrinsic
+def words_at(_: Any, address: Any) -> Any:
+    """A pointer to 64-bit words, which can be indexed."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], I64.as_pointer())
+
+    return types.CPointer(WORD)(WORD), lower
+
+
+@cache
+def stack_allocator(nbytes: int) -> Function:
+    """Return a function that gives the address of `nbytes` in its caller's frame."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        slot = cgutils.alloca_once(builder, I8, size=nbytes, zfill=False)
+        slot.align = 64
+        return builder.ptrtoint(slot, I64)
+
+    return intrinsic(lambda _: (WORD(), lower))
+
+
+@intrinsic
+def call_kernel(_: Any, address: Any, a: Any, b: Any, c: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(I64, [I64] * 3)
+        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
+
+    return WORD(WORD, WORD, WORD, WORD), lower

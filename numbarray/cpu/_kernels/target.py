@@ -1,0 +1,63 @@
+"""The CPU as a compilation target: Numba's options, and the scalar primitives."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+
+from ..._codegen.lowering import shared_primitives
+from ..._codegen.target import Target
+from ..._scalar import primitives
+from . import half, processor, vector_math
+
+# NumPy's error model drops the test for division by zero, which would stop vectorization.
+_OPTIONS = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+kernel = njit(**_OPTIONS)
+inlined = njit(forceinline=True, **_OPTIONS)
+
+_INSTRUCTIONS = {name: name for name in ("ceil", "copysign", "fabs", "floor", "rint", "sqrt")} | {
+    "trunc": "trunc",
+    "fma": "fmuladd",  # Unlike fma, it stays fast where there is no fused instruction.
+}
+
+
+def _math_symbol(name: str, bits: int) -> str:
+    if name in _INSTRUCTIONS:
+        return f"llvm.{_INSTRUCTIONS[name]}.f{bits}"
+    return name + "f" if bits == 32 else name
+
+
+@intrinsic
+def _half_to_float(_: Any, bits: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fpext(builder.bitcast(arguments[0], ir.HalfType()), ir.FloatType())
+
+    return types.float32(types.uint16), lower
+
+
+@intrinsic
+def _float_to_half(_: Any, x: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(builder.fptrunc(arguments[0], ir.HalfType()), ir.IntType(16))
+
+    return types.uint16(types.float32), lower
+
+
+def _make_target() -> Target:
+    replacements = shared_primitives(intrinsic, _math_symbol)
+    if processor.has("f16c") or processor.is_arm():
+        conversions = _half_to_float, _float_to_half
+    else:  # LLVM would call a run-time library that is not loaded.
+        portable = Target(inlined, replacements)
+        conversions = portable.bind(half.half_to_float), portable.bind(half.float_to_half)
+    replacements[primitives.half_to_float], replacements[primitives.float_to_half] = conversions
+    return Target(inlined, replacements, vector_math.SPECIALISTS)
+
+
+TARGET = _make_target()

@@ -1,0 +1,142 @@
+"""Transcendental functions without branches or calls, which LLVM vectorizes.
+
+A call into the C library handles one element at a time, at a fraction of NumPy's speed.
+Selects here are written so that NaN passes through.
+"""
+
+import math
+
+import numpy as np
+from numpy import float32 as f32
+from numpy import int32 as i32
+
+from ..._scalar.primitives import Scalar, copysign, fabs, from_bits, like, multiply_add, to_bits
+
+LN2 = math.log(2)
+
+# Minimax fits for float32, highest power first.
+EXP_32 = tuple(map(f32, (0.0013814602, 0.008368716, 0.04166839, 0.16666521, 0.49999994)))
+LOG_32 = tuple(
+    map(
+        f32,
+        (
+            *(-0.076221086, 0.1290469, -0.13242976, 0.1418178, -0.16609077),
+            *(0.20001976, -0.25001583, 0.33333325, -0.49999988),
+        ),
+    )
+)
+TANH_32 = tuple(map(f32, (-0.0057049864, 0.020639086, -0.053739715, 0.13331442, -0.3333328)))
+# Taylor series for float64: of (exp(r) - 1 - r) / r**2, and of (2 atanh(s) - 2 s) / s**3 in s**2.
+EXP_64 = tuple(1 / math.factorial(power) for power in range(13, 1, -1))
+LOG_64 = tuple(2 / power for power in range(21, 1, -2))
+
+# log(2) in two parts; the first has so few bits that its product with an exponent is exact.
+LN2_HIGH_32, LN2_LOW_32 = f32(355 / 512), f32(LN2 - 355 / 512)
+LN2_HIGH_64, LN2_LOW_64 = float.fromhex("0x1.62e42feep-1"), 1.9082149292705877e-10
+# Adding these leaves the nearest integer in the low bits.
+ROUNDER_32, ROUNDER_64 = f32(1.5 * 2**23), 1.5 * 2**52
+SQRT_HALF_BITS_32, SQRT_HALF_BITS_64 = 0x3F3504F3, 0x3FE6A09E667F3BCD
+
+
+def horner(x: Scalar, coefficients: tuple[Scalar, ...]) -> Scalar:
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = multiply_add(total, x, coefficient)
+    return total
+
+
+def _log_edges(x: Scalar, y: Scalar) -> Scalar:
+    """`y` where `x` is positive and finite, and else what any logarithm gives."""
+    y = y if x < like(x, math.inf) else x
+    y = like(x, -math.inf) if x == like(x, 0) else y
+    return like(x, math.nan) if x < like(x, 0) else y
+
+
+def exp_32(x: Scalar) -> Scalar:
+    """exp(x) = 2**n * exp(r), where |r| <= log(2) / 2."""
+    x = f32(89) if x > f32(89) else x
+    x = f32(-104) if x < f32(-104) else x
+    shifted = multiply_add(x, f32(1 / LN2), ROUNDER_32)
+    n = shifted - ROUNDER_32
+    r = multiply_add(n, -LN2_LOW_32, multiply_add(n, -LN2_HIGH_32, x))
+    y = multiply_add(horner(r, EXP_32), r * r, r) + f32(1)
+    # Scaling in two halves gets overflow and subnormals right.
+    whole = i32(to_bits(shifted) - to_bits(ROUNDER_32))
+    half = i32(whole >> 1)
+    return y * from_bits(i32((half + 127) << 23)) * from_bits(i32((whole - half + 127) << 23))
+
+
+def log_32(x: Scalar) -> Scalar:
+    """log(x) = n * log(2) + log(1 + f), where sqrt(1/2) <= 1 + f < sqrt(2)."""
+    subnormal = x < f32(2.0**-126)
+    bits = i32(to_bits(x * f32(2.0**23) if subnormal else x) - SQRT_HALF_BITS_32)
+    n = f32(i32(bits >> 23)) - (f32(23) if subnormal else f32(0))
+    f = from_bits(i32((bits & 0x7FFFFF) + SQRT_HALF_BITS_32)) - f32(1)
+    small = multiply_add(horner(f, LOG_32), f * f, n * LN2_LOW_32) + f
+    return _log_edges(x, multiply_add(n, LN2_HIGH_32, small))
+
+
+def tanh_32(x: Scalar) -> Scalar:
+    """An odd polynomial near zero and 1 - 2 / (exp(2|x|) + 1) elsewhere; both are computed."""
+    size, square = fabs(x), x * x
+    near = multiply_add(horner(square, TANH_32) * square, size, size)
+    far = f32(1) - f32(2) / (exp_32(size + size) + f32(1))
+    return copysign(near if size < f32(0.625) else far, x)
+
+
+def _exp_parts_64(x: Scalar) -> tuple[Scalar, Scalar, Scalar]:
+    """Return (p, a, b), where exp(x) = (1 + p) * a * b, and a and b are powers of two."""
+    x = 710.0 if x > 710.0 else x
+    x = -746.0 if x < -746.0 else x
+    shifted = multiply_add(x, 1 / LN2, ROUNDER_64)
+    n = shifted - ROUNDER_64
+    r = multiply_add(n, -LN2_LOW_64, multiply_add(n, -LN2_HIGH_64, x))
+    # Unsigned shifts, since AVX2 has no signed one for 64 bits.
+    exponents = np.uint64(to_bits(shifted) - to_bits(ROUNDER_64) + 2 * 1023)
+    half = exponents >> np.uint64(1)
+    return (
+        multiply_add(horner(r, EXP_64), r * r, r),
+        from_bits(half << np.uint64(52)),
+        from_bits((exponents - half) << np.uint64(52)),
+    )
+
+
+def exp_64(x: Scalar) -> Scalar:
+    p, a, b = _exp_parts_64(x)
+    return (1.0 + p) * a * b
+
+
+def expm1_64(x: Scalar) -> Scalar:
+    p, a, b = _exp_parts_64(x)
+    scale = a * b
+    return (1.0 + p) * a * b if x > 40.0 else copysign(multiply_add(p, scale, scale - 1.0), x)
+
+
+def log_64(x: Scalar) -> Scalar:
+    """As in float32, with log(1 + f) = 2 atanh(s) for s = f / (2 + f)."""
+    subnormal = x < 2.0**-1022
+    bits = to_bits(x * 2.0**52 if subnormal else x) - SQRT_HALF_BITS_64
+    biased = np.int64(np.uint64(bits + (1023 << 52)) >> np.uint64(52))
+    n = from_bits(to_bits(ROUNDER_64) + biased) - (ROUNDER_64 + (1075.0 if subnormal else 1023.0))
+    f = from_bits((bits & (2**52 - 1)) + SQRT_HALF_BITS_64) - 1.0
+    s = f / (2.0 + f)
+    square = s * s
+    # 2 s = f - s f, which leaves the exact f as the largest term.
+    small = multiply_add(s, multiply_add(horner(square, LOG_64), square, -f), n * LN2_LOW_64) + f
+    return _log_edges(x, multiply_add(n, LN2_HIGH_64, small))
+
+
+def tanh_64(x: Scalar) -> Scalar:
+    below_one = expm1_64(-2.0 * fabs(x))
+    return copysign(below_one / (below_one + 2.0), x)
+
+
+SPECIALISTS = {
+    ("exp", "float32"): exp_32,
+    ("log", "float32"): log_32,
+    ("tanh", "float32"): tanh_32,
+    ("exp", "float64"): exp_64,
+    ("expm1", "float64"): expm1_64,
+    ("log", "float64"): log_64,
+    ("tanh", "float64"): tanh_64,
+}

@@ -1,0 +1,77 @@
+"""Loading kernels into the process, and calling them. With a warm cache, Numba is not imported."""
+
+import ctypes
+import struct
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from .._runtime import kernel_cache
+from ._kernels import processor
+from ._kernels.specs import CallSpec, Spec
+
+METH_FASTCALL = 0x80
+_addresses: dict[Spec, int] = {}
+
+
+@cache
+def _engine() -> Any:
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), processor.target_machine())
+
+
+@cache
+def _fingerprint() -> bytes:
+    return kernel_cache.fingerprint("cpu/_kernels", (), processor.identity())
+
+
+def _compile(spec: Spec, symbol: str) -> bytes:
+    from ._kernels.compiler import compile_kernel
+
+    return compile_kernel(spec, symbol)
+
+
+def kernel_address(spec: Spec) -> int:
+    """The address of the C function `int64 kernel(int64, int64, int64)` that `spec` describes."""
+    if spec not in _addresses:
+        key = kernel_cache.kernel_key(_fingerprint(), spec)
+        symbol = f"numbarray_{key}"
+        code = kernel_cache.load_or_compile(key, partial(_compile, spec, symbol))
+        with kernel_cache.compiler_lock:
+            if spec not in _addresses:
+                _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
+                _engine().finalize_object()
+                _addresses[spec] = _engine().get_function_address(symbol)
+    return _addresses[spec]
+
+
+class _MethodDefinition(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("function", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+@cache
+def _caller() -> Callable[..., object]:
+    """The kernel `call` as a built-in function, which is several times cheaper than ctypes."""
+    definition = _MethodDefinition(b"call", kernel_address(CallSpec()), METH_FASTCALL, None)
+    # The function points into its definition, so it holds that as its `self`.
+    prototype = ctypes.PYFUNCTYPE(
+        ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+    )
+    new_function = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
+    return new_function(ctypes.addressof(definition), definition, None)
+
+
+def words(values: Iterable[int]) -> bytes:
+    items = tuple(values)
+    return struct.pack(f"{len(items)}q", *items)
+
+
+def bound_kernel(spec: Spec, table: Iterable[int], release_gil: bool) -> Callable[..., object]:
+    """Return `run(start, stop, *operands)`, which gives the kernel `table` and the operands."""
+    return partial(_caller(), words((kernel_address(spec), release_gil, *table)))

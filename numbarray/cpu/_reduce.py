@@ -1,0 +1,61 @@
+"""Choosing how a reduction runs: along or across its axis, and in how many parts."""
+
+import struct
+
+from .._logic.plans import Loop, ReductionPlan
+from .._runtime.backend import Launch
+from .._runtime.device import Device
+from ._elementwise import step_class
+from ._kernels.specs import LEAF, MAX_LANES, STATE_BYTES, ReduceSpec, ReduceWalkSpec
+from ._loader import bound_kernel, kernel_address
+from ._walk import WORK_PER_THREAD, WORK_WITHOUT_GIL, axis_table, launcher
+
+ROW_LANES = 64  # Running results kept side by side while reducing along one row.
+SHORTEST_ROW = 64  # Shorter rows are reduced side by side instead.
+STRIDED_LANES = 64  # Outputs side by side that each read a cache line of their own.
+WANTED_TASKS = 64  # Fixed, so that the result's bits do not depend on the number of threads.
+SCRATCH_BYTES = 1 << 19
+
+
+def prepare(device: Device, plan: ReductionPlan) -> Launch:
+    kept, reduced, inputs = plan.kept, plan.reduced, plan.expression.inputs
+    along = kept.size == 1 or (plan.lies_along and reduced.shape[-1] >= SHORTEST_ROW)
+    lane_strides = [s[-1] for s in (reduced.strides if along else kept.strides[1:])]
+    steps = tuple(map(step_class, lane_strides, inputs))
+    spec = ReduceSpec(plan.reducer, plan.expression, plan.epilogue, steps)
+
+    if along:
+        width, lanes = 1, min(ROW_LANES, max(8, reduced.shape[-1] // (8 * LEAF) * 8))
+    else:
+        width = lanes = min(kept.shape[-1], STRIDED_LANES if None in steps else MAX_LANES)
+    groups = Loop(
+        (*kept.shape[:-1], -(-kept.shape[-1] // width)),
+        tuple((*strides[:-1], strides[-1] * width) for strides in kept.strides),
+    )
+    work = kept.size * reduced.size
+    part_bytes = groups.size * width * STATE_BYTES
+    parts = min(WANTED_TASKS // groups.size, work // WORK_PER_THREAD, SCRATCH_BYTES // part_bytes)
+    whole_leaves = LEAF * (lanes if along else 1)
+    span = -(-reduced.size // (max(parts, 1) * whole_leaves)) * whole_leaves
+    parts = -(-reduced.size // span)
+
+    (divisor,) = struct.unpack("q", struct.pack("d", plan.divisor))
+    table = [
+        *(kernel_address(spec), len(inputs), along, lanes, width, kept.shape[-1]),
+        *(parts, span, reduced.size, divisor, len(groups.shape), len(reduced.shape)),
+        *(strides[-1] for strides in kept.strides),
+        *axis_table(groups),
+        *axis_table(reduced),
+    ]
+    run = bound_kernel(ReduceWalkSpec(), table, work >= WORK_WITHOUT_GIL)
+    tasks = groups.size * parts
+    reduce_parts = launcher(run, tasks, work)
+    if parts == 1:
+        return reduce_parts
+
+    def launch(*operands: int) -> None:
+        scratch = device._pool.take(parts * part_bytes)
+        reduce_parts(*operands, scratch.address)
+        run(tasks, tasks + groups.size, *operands, scratch.address)
+
+    return launch
