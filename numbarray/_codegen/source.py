@@ -33,6 +33,13 @@ class Source:
         self._lines.append(f"    v{number} = f{number}({', '.join(arguments)})")
         return f"v{number}"
 
+    def unpack(self, value: str, rows: int, columns: int) -> list[list[str]]:
+        """Name each item of a tuple of tuples."""
+        number = len(self._lines)
+        names = [[f"v{number}_{i}_{j}" for j in range(columns)] for i in range(rows)]
+        self._lines.append(f"    {tuple_of(map(tuple_of, names))} = {value}")
+        return names
+
     def convert(self, value: str, source: DType, target: DType) -> str:
         for function in conversion_chain(source, target):
             value = self.call(self._target.bind(function), value)

@@ -1,5 +1,6 @@
 """A compilation target, and the binding of shared scalar functions to it."""
 
+import dis
 from collections.abc import Callable, Mapping
 from types import CellType, FunctionType
 from typing import Any, TypeAlias
@@ -37,7 +38,10 @@ class Target:
 
     def _with_bound_helpers(self, function: FunctionType) -> FunctionType:
         names = dict(function.__globals__)
-        for name in names.keys() & function.__code__.co_names:
+        read = {
+            step.argval for step in dis.get_instructions(function) if step.opname == "LOAD_GLOBAL"
+        }
+        for name in read & names.keys():
             names[name] = self.bind(names[name])
         cells = [CellType(self.bind(cell.cell_contents)) for cell in function.__closure__ or ()]
         return FunctionType(function.__code__, names, function.__name__, None, tuple(cells))

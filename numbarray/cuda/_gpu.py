@@ -1,0 +1,119 @@
+"""One card: loading its kernels from the cache, and launching them with little overhead."""
+
+import ctypes
+import struct
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from .._runtime import kernel_cache
+from .._runtime.backend import Launch
+from ._driver import LEGACY_STREAM, Driver
+from ._kernels.specs import THREADS, VECTOR_BYTES, Spec
+
+# A thread's argument block is a CUlaunchConfig and then one 8-byte slot for each parameter.
+# Narrower parameters are read from the start of their slot, as suits a little-endian machine.
+_GRID = struct.Struct("7I4x")  # Grid, block and dynamic shared bytes; the stream follows.
+_CONFIGURATION_BYTES = 56
+_MOST_PARAMETERS = 512  # The driver's limit of 4 KiB.
+_COMPILER_PACKAGES = (
+    *("numba-cuda", "nvidia-nvvm", "nvidia-nvjitlink"),
+    *("nvidia-cuda-nvcc-cu12", "nvidia-nvjitlink-cu12"),
+)
+
+
+class _ThreadState(threading.local):
+    def __init__(self) -> None:
+        block = ctypes.create_string_buffer(_CONFIGURATION_BYTES + 8 * _MOST_PARAMETERS)
+        first = ctypes.addressof(block) + _CONFIGURATION_BYTES
+        slots = (ctypes.c_void_p * _MOST_PARAMETERS)(*range(first, first + 8 * _MOST_PARAMETERS, 8))
+        # One attribute, because each look-up in a thread-local costs as much as a call.
+        self.launch_state = block, slots, LEGACY_STREAM
+
+
+def _flattened(values: Any) -> Iterator[int]:
+    """Numba passes each element of a tuple as a parameter of its own."""
+    for value in values:
+        if isinstance(value, tuple | list):
+            yield from _flattened(value)
+        else:
+            yield value
+
+
+class Gpu:
+    def __init__(self, driver: Driver, index: int) -> None:
+        self.driver, self.index = driver, index
+        self.capability, self.multiprocessors = driver.properties(index)
+        self._functions: dict[Spec, Any] = {}
+        self._thread = _ThreadState()
+
+    @property
+    def current_stream(self) -> int:
+        return self._thread.launch_state[2]
+
+    @cached_property
+    def _fingerprint(self) -> bytes:
+        target = self.capability, self.driver.version
+        return kernel_cache.fingerprint("cuda/_kernels", _COMPILER_PACKAGES, target)
+
+    def _compile(self, spec: Spec) -> bytes:
+        from ._kernels.compiler import compile_kernel
+
+        name, cubin = compile_kernel(spec, self.capability)
+        return name.encode() + b"\0" + cubin
+
+    def function(self, spec: Spec) -> Any:
+        if spec not in self._functions:
+            key = kernel_cache.kernel_key(self._fingerprint, spec)
+            code = kernel_cache.load_or_compile(key, partial(self._compile, spec))
+            name, _, cubin = code.partition(b"\0")
+            self._functions[spec] = self.driver.load_function(self.index, cubin, name)
+        return self._functions[spec]
+
+    def launcher(
+        self,
+        spec: Spec,
+        grid: tuple[int, int],
+        constants: Sequence[Any],
+        scalars: Sequence[bool],
+        alignments: Sequence[int] = (),
+        if_unaligned: Callable[[], Launch] | None = None,
+    ) -> Launch:
+        """Return a launch of a kernel whose parameters are `constants` and then the operands.
+
+        `scalars` says which operands are bytes, which take two words, rather than addresses.
+        If an address is no multiple of its entry in `alignments`, the launch that
+        `if_unaligned()` returns runs instead. Each kernel is loaded when it is first needed.
+        """
+        if grid[0] >= 2**31 or grid[1] >= 2**16:
+            raise ValueError(f"this operation needs a grid of {grid} blocks, which is too many")
+        dimensions = _GRID.pack(*grid, 1, THREADS, 1, 1, 0)
+        # The configuration ends with two words for launch attributes, of which there are none.
+        words = [0, 0, *(value % 2**64 for value in _flattened(constants))]
+        fixed = struct.pack(f"{len(words)}Q", *words)
+        operand_formats = "".join(f"{VECTOR_BYTES}s" if is_scalar else "q" for is_scalar in scalars)
+        pack = struct.Struct(f"{len(dimensions)}sQ{len(fixed)}s{operand_formats}").pack_into
+        masks = tuple((i, alignment - 1) for i, alignment in enumerate(alignments) if alignment > 1)
+        thread, launch_kernel = self._thread, self.driver.launch_kernel
+        function = None
+
+        def launch(*operands: Any) -> None:
+            nonlocal function
+            for operand, mask in masks:
+                if operands[operand] & mask:
+                    if_unaligned()(*operands)  # type: ignore[misc]
+                    return
+            if function is None:
+                function = self.function(spec)
+            block, slots, stream = thread.launch_state
+            pack(block, 0, dimensions, stream, fixed, *operands)
+            # Asking which context is current would slow every launch. The driver refuses one in
+            # the wrong context, or in none, so only then is ours made current.
+            if launch_kernel(block, function, slots, None):
+                with self.driver.context(self.index):
+                    self.driver.check(
+                        launch_kernel(block, function, slots, None), "a kernel launch"
+                    )
+
+        return launch

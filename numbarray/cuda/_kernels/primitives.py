@@ -1,0 +1,257 @@
+"""The device primitives: all that kernels need beyond plain Python. The tests have stand-ins."""
+
+from functools import cache
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from ..._codegen.lowering import shared_primitives, value_type
+from ..._codegen.target import Function, Target
+from ..._logic import dtypes
+from ..._logic.dtypes import DType
+from ..._scalar import primitives as scalar
+from .numba_cuda import cuda, intrinsic
+
+I16, I32, I64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
+GLOBAL, SHARED = 1, 3  # LLVM's numbers for the address spaces.
+WORD = types.int64
+
+device = cuda.jit(device=True, forceinline=True)
+
+
+def _instruction(builder: Any, text: str, constraints: str, result: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.asm(kind, text, constraints, operands, side_effect=False)
+
+
+# Numba's own 16-bit floats link a C++ file, which cannot be cached.
+@intrinsic
+def _half_to_float(_: Any, bits: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _instruction(builder, "cvt.f32.f16 $0, $1;", "=f,h", ir.FloatType(), *arguments)
+
+    return types.float32(types.uint16), lower
+
+
+@intrinsic
+def _float_to_half(_: Any, x: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _instruction(builder, "cvt.rn.f16.f32 $0, $1;", "=h,f", I16, *arguments)
+
+    return types.uint16(types.float32), lower
+
+
+TARGET = Target(
+    device,
+    shared_primitives(intrinsic, lambda name, bits: f"__nv_{name}{'f' if bits == 32 else ''}")
+    | {scalar.half_to_float: _half_to_float, scalar.float_to_half: _float_to_half},
+)
+
+
+@intrinsic
+def multiply_high(_: Any, a: Any, b: Any) -> Any:
+    """The upper half of the product of two integers of one type, both read as unsigned."""
+    text = f"mul.hi.u{a.bitwidth} $0, $1, $2;"
+    constraints = "=r,r,r" if a.bitwidth == 32 else "=l,l,l"
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _instruction(builder, text, constraints, arguments[0].type, *arguments)
+
+    return a(a, a), lower
+
+
+@cache
+def unrolled(function: Function, count: int) -> Function:
+    """Return `each(arguments)`, the tuple of `function(k, *arguments)` for k below `count`.
+
+    Whether a loop is unrolled is up to the compiler, but values stay in registers only if it is.
+    """
+
+    @intrinsic
+    def each(typing_context: Any, arguments: Any) -> Any:
+        callee = typing_context.resolve_value_type(function)
+        called = callee.get_call_type(typing_context, (types.int32, *arguments), {})
+        result = types.UniTuple(called.return_type, count)
+
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            call = context.get_function(callee, called)
+            shared = [builder.extract_value(values[0], i) for i in range(len(arguments))]
+            results = [call(builder, [I32(k), *shared]) for k in range(count)]
+            return context.make_tuple(builder, result, results)
+
+        return result(arguments), lower
+
+    return each
+
+
+def _memory_type(context: Any, dtype: DType, width: int) -> tuple[Any, int]:
+    """The type of one access to `width` elements, and the bytes that it needs to be aligned to."""
+    part = dtypes.component(dtype)
+    nbytes, count = width * dtype.itemsize, width * dtype.itemsize // part.itemsize
+    element = context.get_data_type(value_type(part))
+    if part.itemsize < 4 and width > 1:  # PTX moves at most four values at once, so pack them.
+        element, count = ir.IntType(8 * min(nbytes, 4)), max(nbytes // 4, 1)
+    return ir.VectorType(
+        element, count
+    ) if count > 1 else element, nbytes if width > 1 else part.itemsize
+
+
+def _unpack(context: Any, builder: Any, dtype: DType, width: int, loaded: Any) -> list[Any]:
+    is_vector = isinstance(loaded.type, ir.VectorType)
+    items = (
+        [builder.extract_element(loaded, I32(i)) for i in range(loaded.type.count)]
+        if is_vector
+        else [loaded]
+    )
+    if dtype.kind == "c":
+        numbers = [context.make_complex(builder, value_type(dtype)) for _ in range(width)]
+        for number, real, imag in zip(numbers, items[::2], items[1::2], strict=True):
+            number.real, number.imag = real, imag
+        return [number._getvalue() for number in numbers]
+    if len(items) < width:
+        bits = 8 * dtype.itemsize
+        items = [
+            builder.trunc(builder.lshr(word, word.type(shift)), ir.IntType(bits))
+            for word in items
+            for shift in range(0, word.type.width, bits)
+        ]
+    return (
+        [builder.icmp_unsigned("!=", x, x.type(0)) for x in items] if dtype.kind == "b" else items
+    )
+
+
+def _pack(builder: Any, dtype: DType, kind: Any, values: list[Any]) -> Any:
+    element, count = (kind.element, kind.count) if isinstance(kind, ir.VectorType) else (kind, 1)
+    if dtype.kind == "c":
+        values = [builder.extract_value(value, part) for value in values for part in range(2)]
+    elif dtype.kind == "b" or count < len(values):
+        per_word, words = len(values) // count, [element(0)] * count
+        for i, value in enumerate(values):
+            shift = element(i % per_word * 8 * dtype.itemsize)
+            shifted = builder.shl(builder.zext(value, element), shift)
+            words[i // per_word] = builder.or_(words[i // per_word], shifted)
+        values = words
+    if count == 1:
+        return values[0]
+    vector = ir.Constant(kind, ir.Undefined)
+    for i, value in enumerate(values):
+        vector = builder.insert_element(vector, value, I32(i))
+    return vector
+
+
+@cache
+def loader(dtype: DType, width: int | None = None) -> Function:
+    """Return `load(address)`: an element, or with `width` an aligned tuple of that many."""
+    result = value_type(dtype) if width is None else types.UniTuple(value_type(dtype), width)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, alignment = _memory_type(context, dtype, width or 1)
+        pointer = builder.inttoptr(arguments[0], kind.as_pointer(GLOBAL))
+        values = _unpack(
+            context, builder, dtype, width or 1, builder.load(pointer, align=alignment)
+        )
+        return values[0] if width is None else context.make_tuple(builder, result, values)
+
+    return intrinsic(lambda _, address: (result(WORD), lower))
+
+
+@cache
+def storer(dtype: DType, width: int | None = None) -> Function:
+    """Return `store(address, value)`, the reverse of `loader`."""
+    given = value_type(dtype) if width is None else types.UniTuple(value_type(dtype), width)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, value = arguments
+        kind, alignment = _memory_type(context, dtype, width or 1)
+        values = (
+            [value] if width is None else [builder.extract_value(value, i) for i in range(width)]
+        )
+        pointer = builder.inttoptr(address, kind.as_pointer(GLOBAL))
+        builder.store(_pack(builder, dtype, kind, values), pointer, align=alignment)
+        return context.get_dummy_value()
+
+    return intrinsic(lambda _, address, value: (types.void(WORD, given), lower))
+
+
+@cache
+def scalar_reader(dtype: DType) -> Function:
+    """Return `read(words)`, the element whose bytes begin a pair of 64-bit words."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        part = dtypes.component(dtype)
+        bits, element = 8 * part.itemsize, context.get_data_type(value_type(part))
+        parts = []
+        for start in range(0, 8 * dtype.itemsize, bits):
+            word = builder.lshr(builder.extract_value(arguments[0], start // 64), I64(start % 64))
+            parts.append(builder.bitcast(builder.trunc(word, ir.IntType(bits)), element))
+        if dtype.kind == "c":
+            number = context.make_complex(builder, value_type(dtype))
+            number.real, number.imag = parts
+            return number._getvalue()
+        return _unpack(context, builder, dtype, 1, parts[0])[0]
+
+    return intrinsic(lambda _, words: (value_type(dtype)(types.UniTuple(WORD, 2)), lower))
+
+
+def shared_allocator(dtype: DType, count: int) -> Function:
+    """Return a function that gives a pointer to `count` shared elements, aligned for vectors."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        element, module = context.get_data_type(value_type(dtype)), builder.module
+        kind = ir.ArrayType(element, count)
+        array = ir.GlobalVariable(module, kind, module.get_unique_name("shared"), SHARED)
+        array.linkage, array.align = "internal", 16
+        array.initializer = ir.Constant(kind, ir.Undefined)
+        generic = builder.addrspacecast(array, kind.as_pointer())
+        return builder.bitcast(generic, element.as_pointer())
+
+    return intrinsic(lambda _: (types.CPointer(value_type(dtype))(), lower))
+
+
+@cache
+def shared_loader(dtype: DType, width: int) -> Function:
+    """Return `load(array, index)`: a tuple of `width` elements, if `index` is a multiple of it."""
+    result = types.UniTuple(value_type(dtype), width)
+    piece = min(width, 16 // dtype.itemsize)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, alignment = _memory_type(context, dtype, piece)
+        values = []
+        for first in range(0, width, piece):
+            element = builder.gep(arguments[0], [builder.add(arguments[1], I32(first))])
+            loaded = builder.load(builder.bitcast(element, kind.as_pointer()), align=alignment)
+            values += _unpack(context, builder, dtype, piece, loaded)
+        return context.make_tuple(builder, result, values)
+
+    return intrinsic(lambda _, array, index: (result(array, types.int32), lower))
+
+
+@cache
+def shared_storer(dtype: DType) -> Function:
+    """Return `store(array, index, value)`."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        context.pack_value(
+            builder, value_type(dtype), arguments[2], builder.gep(arguments[0], [arguments[1]])
+        )
+        return context.get_dummy_value()
+
+    return intrinsic(
+        lambda _, array, index, value: (types.void(array, types.int32, value_type(dtype)), lower)
+    )
+
+
+@cache
+def shuffler(dtype: DType) -> Function:
+    """Return `shuffle(value, distance)`: the value of the lane whose number differs by that bit."""
+    make_complex, narrow = TARGET.bind(scalar.make_complex), dtype.type
+    if dtype.kind == "c":
+        part = shuffler(dtypes.component(dtype))
+        return device(lambda z, bit: make_complex(part(z.real, bit), part(z.imag, bit)))
+    carrier = (
+        dtype.type
+        if dtype.kind == "f"
+        else (dtypes.INT64 if dtype.itemsize == 8 else dtypes.INT32).type
+    )
+    return device(lambda x, bit: narrow(cuda.shfl_xor_sync(0xFFFFFFFF, carrier(x), bit)))

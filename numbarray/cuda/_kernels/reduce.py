@@ -1,0 +1,189 @@
+"""The reduction kernel.
+
+A block holds `slots` outputs, with `lanes` threads for each. A long axis is also cut into parts,
+one for each row of the grid. Those save their results, and a second launch of the same kernel
+combines them. No atomics are used, so the order of every sum is fixed.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from ..._codegen.reducers import Reducer, fold_leaf, reducer
+from ..._codegen.source import Source, scalar_function
+from ..._codegen.target import Function
+from ..._scalar.primitives import Scalar
+from .access import divider, index_type, locator, reader, words
+from .elementwise import evaluate_groups
+from .primitives import (
+    TARGET,
+    cuda,
+    device,
+    loader,
+    shared_allocator,
+    shared_loader,
+    shared_storer,
+    shuffler,
+    storer,
+    unrolled,
+)
+from .specs import THREADS, WARP, ReduceSpec
+
+
+def _leaf_function(spec: ReduceSpec, steps: Reducer) -> Function:
+    """Return `leaf(bases, strides, place)`: a thread's groups folded, and the winner's number."""
+    width, groups, index, identity = (
+        spec.width,
+        spec.groups,
+        index_type(spec.wide),
+        steps.identity[0],
+    )
+
+    @device
+    def masked(value: Scalar, g: int, k: int, place: Any) -> Scalar:
+        _, first, step, stop = place
+        return value if index(first + g * step + k) < stop else identity
+
+    source = Source(TARGET, "bases, strides, place")
+    inputs = [
+        source.call(
+            reader(dtype, access, width, groups, spec.reduced_rank, spec.wide),
+            f"(bases[{i}], strides[{i}], place)",
+        )
+        for i, (dtype, access) in enumerate(zip(spec.expression.inputs, spec.accesses, strict=True))
+    ]
+    numbers = [source.call(np.int32, str(number)) for number in range(max(width, groups))]
+    values = [
+        source.call(masked, value, numbers[g], numbers[k], "place")
+        for g, group in enumerate(evaluate_groups(source, spec.expression, inputs, width, groups))
+        for k, value in enumerate(group)
+    ]
+    return source.finish(fold_leaf(source, steps, values))
+
+
+def _block_combiner(steps: Reducer, along: bool) -> Function:
+    """Return `combine_lanes(state, lane, lanes, slots)`. Lane 0 gets the result for its output."""
+    combine, locates = steps.combine, steps.locates
+    first, second = steps.state_dtypes
+    shuffle_value, shuffle_position = shuffler(first), shuffler(second)
+    allocate_values = shared_allocator(first, THREADS)
+    allocate_positions = shared_allocator(second, THREADS)
+    put_value, get_value = shared_storer(first), shared_loader(first, 1)
+    put_position, get_position = shared_storer(second), shared_loader(second, 1)
+
+    @device
+    def combine_lanes(state: Any, lane: int, lanes: int, slots: int) -> Any:
+        left, number, distance = np.int32(lanes), np.int32(lane), np.int32(slots)
+        if along:
+            for power in range(5):
+                bit = np.int32(1 << power)
+                if bit < lanes:
+                    position = shuffle_position(state[1], bit) if locates else state[1]
+                    state = combine(state, (shuffle_value(state[0], bit), position))
+            left, number, distance = np.int32(left >> 5), np.int32(number >> 5), np.int32(WARP)
+        # The rest is a tree in shared memory, whose upper half joins its lower half each round.
+        values, positions, thread = allocate_values(), allocate_positions(), cuda.threadIdx.x
+        while left > 1:
+            pairs = np.int32(left >> 1)
+            left = np.int32(left - pairs)
+            if number >= left and number < left + pairs:
+                put_value(values, thread, state[0])
+                if locates:
+                    put_position(positions, thread, state[1])
+            cuda.syncthreads()
+            if number < pairs:
+                other = np.int32(thread + left * distance)
+                position = get_position(positions, other)[0] if locates else state[1]
+                state = combine(state, (get_value(values, other)[0], position))
+        return state
+
+    return combine_lanes
+
+
+def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
+    steps = reducer(TARGET, spec.reducer, *spec.expression.output_dtypes)
+    identity, accumulate, locates = steps.identity, steps.accumulate, steps.locates
+    along, width, groups, wide, count = (
+        spec.along,
+        spec.width,
+        spec.groups,
+        spec.wide,
+        len(spec.accesses),
+    )
+    index, divide, locate = index_type(wide), divider(wide), locator(spec.kept_rank, wide)
+    leaf, combine_lanes = _leaf_function(spec, steps), _block_combiner(steps, along)
+    epilogue, result_part = scalar_function(TARGET, spec.epilogue), int(locates)
+    store_result = storer(spec.epilogue.output_dtypes[0])
+    first, second = steps.state_dtypes
+    load_value, store_value = loader(first), storer(first)
+    load_position, store_position = loader(second), storer(second)
+    state_bytes, position_at, no_position = spec.state_bytes, spec.state_bytes - 8, identity[1]
+    width_shift = width.bit_length() - 1
+
+    @device
+    def base_of(i: int, inputs: Any, output: int, axes: Any, strides: Any) -> int:
+        return inputs[i] + locate(output, axes, strides[i + 1])
+
+    bases_of = unrolled(base_of, count)
+
+    @device
+    def saved_at(scratch: int, output: int, outputs: int, part: int, parts: int) -> int:
+        return scratch + (output * parts + part if along else part * outputs + output) * state_bytes
+
+    @cuda.jit
+    def reduce(
+        sizes: Any,
+        per_row: Any,
+        divisor: float,
+        kept_axes: Any,
+        kept_strides: Any,
+        axes: Any,
+        strides: Any,
+        target: int,
+        inputs: Any,
+        scratch: int,
+    ) -> None:
+        outputs, length, span, lanes, slots, parts_out, parts_in = sizes
+        row, column = divide(index(cuda.threadIdx.x), per_row)
+        slot, lane = (row, column) if along else (column, row)
+        output = index(index(cuda.blockIdx.x) * slots + slot)
+        state = identity
+        if output < outputs and lane < lanes:
+            if parts_in:
+                part = lane
+                while part < parts_in:
+                    at = saved_at(scratch, output, outputs, part, parts_in)
+                    position = load_position(at + position_at) if locates else no_position
+                    state = accumulate(state, load_value(at), position)
+                    part = index(part + lanes)
+            else:
+                bases = bases_of((inputs, output, kept_axes, kept_strides))
+                start, step = index(index(cuda.blockIdx.y) * span), index(lanes * width)
+                stop = index(start + min(span, index(length - start)))
+                first = index(start + lane * width)
+                while first < stop:
+                    value, number = leaf(bases, strides, (axes, first, step, stop))
+                    position = index(
+                        first + (number >> width_shift) * step + (number & (width - 1))
+                    )
+                    state = accumulate(state, value, position)
+                    first = index(first + groups * step)
+
+        state = combine_lanes(state, lane, lanes, slots)
+        if output < outputs and lane == 0:
+            if parts_out > 1:
+                at = saved_at(scratch, output, outputs, index(cuda.blockIdx.y), parts_out)
+                store_value(at, state[0])
+                if locates:
+                    store_position(at + position_at, state[1])
+            else:
+                result = epilogue(state[result_part], divisor)
+                store_result(target + locate(output, kept_axes, kept_strides[0]), result)
+
+    return reduce, (
+        *(words(wide, 7), words(wide, 3), types.float64),
+        *(words(wide, spec.kept_rank, 3), words(wide, count + 1, spec.kept_rank)),
+        *(words(wide, spec.reduced_rank, 3), words(wide, count, spec.reduced_rank)),
+        *(types.int64, words(True, count), types.int64),
+    )

@@ -1,0 +1,143 @@
+"""Choosing how a reduction is spread over threads and blocks."""
+
+import struct
+from functools import cache, partial
+
+from .._logic.plans import ReductionPlan
+from .._runtime.backend import Launch
+from .._runtime.device import Device
+from .._runtime.pool import Allocator
+from . import _geometry as geometry
+from ._gpu import Gpu
+from ._kernels.specs import THREADS, VECTOR_BYTES, Access, ReduceSpec
+
+VECTORS_PER_LEAF = 4
+SINGLES_PER_LEAF = 8
+LEAVES_PER_THREAD = 4  # Fewer, and combining the threads' results costs more than reading.
+BLOCKS_PER_MULTIPROCESSOR = 16  # Long axes are split until there are this many.
+OUTPUTS_ACROSS = 64  # Side by side in a block that also has several threads for each.
+SCRATCH_BYTES = 1 << 19  # Partial results may take this, or 1/256 of the input.
+
+
+def prepare(gpu: Gpu, device: Device, plan: ReductionPlan) -> Launch:
+    along = plan.kept.size == 1 or plan.lies_along
+    inputs, reduced = plan.expression.inputs, plan.reduced
+    width = min(VECTOR_BYTES // max(dtype.itemsize for dtype in inputs), 8)
+    accesses = [
+        geometry.vector_access(reduced.shape, strides, dtype, width, outer)
+        for dtype, strides, outer in zip(
+            inputs, reduced.strides, plan.kept.strides[1:], strict=True
+        )
+    ]
+    if along and width > 1 and "single" not in accesses and reduced.size >= width:
+        return _launch(gpu, device, plan, along, accesses, width, VECTORS_PER_LEAF)
+    return _singles(gpu, device, plan, along)
+
+
+def _singles(gpu: Gpu, device: Device, plan: ReductionPlan, along: bool) -> Launch:
+    accesses = [
+        geometry.single_access(plan.reduced.shape, strides, dtype)
+        for dtype, strides in zip(plan.expression.inputs, plan.reduced.strides, strict=True)
+    ]
+    return _launch(gpu, device, plan, along, accesses, 1, SINGLES_PER_LEAF)
+
+
+def _power_of_two_above(count: int) -> int:
+    return 1 << (count - 1).bit_length()
+
+
+def _lanes_along(gpu: Gpu, outputs: int, length: int, leaf: int) -> int:
+    """Threads for each output, when they read neighbouring elements."""
+    one_leaf_each = _power_of_two_above(-(-length // leaf))
+    if outputs * one_leaf_each <= gpu.multiprocessors * THREADS * 8:
+        return min(one_leaf_each, THREADS)
+    # Up to a warp, more threads make the reads wider.
+    return min(max(one_leaf_each // LEAVES_PER_THREAD, min(one_leaf_each, 32)), THREADS)
+
+
+def _lanes_across(outputs: int, length: int, leaf: int) -> int:
+    """Threads for each output, when neighbouring threads have neighbouring outputs."""
+    most = THREADS // min(outputs, OUTPUTS_ACROSS)
+    return max(1, min(most, length // (leaf * LEAVES_PER_THREAD)))
+
+
+def _launch(
+    gpu: Gpu,
+    device: Device,
+    plan: ReductionPlan,
+    along: bool,
+    accesses: list[Access],
+    width: int,
+    groups: int,
+) -> Launch:
+    kept, reduced, inputs = plan.kept, plan.reduced, plan.expression.inputs
+    outputs, length, leaf = kept.size, reduced.size, width * groups
+    wide = geometry.needs_wide_indices(kept, reduced)
+    ranks = len(kept.shape), len(reduced.shape)
+    spec = ReduceSpec(
+        plan.reducer,
+        plan.expression,
+        plan.epilogue,
+        tuple(accesses),
+        width,
+        groups,
+        along,
+        *ranks,
+        wide,
+    )
+
+    lanes = (
+        _lanes_along(gpu, outputs, length, leaf) if along else _lanes_across(outputs, length, leaf)
+    )
+    slots = min(THREADS // lanes, THREADS if along else outputs)
+    blocks = -(-outputs // slots)
+    scratch_limit = max(SCRATCH_BYTES, outputs * length * inputs[0].itemsize // 256)
+    parts = min(
+        gpu.multiprocessors * BLOCKS_PER_MULTIPROCESSOR // blocks,
+        length // (lanes * leaf * LEAVES_PER_THREAD),
+        scratch_limit // (outputs * spec.state_bytes),
+    )
+    span = -(-length // (max(parts, 1) * lanes * leaf)) * lanes * leaf
+    parts = -(-length // span)
+
+    (divisor,) = struct.unpack("q", struct.pack("d", plan.divisor))
+    layout = (
+        *(geometry.divisors(kept.shape, wide), geometry.innermost_first(kept)),
+        *(geometry.divisors(reduced.shape, wide), geometry.innermost_first(reduced)),
+    )
+
+    def stage(lanes: int, slots: int, parts_out: int, parts_in: int) -> Launch:
+        sizes = outputs, length, span, lanes, slots, parts_out, parts_in
+        (per_row,) = geometry.divisors((lanes if along else slots,), wide)
+        grid = -(-outputs // slots), parts_out
+        return gpu.launcher(
+            spec, grid, (sizes, per_row, divisor, *layout), [False] * (len(inputs) + 2)
+        )
+
+    first = stage(lanes, slots, parts, 0)
+    alignments = [geometry.alignment(a, d, width) for a, d in zip(accesses, inputs, strict=True)]
+    masks = [(i, alignment - 1) for i, alignment in enumerate(alignments, 1) if alignment > 1]
+    if_unaligned = cache(partial(_singles, gpu, device, plan, along))
+    if parts > 1:
+        # Few results are left, so as many threads as can be used share each.
+        lanes = (
+            min(_power_of_two_above(parts), THREADS)
+            if along
+            else min(parts, THREADS // min(outputs, 8 if parts <= 256 else 1))
+        )
+        second = stage(lanes, min(THREADS // lanes, THREADS if along else outputs), 1, parts)
+        take_scratch = Allocator(device._pool, outputs * parts * spec.state_bytes).take
+
+    def launch(*operands: int) -> None:
+        for operand, mask in masks:
+            if operands[operand] & mask:
+                if_unaligned()(*operands)
+                return
+        if parts == 1:
+            first(*operands, 0)
+        else:
+            scratch = take_scratch()
+            first(*operands, scratch.address)
+            second(*operands, scratch.address)
+
+    return launch

@@ -1,0 +1,104 @@
+"""The CUDA backend with its real planning, launcher and kernels, on a simulated driver."""
+
+import contextlib
+import ctypes
+import importlib
+import struct
+import sys
+import types
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import numbarray as na
+from numbarray.cuda import _kernels
+from numbarray.cuda._backend import CudaBackend
+from numbarray.cuda._driver import Properties
+from numbarray.cuda._gpu import Gpu
+from numbarray.cuda._kernels import specs
+
+from . import stand_ins
+
+PACKAGE = "numbarray.cuda._simulated_kernels"
+
+
+@cache
+def builders():
+    """Import the kernels a second time, as a package whose primitives are the stand-ins."""
+    package = types.ModuleType(PACKAGE)
+    package.__path__ = [str(Path(_kernels.__file__).parent)]
+    sys.modules[PACKAGE] = package
+    sys.modules[f"{PACKAGE}.primitives"] = stand_ins
+    sys.modules[f"{PACKAGE}.specs"] = specs
+    return importlib.import_module(f"{PACKAGE}.compiler").BUILDERS
+
+
+def read_parameter(kind, slots):
+    """Read what the driver would copy for a parameter of a Numba type."""
+    if hasattr(kind, "types"):
+        return tuple(read_parameter(item, slots) for item in kind.types)
+    return np.frombuffer(ctypes.string_at(next(slots), 8), kind.name)[0]
+
+
+class SimulatedDriver:
+    version = 13000
+
+    def device_count(self):
+        return 1
+
+    def properties(self, index):
+        return Properties((9, 0), multiprocessors=1)
+
+    def memory_info(self, index):
+        return 2**30, 2**30
+
+    def allocate(self, index, nbytes):
+        block = np.full(nbytes + 256, 0x55, np.uint8)
+        address = -(-block.ctypes.data // 256) * 256
+        stand_ins.blocks[address] = nbytes, block
+        return address
+
+    def free(self, index, address):
+        del stand_ins.blocks[address]
+
+    def upload(self, index, target, source, nbytes):
+        ctypes.memmove(target, source, nbytes)
+
+    download = upload
+
+    def synchronize(self, index):
+        pass
+
+    def context(self, index):
+        return contextlib.nullcontext()
+
+    def launch_kernel(self, configuration, function, slots, extra):
+        kernel, parameters = function
+        sizes = struct.unpack_from("6I", configuration)
+        slots = iter(slots)
+        # The simulator polls its threads in a busy loop, and each waits that long for the GIL.
+        interval = sys.getswitchinterval()
+        sys.setswitchinterval(2e-4)
+        try:
+            kernel[sizes[:3], sizes[3:]](*(read_parameter(kind, slots) for kind in parameters))
+        finally:
+            sys.setswitchinterval(interval)
+        return 0
+
+
+class SimulatedGpu(Gpu):
+    def function(self, spec):
+        return builders()[type(spec)](spec)
+
+
+class SimulatedBackend(CudaBackend):
+    gpu_class = SimulatedGpu
+
+
+def load():
+    return SimulatedBackend(SimulatedDriver())
+
+
+def register():
+    na.backends.register("simulated", load)

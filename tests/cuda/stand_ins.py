@@ -1,0 +1,115 @@
+"""The device primitives on host memory, for Numba's simulator.
+
+Unlike a GPU, they notice every access that is misaligned or outside a live block.
+"""
+
+import ctypes
+import threading
+
+import numpy as np
+from numba.cuda.simulator.kernel import FakeCUDAKernel, _get_kernel_context
+
+from numbarray._codegen.target import Target
+from numbarray._logic import dtypes
+from numbarray._scalar import primitives
+
+blocks = {}  # The simulated device's memory, by address.
+
+
+class _Cuda:
+    """`numba.cuda`, as the simulator presents it inside a kernel."""
+
+    @staticmethod
+    def jit(function):
+        def quietly(*arguments):
+            with np.errstate(all="ignore"):
+                function(*arguments)
+
+        return FakeCUDAKernel(quietly, device=False)
+
+    def __getattr__(self, name):
+        return getattr(_get_kernel_context(), name)
+
+
+cuda = _Cuda()
+
+
+def device(function):
+    return function
+
+
+TARGET = Target(device, {primitives.like: primitives.like})
+
+
+def _elements(address, dtype, count):
+    address, nbytes = int(address), count * dtype.itemsize
+    alignment = nbytes if count > 1 else dtypes.component(dtype).itemsize
+    assert address % alignment == 0, f"misaligned access of {nbytes} bytes at {address:#x}"
+    assert any(
+        start <= address and address + nbytes <= start + size for start, (size, _) in blocks.items()
+    ), f"access outside device memory at {address:#x}"
+    return np.frombuffer((ctypes.c_char * nbytes).from_address(address), dtypes.storage(dtype))
+
+
+def loader(dtype, width=None):
+    if width is None:
+        return lambda address: _elements(address, dtype, 1)[0]
+    return lambda address: tuple(_elements(address, dtype, width))
+
+
+def storer(dtype, width=None):
+    def store(address, value):
+        _elements(address, dtype, width or 1)[:] = value
+
+    return store
+
+
+def scalar_reader(dtype):
+    return lambda words: np.array(words, np.int64).view(dtypes.storage(dtype))[0]
+
+
+def multiply_high(a, b):
+    bits = 8 * a.itemsize
+    return type(a)((int(a) % 2**bits * (int(b) % 2**bits)) >> bits)
+
+
+def unrolled(function, count):
+    return lambda arguments: tuple(function(np.int32(k), *arguments) for k in range(count))
+
+
+def shared_allocator(dtype, count):
+    array = np.full(count * dtype.itemsize, 0x55, np.uint8).view(dtypes.storage(dtype))
+    return lambda: array  # Blocks run one after another, so they can share it.
+
+
+def shared_loader(dtype, width):
+    def load(array, index):
+        assert index % width == 0
+        assert 0 <= index <= len(array) - width
+        return tuple(array[index : index + width])
+
+    return load
+
+
+def shared_storer(dtype):
+    def store(array, index, value):
+        assert index >= 0
+        array[index] = value
+
+    return store
+
+
+_offered = {}
+
+
+def shuffler(dtype):
+    def shuffle(value, bit):
+        """Through barriers of the whole block, so every thread must take part."""
+        thread = threading.current_thread().thread_id
+        _offered[thread] = value
+        cuda.syncthreads()
+        other = _offered[thread ^ int(bit)]
+        cuda.syncthreads()
+        return other
+
+    return shuffle
