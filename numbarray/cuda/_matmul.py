@@ -1,7 +1,7 @@
 """Choosing the tiles of a matrix product."""
 
 from .._logic import dtypes
-from .._logic.plans import MatmulPlan
+from .._logic.plans import Loop, MatmulPlan
 from .._runtime.backend import Launch
 from . import _geometry as geometry
 from ._gpu import Gpu
@@ -26,9 +26,14 @@ def prepare(gpu: Gpu, plan: MatmulPlan) -> Launch:
     _, left, right = plan.strides
     along_depth = abs(left[1]) <= abs(left[0]), abs(right[0]) < abs(right[1])
     depth_step = DEPTH_STEP if itemsize <= 8 else DEPTH_STEP // 2
-    spec = MatmulSpec(plan.dtypes, side, depth_step, along_depth, len(plan.batch.shape))
+    shapes = (plan.rows, plan.columns), (plan.rows, plan.depth), (plan.depth, plan.columns)
+    matrices = [
+        Loop(shape, (strides,)) for shape, strides in zip(shapes, plan.strides, strict=True)
+    ]
+    wide = geometry.needs_wide_indices(plan.batch, *matrices)
+    spec = MatmulSpec(plan.dtypes, side, depth_step, along_depth, len(plan.batch.shape), wide)
     constants = (
         *((plan.rows, plan.depth, plan.columns, down, across), plan.strides),
-        *(geometry.divisors(plan.batch.shape, wide=True), geometry.innermost_first(plan.batch)),
+        *(geometry.divisors(plan.batch.shape, wide), geometry.innermost_first(plan.batch)),
     )
     return gpu.launcher(spec, (down * across * plan.batch.size, 1), constants, [False] * 3)

@@ -57,6 +57,11 @@ def loader(dtype, width=None):
     return lambda address: tuple(_elements(address, dtype, width))
 
 
+def guarded_loader(dtype):
+    load, zero = loader(dtype), dtypes.storage(dtype).type(0)
+    return lambda address, wanted: load(address) if wanted else zero
+
+
 def storer(dtype, width=None):
     def store(address, value):
         _elements(address, dtype, width or 1)[:] = value

@@ -12,9 +12,16 @@ import numpy as np
 from numba import types
 
 from ..._codegen.target import Function
-from ..._logic import dtypes
 from ..._logic.dtypes import DType
-from .primitives import device, loader, multiply_high, scalar_reader, storer, unrolled
+from .primitives import (
+    device,
+    guarded_loader,
+    loader,
+    multiply_high,
+    scalar_reader,
+    storer,
+    unrolled,
+)
 from .specs import Access
 
 
@@ -34,11 +41,6 @@ def operand_types(accesses: tuple[Access, ...]) -> Any:
     return types.Tuple.from_types(
         [words(True, 2) if a == "scalar" else types.int64 for a in accesses]
     )
-
-
-def nothing(dtype: DType) -> Any:
-    """What is read in place of an element that does not exist."""
-    return dtypes.storage(dtype).type(0)
 
 
 @cache
@@ -91,13 +93,13 @@ def reader(
 ) -> Function:
     """Return `read((operand, strides, place))`, which gives a tuple of groups of values."""
     index, locate = index_type(wide), _operand_locator(dtype, access, rank, wide)
-    load, load_vector, absent = loader(dtype), loader(dtype, width), nothing(dtype)
+    load, load_vector = guarded_loader(dtype), loader(dtype, width)
     read_scalar, repeat = scalar_reader(dtype), unrolled(_same, width)
 
     @device
     def read_one(k: int, address: int, strides: Any, axes: Any, start: int, stop: int) -> Any:
         number = index(start + k)
-        return load(address + locate(number, axes, strides)) if number < stop else absent
+        return load(address + locate(number, axes, strides), number < stop)
 
     @device
     def position(k: int, address: int, strides: Any, axes: Any, start: int, stop: int) -> Any:

@@ -12,14 +12,13 @@ import numpy as np
 from ..._codegen.source import scalar_function
 from ..._codegen.target import Function
 from ..._logic import dtypes
-from ..._logic.dtypes import DType
 from ..._logic.expression import ExpressionBuilder, conversion
-from .access import locator, nothing, words
+from .access import index_type, locator, words
 from .primitives import (
     TARGET,
     cuda,
     device,
-    loader,
+    guarded_loader,
     shared_allocator,
     shared_loader,
     shared_storer,
@@ -32,47 +31,46 @@ QUAD, QUAD_SPACING = 4, 64
 BAND = 8  # Blocks go through this many rows of tiles together, and so share the L2 cache.
 
 
-def _slice_movers(spec: MatmulSpec, dtype: DType, along_depth: bool) -> tuple[Function, Function]:
-    """Return `fetch` and `stage`, which move a thread's share of one factor's slice.
+def _slice_movers(spec: MatmulSpec, factor: int) -> tuple[Function, Function, Function]:
+    """Return `origin`, `fetch` and `stage`, which move a thread's share of one factor's slice.
 
-    In shared memory a slice is stored depth first, whichever way it lies in global memory.
+    An element of a slice is at (line, k), where a line is a left row or a right column. A thread's
+    first is at `origin()`, and the distances to its others are the same for every thread. In
+    shared memory a slice is stored depth first, whichever way it lies in global memory.
     """
-    summed, pitch = dtypes.widened(spec.dtypes[0]), spec.side + QUAD
-    load, absent, put = loader(dtype), nothing(dtype), shared_storer(summed)
+    dtype, along_depth = spec.dtypes[1 + factor], spec.along_depth[factor]
+    summed, pitch, index = dtypes.widened(spec.dtypes[0]), spec.side + QUAD, index_type(spec.wide)
+    load, put = guarded_loader(dtype), shared_storer(summed)
     convert = scalar_function(TARGET, conversion(dtype, spec.dtypes[0], summed))
-    # Eight threads read 32 bytes of floats along the depth, and then hit different banks.
+    # Eight threads read 32 bytes of floats along the depth, and then store to different banks.
     run = 8 if along_depth else spec.side
-    shift, lines = run.bit_length() - 1, THREADS // run
-    passes = spec.side // lines if along_depth else 1
+    shift, others = run.bit_length() - 1, THREADS // run
+    passes = spec.side // others if along_depth else 1
 
     @device
-    def cell(i: int) -> tuple[int, int]:
-        thread = cuda.threadIdx.x
+    def origin() -> tuple[int, int]:
+        slow, fast = np.int32(cuda.threadIdx.x >> shift), np.int32(cuda.threadIdx.x & (run - 1))
+        return (slow, fast) if along_depth else (fast, slow)
+
+    @device
+    def distance(i: int) -> tuple[int, int]:
         if along_depth:
-            return np.int32((thread >> shift) + i % passes * lines), np.int32(
-                (thread & 7) + i // passes * 8
-            )
-        return np.int32(thread & (run - 1)), np.int32((thread >> shift) + i * lines)
+            return np.int32(i % passes * others), np.int32(i // passes * run)
+        return np.int32(0), np.int32(i * others)
 
     @device
-    def fetch(
-        i: int, corner: int, side_stride: int, depth_stride: int, extent: int, depth: int
-    ) -> Any:
-        line, k = cell(i)
-        first_line, first_k = cell(np.int32(0))
-        # Split so that all but the first term is the same for every thread.
-        address = corner + first_line * side_stride + first_k * depth_stride
-        address += np.int32(line - first_line) * side_stride + np.int32(k - first_k) * depth_stride
-        return load(address) if (line < extent) & (k < depth) else absent
+    def fetch(i: int, first: int, line_stride: int, k_stride: int, lines: int, depth: int) -> Any:
+        line, k = distance(i)
+        return load(first + index(line * line_stride + k * k_stride), (line < lines) & (k < depth))
 
     @device
-    def stage(i: int, tile: Any, start: int, values: Any) -> int:
-        line, k = cell(i)
-        put(tile, np.int32(start + k * pitch + line), convert(values[i]))
+    def stage(i: int, tile: Any, first: int, values: Any) -> int:
+        line, k = distance(i)
+        put(tile, np.int32(first + k * pitch + line), convert(values[i]))
         return 0
 
     count = spec.side * spec.depth // THREADS
-    return unrolled(fetch, count), unrolled(stage, count)
+    return origin, unrolled(fetch, count), unrolled(stage, count)
 
 
 def _slice_multiplier(spec: MatmulSpec) -> Function:
@@ -109,14 +107,14 @@ def _slice_multiplier(spec: MatmulSpec) -> Function:
 
 
 def build(spec: MatmulSpec) -> tuple[Any, tuple[Any, ...]]:
-    result, left_dtype, right_dtype = spec.dtypes
+    result, index, pitch = spec.dtypes[0], index_type(spec.wide), spec.side + QUAD
     summed, side, slice_depth = dtypes.widened(result), spec.side, spec.depth
-    slice_size, held = slice_depth * (side + QUAD), side // QUAD_SPACING * QUAD
-    fetch_left, stage_left = _slice_movers(spec, left_dtype, spec.along_depth[0])
-    fetch_right, stage_right = _slice_movers(spec, right_dtype, spec.along_depth[1])
+    slice_size, held = slice_depth * pitch, side // QUAD_SPACING * QUAD
+    left_origin, fetch_left, stage_left = _slice_movers(spec, 0)
+    right_origin, fetch_right, stage_right = _slice_movers(spec, 1)
     allocate_left = shared_allocator(summed, 2 * slice_size)
     allocate_right = shared_allocator(summed, 2 * slice_size)
-    multiply, locate = _slice_multiplier(spec), locator(spec.batch_rank, True)
+    multiply, locate = _slice_multiplier(spec), locator(spec.batch_rank, spec.wide)
     narrow, store = scalar_function(TARGET, conversion(summed, result)), storer(result)
     sum_type, zero = summed.type, summed.type(0)
 
@@ -125,11 +123,20 @@ def build(spec: MatmulSpec) -> tuple[Any, tuple[Any, ...]]:
         i, j = n // held, n % held
         row, column = (i >> 2) * QUAD_SPACING + (i & 3), (j >> 2) * QUAD_SPACING + (j & 3)
         if (row < rows) & (column < columns):
-            store(corner + row * strides[0] + column * strides[1], narrow(sums[n]))
+            store(corner + index(row * strides[0] + column * strides[1]), narrow(sums[n]))
         return 0
 
     count = held * held
     write_all = unrolled(write, count)
+
+    @device
+    def find_tile(down: int, across: int) -> tuple[int, int, int]:
+        """This block's batch, first row and first column."""
+        batch, tile = divmod(np.uint32(cuda.blockIdx.x), np.uint32(down * across))
+        band, within = divmod(tile, np.uint32(BAND * across))
+        first = np.int32(band) * BAND
+        column, row = divmod(within, np.uint32(min(BAND, down - first)))
+        return index(batch), index((first + np.int32(row)) * side), index(np.int32(column) * side)
 
     @cuda.jit
     def matmul(
@@ -137,13 +144,13 @@ def build(spec: MatmulSpec) -> tuple[Any, tuple[Any, ...]]:
     ) -> None:
         rows, depth, columns, down, across = sizes
         out_strides, (left_down, left_across), (right_down, right_across) = strides
-        batch, tile = divmod(np.int64(cuda.blockIdx.x), down * across)
-        band, within = divmod(tile, BAND * across)
-        tile_column, tile_row = divmod(within, min(BAND, down - band * BAND))
-        top, start = (band * BAND + tile_row) * side, tile_column * side
-        height, width = np.int32(min(side, rows - top)), np.int32(min(side, columns - start))
-        left = operands[1] + locate(batch, batch_axes, batch_strides[1]) + top * left_down
-        right = operands[2] + locate(batch, batch_axes, batch_strides[2]) + start * right_across
+        batch, top, start = find_tile(down, across)
+        (left_line, left_k), (right_line, right_k) = left_origin(), right_origin()
+        left = operands[1] + locate(batch, batch_axes, batch_strides[1])
+        left += (top + left_line) * left_down + left_k * left_across
+        right = operands[2] + locate(batch, batch_axes, batch_strides[2])
+        right += (start + right_line) * right_across + right_k * right_down
+        left_lines, right_lines = index(rows - top - left_line), index(columns - start - right_line)
 
         # A warp covers 4 by 8 quads, so that its reads from shared memory are mostly broadcasts.
         warp, lane = cuda.threadIdx.x >> 5, cuda.threadIdx.x & 31
@@ -154,27 +161,32 @@ def build(spec: MatmulSpec) -> tuple[Any, tuple[Any, ...]]:
         for n in range(count):
             sums[n] = zero
 
-        deep, half = np.int32(min(depth, slice_depth)), np.int32(0)
-        a = fetch_left((left, left_down, left_across, height, deep))
-        b = fetch_right((right, right_across, right_down, width, deep))
+        half = np.int32(0)
+        a = fetch_left((left, left_down, left_across, left_lines, index(depth - left_k)))
+        b = fetch_right((right, right_across, right_down, right_lines, index(depth - right_k)))
         while depth > 0:
-            stage_left((left_tile, half, a))
-            stage_right((right_tile, half, b))
+            stage_left((left_tile, np.int32(half + left_k * pitch + left_line), a))
+            stage_right((right_tile, np.int32(half + right_k * pitch + right_line), b))
             cuda.syncthreads()  # The only one: the next slice goes to the other half.
-            depth -= slice_depth
+            depth = index(depth - slice_depth)
             left += slice_depth * left_across
             right += slice_depth * right_down
-            deep = np.int32(min(depth, slice_depth))
-            a = fetch_left((left, left_down, left_across, height, deep))
-            b = fetch_right((right, right_across, right_down, width, deep))
+            a = fetch_left((left, left_down, left_across, left_lines, index(depth - left_k)))
+            b = fetch_right((right, right_across, right_down, right_lines, index(depth - right_k)))
             multiply((sums, left_tile, np.int32(half + row), right_tile, np.int32(half + column)))
             half = np.int32(slice_size - half)
 
         corner = operands[0] + locate(batch, batch_axes, batch_strides[0])
         corner += (top + row) * out_strides[0] + (start + column) * out_strides[1]
-        write_all((sums, corner, out_strides, height - row, width - column))
+        write_all(
+            (sums, corner, out_strides, index(rows - top - row), index(columns - start - column))
+        )
 
     return matmul, (
-        *(words(True, 5), words(True, 3, 2)),
-        *(words(True, spec.batch_rank, 3), words(True, 3, spec.batch_rank), words(True, 3)),
+        *(words(spec.wide, 5), words(spec.wide, 3, 2)),
+        *(
+            words(spec.wide, spec.batch_rank, 3),
+            words(spec.wide, 3, spec.batch_rank),
+            words(True, 3),
+        ),
     )

@@ -97,13 +97,21 @@ def _memory_type(context: Any, dtype: DType, width: int) -> tuple[Any, int]:
     ) if count > 1 else element, nbytes if width > 1 else part.itemsize
 
 
-def _unpack(context: Any, builder: Any, dtype: DType, width: int, loaded: Any) -> list[Any]:
-    is_vector = isinstance(loaded.type, ir.VectorType)
-    items = (
-        [builder.extract_element(loaded, I32(i)) for i in range(loaded.type.count)]
-        if is_vector
-        else [loaded]
-    )
+def _items(builder: Any, loaded: Any) -> list[Any]:
+    if not isinstance(loaded.type, ir.VectorType):
+        return [loaded]
+    return [builder.extract_element(loaded, I32(i)) for i in range(loaded.type.count)]
+
+
+def _from_integers(context: Any, builder: Any, dtype: DType, parts: list[Any]) -> Any:
+    """One element, from integers whose low bits are its real and imaginary parts."""
+    part = dtypes.component(dtype)
+    exact, element = ir.IntType(8 * part.itemsize), context.get_data_type(value_type(part))
+    items = [builder.bitcast(builder.trunc(bits, exact), element) for bits in parts]
+    return _unpack(context, builder, dtype, 1, items)[0]
+
+
+def _unpack(context: Any, builder: Any, dtype: DType, width: int, items: list[Any]) -> list[Any]:
     if dtype.kind == "c":
         numbers = [context.make_complex(builder, value_type(dtype)) for _ in range(width)]
         for number, real, imag in zip(numbers, items[::2], items[1::2], strict=True):
@@ -148,12 +156,42 @@ def loader(dtype: DType, width: int | None = None) -> Function:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind, alignment = _memory_type(context, dtype, width or 1)
         pointer = builder.inttoptr(arguments[0], kind.as_pointer(GLOBAL))
-        values = _unpack(
-            context, builder, dtype, width or 1, builder.load(pointer, align=alignment)
-        )
+        loaded = builder.load(pointer, align=alignment)
+        values = _unpack(context, builder, dtype, width or 1, _items(builder, loaded))
         return values[0] if width is None else context.make_tuple(builder, result, values)
 
     return intrinsic(lambda _, address: (result(WORD), lower))
+
+
+@cache
+def guarded_loader(dtype: DType) -> Function:
+    """Return `load(address, wanted)`, which gives zero without touching memory unless `wanted`.
+
+    An `if` would become a branch around each load, with its address worked out inside.
+    """
+    part = dtypes.component(dtype)
+    bits = max(8 * part.itemsize, 16)  # PTX has no 8-bit registers.
+    text = (
+        f"{{ .reg .pred p; setp.ne.b32 p, $2, 0; mov.b{bits} $0, 0; "
+        f"@p ld.global.u{8 * part.itemsize} $0, [$1]; }}"
+    )
+    constraints = f"={ {16: 'h', 32: 'r', 64: 'l'}[bits] },l,r"
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, wanted = (
+            ir.FunctionType(ir.IntType(bits), [I64, I32]),
+            builder.zext(arguments[1], I32),
+        )
+        addresses = [
+            builder.add(arguments[0], I64(at)) for at in range(0, dtype.itemsize, part.itemsize)
+        ]
+        parts = [
+            builder.asm(kind, text, constraints, [address, wanted], side_effect=True)
+            for address in addresses
+        ]
+        return _from_integers(context, builder, dtype, parts)
+
+    return intrinsic(lambda _, address, wanted: (value_type(dtype)(WORD, types.boolean), lower))
 
 
 @cache
@@ -179,17 +217,11 @@ def scalar_reader(dtype: DType) -> Function:
     """Return `read(words)`, the element whose bytes begin a pair of 64-bit words."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        part = dtypes.component(dtype)
-        bits, element = 8 * part.itemsize, context.get_data_type(value_type(part))
-        parts = []
-        for start in range(0, 8 * dtype.itemsize, bits):
-            word = builder.lshr(builder.extract_value(arguments[0], start // 64), I64(start % 64))
-            parts.append(builder.bitcast(builder.trunc(word, ir.IntType(bits)), element))
-        if dtype.kind == "c":
-            number = context.make_complex(builder, value_type(dtype))
-            number.real, number.imag = parts
-            return number._getvalue()
-        return _unpack(context, builder, dtype, 1, parts[0])[0]
+        parts = [
+            builder.lshr(builder.extract_value(arguments[0], start // 64), I64(start % 64))
+            for start in range(0, 8 * dtype.itemsize, 8 * dtypes.component(dtype).itemsize)
+        ]
+        return _from_integers(context, builder, dtype, parts)
 
     return intrinsic(lambda _, words: (value_type(dtype)(types.UniTuple(WORD, 2)), lower))
 
@@ -221,7 +253,7 @@ def shared_loader(dtype: DType, width: int) -> Function:
         for first in range(0, width, piece):
             element = builder.gep(arguments[0], [builder.add(arguments[1], I32(first))])
             loaded = builder.load(builder.bitcast(element, kind.as_pointer()), align=alignment)
-            values += _unpack(context, builder, dtype, piece, loaded)
+            values += _unpack(context, builder, dtype, piece, _items(builder, loaded))
         return context.make_tuple(builder, result, values)
 
     return intrinsic(lambda _, array, index: (result(array, types.int32), lower))

@@ -87,6 +87,7 @@ class MatmulSpec(Spec):
     depth: int
     along_depth: tuple[bool, bool]  # Whether each factor is densest along the summed axis.
     batch_rank: int
+    wide: bool
 
     @property
     def resident_blocks(self) -> int:

@@ -12,12 +12,12 @@ import numpy as np
 
 from ..._codegen.target import Function
 from ..._logic.dtypes import DType
-from .access import divider, index_type, locator, nothing, operand_types, words
+from .access import divider, index_type, locator, operand_types, words
 from .elementwise import thread_function
 from .primitives import (
     cuda,
     device,
-    loader,
+    guarded_loader,
     scalar_reader,
     shared_allocator,
     shared_loader,
@@ -46,7 +46,7 @@ def _reader(
     dtype: DType, access: Access, height: int, width: int, rank: int, wide: bool
 ) -> Function:
     count, index, locate = height * width // THREADS, index_type(wide), locator(rank, wide)
-    load, absent, read_scalar = loader(dtype), nothing(dtype), scalar_reader(dtype)
+    load, read_scalar = guarded_loader(dtype), scalar_reader(dtype)
     in_rows, in_columns = _cell_finder(width), _cell_finder(height)
     is_crossed = access == "crossed"
     if access == "scalar":
@@ -61,7 +61,7 @@ def _reader(
         else:
             row, column = in_rows(k)
         inside = (row < rows) & (column < columns)
-        return (load(corner + index(row * down + column * across)) if inside else absent,)
+        return (load(corner + index(row * down + column * across), inside),)
 
     fetch_all = unrolled(fetch, count)
     if not is_crossed:
