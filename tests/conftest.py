@@ -1,0 +1,77 @@
+"""One test body for every backend: `--device` chooses where the `device` fixture points."""
+
+import gc
+import importlib.util
+
+import numpy as np
+import pytest
+
+import numbarray as na
+
+pytest.register_assert_rewrite("tests.helpers")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="where to compute: cpu, cuda or cuda:N")
+
+
+def pytest_configure(config):
+    name = config.getoption("--device")
+    try:
+        with na.default_device(name):
+            pass
+    except (RuntimeError, ValueError) as error:
+        raise pytest.UsageError(f"--device {name}: {error}") from None
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("simulate") and _on_cpu(metafunc.config):
+        metafunc.parametrize("device", ["cpu", "simulated"], indirect=True)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and _on_cpu(item.config):
+        pytest.skip("needs --device cuda")
+
+
+def _on_cpu(config):
+    return config.getoption("--device") == "cpu"
+
+
+@pytest.fixture
+def device(request):
+    """The name of the device under test, which is the default one meanwhile."""
+    name = getattr(request, "param", request.config.getoption("--device"))
+    if name == "simulated":
+        if importlib.util.find_spec("numba_cuda") is None:
+            pytest.skip("the simulator needs numba-cuda")
+        from .cuda import simulator
+
+        simulator.register()
+    # The references overflow and divide by zero on purpose.
+    with na.default_device(name), np.errstate(all="ignore"):
+        yield name
+
+
+@pytest.fixture
+def memory(device):
+    """`na.cpu` or `na.cuda`, while only reference counts free anything."""
+    gc.collect()
+    gc.disable()
+    yield getattr(na, device.partition(":")[0])
+    gc.enable()
+
+
+@pytest.fixture
+def large(device):
+    """Give the gigabytes of a test back afterwards."""
+    yield
+    getattr(na, device.partition(":")[0]).empty_cache()
+
+
+@pytest.fixture
+def threads():
+    """`na.set_num_threads`, undone after the test."""
+    before = na.get_num_threads()
+    yield na.set_num_threads
+    na.set_num_threads(before)
