@@ -5,6 +5,7 @@ into a running state; states of different lanes or threads are combined as trees
 accumulate with Kahan's compensation, so their error does not grow with the length of the axis.
 
 A state is a pair: the value, and its position (argmax, argmin) or its compensation (the rest).
+The identity's position is 0, which is right if nothing beats it: then all the values are equal.
 """
 
 import math
@@ -18,7 +19,7 @@ from .._logic.dtypes import DType
 from .._scalar import complex_arithmetic, floats
 from .._scalar.primitives import Scalar, like, make_complex
 from .._scalar.table import OPERATIONS
-from .source import Source
+from .source import Source, tuple_of
 from .target import Function, Target
 
 State = tuple[Scalar, Scalar]
@@ -37,15 +38,16 @@ class Reducer(NamedTuple):
     locates: bool  # Whether the result is the position rather than the value.
     state_dtypes: tuple[DType, DType]
     identity: State
-    accumulate: Function  # (running state, a leaf's value, its position) -> state
+    accumulate: Function  # (running state, a later leaf's value, its position) -> state
     combine: Function  # (state, state) -> state, in any order
     fold: Function  # Two neighbours of a leaf, in order: values, or states if it locates.
 
 
 @cache
-def reducer(target: Target, name: str, dtype: DType) -> Reducer:
+def reducer(target: Target, name: str, dtype: DType, wide: bool) -> Reducer:
+    """Positions have 64 bits if `wide`, and else 32, which halves the work of tracking them."""
     if name in ("argmax", "argmin"):
-        return _locating_reducer(target, name, dtype)
+        return _locating_reducer(target, name, dtype, dtypes.INT64 if wide else dtypes.INT32)
     source = Source(target, "a, b")
     fold = source.finish(source.operate(_OPERATIONS[name], "ab", [dtype, dtype], dtype))
     zero = dtype.type(0)
@@ -72,14 +74,14 @@ def reducer(target: Target, name: str, dtype: DType) -> Reducer:
     return Reducer(False, (dtype, dtype), identity, target.jit(accumulate), combine, fold)
 
 
-def _locating_reducer(target: Target, name: str, dtype: DType) -> Reducer:
-    comparison = OPERATIONS["greater" if name == "argmax" else "less"]
-    exceeds = target.bind(comparison.function_for([dtype]))
+def _locating_reducer(target: Target, name: str, dtype: DType, positions: DType) -> Reducer:
+    comparison = OPERATIONS["less_equal" if name == "argmax" else "greater_equal"]
+    yields, index = target.bind(comparison.function_for([dtype])), positions.type
     isnan = target.bind(complex_arithmetic.isnan if dtype.kind == "c" else floats.isnan)
 
     @target.jit
     def beats(a: Scalar, b: Scalar) -> bool:
-        return (exceeds(a, b) | isnan(a)) & (not isnan(b))
+        return not (yields(a, b) | isnan(b))  # A NaN yields to nothing.
 
     @target.jit
     def fold(a: State, b: State) -> State:
@@ -88,25 +90,27 @@ def _locating_reducer(target: Target, name: str, dtype: DType) -> Reducer:
 
     @target.jit
     def accumulate(a: State, value: Scalar, position: int) -> State:
-        wins = beats(value, a[0]) | ((position < a[1]) & (not beats(a[0], value)))
-        return (value if wins else a[0]), (np.int64(position) if wins else a[1])
+        return fold(a, (value, index(position)))
 
     @target.jit
     def combine(a: State, b: State) -> State:
-        return accumulate(a, b[0], b[1])
+        wins = beats(b[0], a[0]) | ((b[1] < a[1]) & (not beats(a[0], b[0])))
+        return (b[0] if wins else a[0]), (b[1] if wins else a[1])
 
-    identity = (_identity(name.removeprefix("arg"), dtype), np.int64(2**63 - 1))
-    return Reducer(True, (dtype, dtypes.INT64), identity, accumulate, combine, fold)
+    identity = (_identity(name.removeprefix("arg"), dtype), index(0))
+    return Reducer(True, (dtype, positions), identity, accumulate, combine, fold)
 
 
-def fold_leaf(source: Source, steps: Reducer, values: list[str]) -> str:
-    """Fold `values`. Return the pair of their result and its number among them."""
+def fold_leaf(source: Source, steps: Reducer, values: list[str], positions: list[str]) -> str:
+    """Fold `values`. Return the pair of their result and, if it locates, the winner's position."""
     if steps.locates:
-        values = [f"({value}, {source.call(np.int32, str(i))})" for i, value in enumerate(values)]
+        index = steps.state_dtypes[1].type
+        positions = [source.call(index, position) for position in positions]
+        values = [tuple_of(state) for state in zip(values, positions, strict=True)]
     while len(values) > 1:
         pairs = zip(values[::2], values[1::2], strict=True)
         values = [source.call(steps.fold, a, b) for a, b in pairs]
-    return values[0] if steps.locates else f"({values[0]}, {source.call(np.int32, '0')})"
+    return values[0] if steps.locates else f"({values[0]}, 0)"
 
 
 def _finite_or_zero(x: Scalar) -> Scalar:

@@ -10,7 +10,7 @@ from ._kernels.specs import LEAF, MAX_LANES, STATE_BYTES, ReduceSpec, ReduceWalk
 from ._loader import bound_kernel, kernel_address
 from ._walk import WORK_PER_THREAD, WORK_WITHOUT_GIL, axis_table, launcher
 
-ROW_LANES = 64  # Running results kept side by side while reducing along one row.
+ROW_LANES = 32  # Running results kept side by side while reducing along one row.
 SHORTEST_ROW = 64  # Shorter rows are reduced side by side instead.
 STRIDED_LANES = 64  # Outputs side by side that each read a cache line of their own.
 WANTED_TASKS = 64  # Fixed, so that the result's bits do not depend on the number of threads.
@@ -22,7 +22,8 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
     along = kept.size == 1 or (plan.lies_along and reduced.shape[-1] >= SHORTEST_ROW)
     lane_strides = [s[-1] for s in (reduced.strides if along else kept.strides[1:])]
     steps = tuple(map(step_class, lane_strides, inputs))
-    spec = ReduceSpec(plan.reducer, plan.expression, plan.epilogue, steps)
+    wide = plan.reducer.startswith("arg") and reduced.size >= 2**31
+    spec = ReduceSpec(plan.reducer, plan.expression, plan.epilogue, steps, wide)
 
     if along:
         width, lanes = 1, min(ROW_LANES, max(8, reduced.shape[-1] // (8 * LEAF) * 8))

@@ -41,6 +41,9 @@ def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
     name, text = optimized_ir(spec)
     # Without this LLVM splits 512-bit vectors in two on most processors that have them.
     text = re.sub(r"(?m)^(attributes #\d+ = \{)", r'\1 "min-legal-vector-width"="512"', text)
+    if isinstance(spec, specs.ReduceSpec):
+        # LLVM would turn updates of running results into masked stores, which AMD runs slowly.
+        text = text.replace("store <", "store volatile <")
     module = llvm.parse_assembly(text + C_ENTRY.format(symbol=symbol, kernel=name))
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol:

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..._codegen.lowering import value_type
+from ..._codegen.lowering import call_external, value_type
 from ..._codegen.target import Function
 from ..._logic import dtypes
 from ..._logic.dtypes import DType
@@ -111,6 +111,22 @@ def stack_allocator(nbytes: int) -> Function:
         return builder.ptrtoint(slot, I64)
 
     return intrinsic(lambda _: (WORD(), lower))
+
+
+def emit_prefetch(builder: Any, pointer: Any) -> None:
+    hints = [I32(0), I32(3), I32(1)]  # Read, keep, data.
+    call_external(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, *hints])
+
+
+@intrinsic
+def prefetch(_: Any, base: Any, offset: Any) -> Any:
+    """Start loading a cache line. The address need not be valid."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        emit_prefetch(builder, pointer_to(builder, I8, *arguments))
+        return context.get_dummy_value()
+
+    return types.void(WORD, WORD), lower
 
 
 @intrinsic

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from ..._codegen.lowering import call_external, value_type
 from ..._codegen.target import Function
 from ..._logic import dtypes
-from .memory import I8, I32, I64, WORD, pointer_to
+from .memory import I8, I32, I64, WORD, emit_prefetch, pointer_to
 from .specs import MatmulSpec
 
 
@@ -44,9 +44,7 @@ def tile_multiplier(spec: MatmulSpec) -> Function:
 
         for i in rows:  # Fetch the tile while the loop runs.
             for offset in range(0, len(vectors) * spec.vector_bytes + 1, 64):
-                line = at(I8, tile, row_stride, i, max(offset - 1, 0))
-                hints = [I32(0), I32(3), I32(1)]  # Read, keep, data.
-                call_external(builder, "llvm.prefetch.p0", ir.VoidType(), [line, *hints])
+                emit_prefetch(builder, at(I8, tile, row_stride, i, max(offset - 1, 0)))
 
         sums = {(i, j): cgutils.alloca_once_value(builder, zero) for i in rows for j in vectors}
         right_row = len(vectors) * spec.vector_bytes

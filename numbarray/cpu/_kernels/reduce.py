@@ -10,7 +10,7 @@ from ..._codegen.source import Source, scalar_function
 from ..._codegen.target import Function
 from ..._scalar.primitives import from_bits as bits_to_float
 from .elementwise import ELEMENT_PARAMETERS, offset_of
-from .memory import call_kernel, loader, stack_allocator, storer, tuple_loader, words_at
+from .memory import call_kernel, loader, prefetch, stack_allocator, storer, tuple_loader, words_at
 from .specs import LEAF, MAX_LANES, MAX_OPERANDS, STATE_BYTES, ReduceSpec, ReduceWalkSpec
 from .target import TARGET, inlined, kernel
 from .walk import advance
@@ -18,17 +18,19 @@ from .walk import advance
 # The loop kernel gets (frame, command or number of rows to accumulate, number of lanes).
 RESET, COLLAPSE, SAVE, RESTORE, FINISH = range(-5, 0)
 # The words of a frame. Each input's address and its two strides follow them.
-STATES, TARGET_ADDRESS, TARGET_STEP, DIVISOR, POSITION, POSITION_DOWN, POSITION_ACROSS = range(7)
-FRAME_HEADER = 7
+STATES, TARGET_ADDRESS, TARGET_STEP, DIVISOR, POSITION, POSITION_STEP = range(6)
+FRAME_HEADER = 6
 TABLE_HEADER = 12
+PREFETCH_BYTES = 4096
 # A state's second half lies this far on; not a multiple of 4096, which would share cache sets.
 SECOND_HALF = MAX_LANES * STATE_BYTES // 2 + 1024
 
 
 def _leaf_function(element: Function, steps: Reducer) -> Function:
-    source = Source(TARGET, ELEMENT_PARAMETERS)
+    source = Source(TARGET, f"{ELEMENT_PARAMETERS}, position, step")
     values = [source.call(element, f"bases, down, across, row + {i}, column") for i in range(LEAF)]
-    return source.finish(fold_leaf(source, steps, values))
+    positions = [f"position + {i} * step" for i in range(LEAF)]
+    return source.finish(fold_leaf(source, steps, values, positions))
 
 
 def _element_function(spec: ReduceSpec) -> Function:
@@ -41,7 +43,7 @@ def _element_function(spec: ReduceSpec) -> Function:
 
 
 def build(spec: ReduceSpec) -> Function:
-    steps = reducer(TARGET, spec.reducer, *spec.expression.output_dtypes)
+    steps = reducer(TARGET, spec.reducer, spec.expression.output_dtypes[0], spec.wide)
     identity, accumulate, combine = steps.identity, steps.accumulate, steps.combine
     element = _element_function(spec)
     leaf = _leaf_function(element, steps)
@@ -52,6 +54,7 @@ def build(spec: ReduceSpec) -> Function:
     first, second = steps.state_dtypes
     load_first, store_first = loader(first, "first"), storer(first, "first")
     load_second, store_second = loader(second, "second"), storer(second, "second")
+    locates, index = steps.locates, second.type
     first_size, second_size = first.itemsize, second.itemsize
     count = len(spec.steps)
     read, read_header = tuple_loader(count), tuple_loader(FRAME_HEADER)
@@ -70,25 +73,33 @@ def build(spec: ReduceSpec) -> Function:
 
     @kernel
     def reduce(frame: int, rows: int, lanes: int) -> int:
-        states, target, step, divisor, origin, origin_down, origin_across = read_header(frame, 0)
+        states, target, step, divisor, origin, pace = read_header(frame, 0)
         if rows >= 0:
             bases = read(frame, FRAME_HEADER)
             down, across = read(frame, FRAME_HEADER + count), read(frame, FRAME_HEADER + 2 * count)
             whole = rows - rows % LEAF
             for row in range(0, whole, LEAF):
+                # A leaf reads these bytes out of order, which defeats the hardware's prefetcher.
+                if down[0] == lanes * across[0] and 0 < down[0] <= PREFETCH_BYTES // LEAF:
+                    for offset in range(0, LEAF * down[0], 64):
+                        prefetch(bases[0], row * down[0] + offset + PREFETCH_BYTES)
                 for lane in range(lanes):
-                    value, number = leaf(bases, down, across, row, lane)
-                    position = origin + (row + number) * origin_down + lane * origin_across
+                    value, position = leaf(
+                        bases, down, across, row, lane, origin + row * pace, pace
+                    )
                     put(states, lane, accumulate(get(states, lane), value, position))
             for row in range(whole, rows):
                 for lane in range(lanes):
                     value = element(bases, down, across, row, lane)
-                    position = origin + row * origin_down + lane * origin_across
-                    put(states, lane, accumulate(get(states, lane), value, position))
+                    put(states, lane, accumulate(get(states, lane), value, origin + row * pace))
         elif rows == RESET:
             for lane in range(lanes):
                 put(states, lane, identity)
         elif rows == COLLAPSE:
+            if locates:  # So far each lane has held the position of its piece's start.
+                for lane in range(lanes):
+                    value, position = get(states, lane)
+                    put(states, lane, (value, index(position + lane)))
             while lanes > 1:
                 pairs = lanes // 2
                 lanes -= pairs
@@ -159,7 +170,7 @@ def build_walker(spec: ReduceWalkSpec) -> Function:
         frame, inputs = words_at(frame_address), words_at(frame_address + 8 * FRAME_HEADER)
         bases = words_at(allocate_bases())
         frame[STATES], frame[DIVISOR] = allocate_states(), divisor
-        frame[POSITION_DOWN], frame[POSITION_ACROSS] = (lanes, 1) if along else (1, 0)
+        frame[POSITION_STEP] = lanes if along else 1
         for i in range(count):
             inputs[count + i] = inner[1 + i] * (lanes if along else 1)
             inputs[2 * count + i] = inner[1 + i] if along else lane_strides[1 + i]

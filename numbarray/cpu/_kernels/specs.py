@@ -59,6 +59,7 @@ class ReduceSpec(Spec):
     expression: Expression
     epilogue: Expression
     steps: tuple[Step, ...]  # For the inputs, from lane to lane.
+    wide: bool  # Whether positions need more than 32 bits.
 
 
 @dataclass(frozen=True)

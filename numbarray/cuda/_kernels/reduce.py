@@ -32,7 +32,7 @@ from .specs import THREADS, WARP, ReduceSpec
 
 
 def _leaf_function(spec: ReduceSpec, steps: Reducer) -> Function:
-    """Return `leaf(bases, strides, place)`: a thread's groups folded, and the winner's number."""
+    """Return `leaf(bases, strides, place)`: a thread's groups folded, and the winner's position."""
     width, groups, index, identity = (
         spec.width,
         spec.groups,
@@ -54,12 +54,13 @@ def _leaf_function(spec: ReduceSpec, steps: Reducer) -> Function:
         for i, (dtype, access) in enumerate(zip(spec.expression.inputs, spec.accesses, strict=True))
     ]
     numbers = [source.call(np.int32, str(number)) for number in range(max(width, groups))]
+    positions = [f"place[1] + {g} * place[2] + {k}" for g in range(groups) for k in range(width)]
     values = [
         source.call(masked, value, numbers[g], numbers[k], "place")
         for g, group in enumerate(evaluate_groups(source, spec.expression, inputs, width, groups))
         for k, value in enumerate(group)
     ]
-    return source.finish(fold_leaf(source, steps, values))
+    return source.finish(fold_leaf(source, steps, values, positions))
 
 
 def _block_combiner(steps: Reducer, along: bool) -> Function:
@@ -102,7 +103,7 @@ def _block_combiner(steps: Reducer, along: bool) -> Function:
 
 
 def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
-    steps = reducer(TARGET, spec.reducer, *spec.expression.output_dtypes)
+    steps = reducer(TARGET, spec.reducer, spec.expression.output_dtypes[0], spec.wide)
     identity, accumulate, locates = steps.identity, steps.accumulate, steps.locates
     along, width, groups, wide, count = (
         spec.along,
@@ -119,7 +120,6 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
     load_value, store_value = loader(first), storer(first)
     load_position, store_position = loader(second), storer(second)
     state_bytes, position_at, no_position = spec.state_bytes, spec.state_bytes - 8, identity[1]
-    width_shift = width.bit_length() - 1
 
     @device
     def base_of(i: int, inputs: Any, output: int, axes: Any, strides: Any) -> int:
@@ -163,11 +163,8 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
                 stop = index(start + min(span, index(length - start)))
                 first = index(start + lane * width)
                 while first < stop:
-                    value, number = leaf(bases, strides, (axes, first, step, stop))
-                    position = index(
-                        first + (number >> width_shift) * step + (number & (width - 1))
-                    )
-                    state = accumulate(state, value, position)
+                    value, winner = leaf(bases, strides, (axes, first, step, stop))
+                    state = accumulate(state, value, winner)
                     first = index(first + groups * step)
 
         state = combine_lanes(state, lane, lanes, slots)
