@@ -30,7 +30,7 @@ def operation_call(
     operation = OPERATIONS[name]
     given = [x.dtype if isinstance(x, Layout) else promotable(x) for x in operands]
     *computed, result = operation.rule(given, dtype)
-    if dtype is not None:
+    if dtype is not None and not name.startswith("logical_"):  # Anything has a truth value.
         for source, target in zip(given, computed, strict=True):
             _check_cast(name, "input", dtypes.promote(source, target), target)
     arrays = [x if isinstance(x, Layout) else None for x in operands]
@@ -72,14 +72,14 @@ def copy_call(out: Layout, source: Layout | None) -> Call:
 def ramp_call(out: Layout) -> Call:
     """Fill a vector with consecutive integers, cast to its dtype. The operand is the first."""
     loop = Loop(out.shape, (out.strides, (1,)))
-    plan = ElementwisePlan(conversion(dtypes.INT64, out.dtype), ("position",), loop)
+    plan = ElementwisePlan(conversion(dtypes.INT64, out.dtype), ("array", "position"), loop)
     return Call(out, out.device._backend.elementwise(out.device, plan) if out.size else do_nothing)
 
 
 def _expression_call(expression: Expression, out: Layout, inputs: Sequence[Layout | None]) -> Call:
     strides = [broadcast_strides(x, out.shape) if x else (0,) * len(out.shape) for x in inputs]
     loop = Loop(out.shape, (out.strides, *strides)).simplified(slice(1))
-    roles: tuple[Role, ...] = tuple("array" if x else "scalar" for x in inputs)
+    roles: tuple[Role, ...] = tuple("array" if x else "scalar" for x in (out, *inputs))
     backend = out.device._backend
     prepare = backend.elementwise if expression.steps else backend.copy
     launch = prepare(out.device, ElementwisePlan(expression, roles, loop)) if out.size else None
@@ -88,7 +88,9 @@ def _expression_call(expression: Expression, out: Layout, inputs: Sequence[Layou
         launch or do_nothing,
         [None if x else packer(dtype) for x, dtype in zip(inputs, expression.inputs, strict=True)],
         [
-            x and hazard(out, x, s == loop.strides[0] and x.dtype.itemsize == out.dtype.itemsize)
+            hazard(out, x, s == loop.strides[0] and x.dtype.itemsize == out.dtype.itemsize)
+            if x
+            else None
             for x, s in zip(inputs, loop.strides[1:], strict=True)
         ],
     )

@@ -59,7 +59,7 @@ def _position(item: Any, axis: int, extent: int) -> int:
         is_integer = hasattr(item, "__index__") and not isinstance(item, bool)
         if (
             not is_integer
-            or getattr(item, "ndim", 0)
+            or getattr(item, "ndim", 0) > 0
             or (isinstance(dtype, np.dtype) and dtype.kind not in "iu")
         ):
             raise IndexError(

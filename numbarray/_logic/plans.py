@@ -76,7 +76,7 @@ class Loop(NamedTuple):
 class ElementwisePlan(NamedTuple):
     """Evaluate `expression` at each point of `loop`, which is never empty.
 
-    Operands: the outputs, then the inputs, whose roles are `roles`. An output overlaps an input
+    Operands: the outputs, then the inputs; `roles` has one for each. An output overlaps an input
     only if the two are the very same elements.
     """
 
@@ -86,6 +86,7 @@ class ElementwisePlan(NamedTuple):
 
     @property
     def dtypes(self) -> tuple[DType, ...]:
+        """For every operand."""
         return self.expression.output_dtypes + self.expression.inputs
 
 

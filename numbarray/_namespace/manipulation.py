@@ -87,4 +87,4 @@ def shares_memory(a: Any, b: Any, /) -> bool:
         numpy_view(address, layout.shape, layout.strides, layout.dtype, owner)
         for address, layout, _, owner in map(storage.lend, (first, second))
     ]
-    return bool(np.shares_memory(*outlines))
+    return bool(np.shares_memory(outlines[0], outlines[1]))

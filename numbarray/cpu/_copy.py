@@ -12,7 +12,7 @@ TILE_ROWS, TILE_COLUMNS = 128, 128
 def prepare(plan: ElementwisePlan) -> Launch:
     loop, itemsize = plan.loop, plan.dtypes[0].itemsize
     target, source = loop.strides
-    row_axis = loop.crossed_axis(1) if plan.roles == ("array",) else None
+    row_axis = loop.crossed_axis(1) if plan.roles[1] == "array" else None
     spec = TransposeSpec(itemsize)
     if (
         row_axis is None

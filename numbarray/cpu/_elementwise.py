@@ -32,12 +32,13 @@ def relative_cost(expression: Expression) -> int:
 def prepare(plan: ElementwisePlan) -> Launch:
     loop = with_rows(plan.loop)
     if plan.loop.size == 1:  # Any step will do, so take the usual kernel.
-        roles = ("array",) * len(plan.expression.outputs) + plan.roles
-        strides = [d.itemsize * (r == "array") for d, r in zip(plan.dtypes, roles, strict=True)]
+        strides = [
+            d.itemsize * (r == "array") for d, r in zip(plan.dtypes, plan.roles, strict=True)
+        ]
     else:
         strides = [strides[-1] for strides in loop.strides]
     steps = tuple(map(step_class, strides, plan.dtypes))
-    positions = tuple(role == "position" for role in plan.roles)
+    positions = tuple(role == "position" for role in plan.roles[len(plan.expression.outputs) :])
     spec = ElementwiseSpec(plan.expression, positions, steps)
 
     crossed = [a for i in range(len(steps)) if (a := loop.crossed_axis(i)) is not None]

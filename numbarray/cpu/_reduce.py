@@ -6,13 +6,12 @@ from .._logic.plans import Loop, ReductionPlan
 from .._runtime.backend import Launch
 from .._runtime.device import Device
 from ._elementwise import step_class
-from ._kernels.specs import LEAF, MAX_LANES, STATE_BYTES, ReduceSpec, ReduceWalkSpec
+from ._kernels.specs import LEAF, MAX_LANES, STATE_BYTES, STRIDED_LANES, ReduceSpec, ReduceWalkSpec
 from ._loader import bound_kernel, kernel_address
 from ._walk import WORK_PER_THREAD, WORK_WITHOUT_GIL, axis_table, launcher
 
 ROW_LANES = 32  # Running results kept side by side while reducing along one row.
 SHORTEST_ROW = 64  # Shorter rows are reduced side by side instead.
-STRIDED_LANES = 64  # Outputs side by side that each read a cache line of their own.
 WANTED_TASKS = 64  # Fixed, so that the result's bits do not depend on the number of threads.
 SCRATCH_BYTES = 1 << 19
 

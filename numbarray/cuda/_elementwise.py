@@ -2,7 +2,7 @@
 
 from functools import cache, partial
 
-from .._logic.plans import ElementwisePlan, Role
+from .._logic.plans import ElementwisePlan
 from .._runtime.backend import Launch
 from . import _geometry as geometry
 from ._gpu import Gpu
@@ -14,16 +14,12 @@ WIDEST_VECTOR = 8  # Elements; the expression is compiled once for each that a t
 SHORTEST_TILE_SIDE = 12  # With a shorter axis, a warp's accesses share cache lines anyway.
 
 
-def _roles(plan: ElementwisePlan) -> tuple[Role, ...]:
-    return ("array",) * len(plan.expression.outputs) + plan.roles
-
-
 def prepare(gpu: Gpu, plan: ElementwisePlan) -> Launch:
     return _tiled(gpu, plan) or _vectors(gpu, plan) or _singles(gpu, plan)
 
 
 def _vectors(gpu: Gpu, plan: ElementwisePlan) -> Launch | None:
-    loop, roles = plan.loop, _roles(plan)
+    loop, roles = plan.loop, plan.roles
     widest = max(d.itemsize for d, role in zip(plan.dtypes, roles, strict=True) if role == "array")
     width = min(VECTOR_BYTES // widest, WIDEST_VECTOR)
     accesses: list[Access] = []
@@ -42,7 +38,7 @@ def _vectors(gpu: Gpu, plan: ElementwisePlan) -> Launch | None:
 def _singles(gpu: Gpu, plan: ElementwisePlan) -> Launch:
     accesses = [
         geometry.single_access(plan.loop.shape, strides, dtype) if role == "array" else role
-        for role, dtype, strides in zip(_roles(plan), plan.dtypes, plan.loop.strides, strict=True)
+        for role, dtype, strides in zip(plan.roles, plan.dtypes, plan.loop.strides, strict=True)
     ]
     is_light = max(dtype.itemsize for dtype in plan.dtypes) <= 4 and len(plan.loop.shape) <= 4
     return _linear(gpu, plan, accesses, 1, SINGLES_PER_THREAD // (1 if is_light else 2))
@@ -66,7 +62,7 @@ def _linear(
 
 def _tiled(gpu: Gpu, plan: ElementwisePlan) -> Launch | None:
     """Tiles, if some input is densest along another axis than the output."""
-    loop, roles, outputs = plan.loop, _roles(plan), len(plan.expression.outputs)
+    loop, roles, outputs = plan.loop, plan.roles, len(plan.expression.outputs)
     crossed = [loop.crossed_axis(i) if i >= outputs else None for i in range(len(roles))]
     row_axis = next((axis for axis in crossed if axis is not None), None)
     if row_axis is None or "position" in roles:

@@ -5,12 +5,12 @@ import re
 import llvmlite.binding as llvm
 from numba import types
 
-from . import call, copy, elementwise, matmul, processor, reduce, specs, walk
+from . import call, copy, elementwise, matmul, processor, reduce, reduce_walk, specs, walk
 
 BUILDERS = {
     specs.CallSpec: call.build,
     specs.WalkSpec: walk.build,
-    specs.ReduceWalkSpec: reduce.build_walker,
+    specs.ReduceWalkSpec: reduce_walk.build,
     specs.ElementwiseSpec: elementwise.build,
     specs.TransposeSpec: copy.build,
     specs.ReduceSpec: reduce.build,

@@ -13,6 +13,7 @@ Step: TypeAlias = int | None
 MAX_OPERANDS = 64
 LEAF = 8  # Values that a reduction folds as a tree before it adds them to a running result.
 MAX_LANES = 2048  # Running results that a reduction keeps side by side.
+STRIDED_LANES = 64  # The same, when each reads a cache line of its own.
 STATE_BYTES = 32  # Room for the largest running result: two complex128.
 
 

@@ -48,12 +48,12 @@ def _slice_movers(spec: MatmulSpec, factor: int) -> tuple[Function, Function, Fu
     passes = spec.side // others if along_depth else 1
 
     @device
-    def origin() -> tuple[int, int]:
+    def origin() -> tuple[Any, Any]:
         slow, fast = np.int32(cuda.threadIdx.x >> shift), np.int32(cuda.threadIdx.x & (run - 1))
         return (slow, fast) if along_depth else (fast, slow)
 
     @device
-    def distance(i: int) -> tuple[int, int]:
+    def distance(i: int) -> tuple[Any, Any]:
         if along_depth:
             return np.int32(i % passes * others), np.int32(i // passes * run)
         return np.int32(0), np.int32(i * others)
@@ -134,7 +134,7 @@ def build(spec: MatmulSpec) -> tuple[Any, tuple[Any, ...]]:
         """This block's batch, first row and first column."""
         batch, tile = divmod(np.uint32(cuda.blockIdx.x), np.uint32(down * across))
         band, within = divmod(tile, np.uint32(BAND * across))
-        first = np.int32(band) * BAND
+        first = index(band) * BAND
         column, row = divmod(within, np.uint32(min(BAND, down - first)))
         return index(batch), index((first + np.int32(row)) * side), index(np.int32(column) * side)
 

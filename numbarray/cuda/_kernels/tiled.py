@@ -34,7 +34,7 @@ def _cell_finder(length: int) -> Function:
     shift = length.bit_length() - 1
 
     @device
-    def cell(k: int) -> tuple[int, int]:
+    def cell(k: int) -> tuple[Any, Any]:
         thread = cuda.threadIdx.x
         return np.int32((thread >> shift) + k * (THREADS >> shift)), np.int32(thread & (length - 1))
 

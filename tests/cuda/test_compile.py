@@ -1,0 +1,73 @@
+"""Every CUDA kernel family compiles to a cubin, with no card, for an old and a new architecture."""
+
+import re
+
+import numpy as np
+import pytest
+
+import numbarray as na
+
+from .offline import specs_of
+
+pytest.importorskip("numba_cuda")
+
+
+def empty(*shape, dtype=na.float32):
+    return na.empty(shape, dtype)
+
+
+def set_rows():
+    empty(99, 1001)[::2] = empty(50, 1001)
+
+
+# Each program, with the kind of kernel that it must choose and something that its PTX must hold.
+PROGRAMS = {
+    "vectors": (lambda: empty(9999) + empty(9999), "ElementwiseSpec", "ld.global.v4"),
+    "odd rows": (lambda: empty(99, 1001) * empty(1001), "ElementwiseSpec", "st.global.v4"),
+    "singles": (set_rows, "ElementwiseSpec", "mul.hi.u32"),
+    "scalar": (lambda: empty(99, dtype=na.complex128) / 2j, "ElementwiseSpec", "div.rn.f64"),
+    "float16": (lambda: na.tanh(empty(99, dtype=na.float16)), "ElementwiseSpec", "cvt.rn.f16.f32"),
+    "bfloat16": (lambda: empty(99, dtype=na.bfloat16) > 0, "ElementwiseSpec", "ld.global.v4"),
+    "complex": (lambda: na.asin(empty(99, dtype=na.complex64)), "ElementwiseSpec", "f64"),
+    "position": (lambda: na.arange(99), "ElementwiseSpec", "st.global.v2"),
+    "wide": (lambda: empty(2**17, 2**16 + 1) - empty(2**17, 1), "ElementwiseSpec", "mul.hi.u64"),
+    "tiled": (lambda: empty(999, 999).T.compact(), "TiledSpec", "st.shared"),
+    "sum along": (lambda: empty(2**20).sum(), "ReduceSpec", "shfl.sync"),
+    "argmax across": (lambda: empty(9999, 99).argmax(0), "ReduceSpec", "st.shared"),
+    "wide argmin": (lambda: empty(2**33, dtype=na.int8).argmin(), "ReduceSpec", "ld.global.v2"),
+    "large matmul": (lambda: empty(2048, 99) @ empty(99, 2048), "MatmulSpec", "ld.shared.v4"),
+    "small matmul": (
+        lambda: empty(3, 99, 9, dtype=na.int16) @ empty(9, 99).astype(na.int8),
+        "MatmulSpec",
+        "bar",
+    ),
+}
+
+
+@pytest.mark.parametrize("capability", [(7, 5), (9, 0)], ids=["sm_75", "sm_90"])
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_kernel_compiles_and_stays_in_registers(name, capability):
+    from numbarray.cuda._kernels import compiler, numba_cuda
+
+    program, family, instruction = PROGRAMS[name]
+    spec = specs_of(program)[-1]
+    assert type(spec).__name__ == family
+    entry, ptx = compiler.compile_to_ptx(spec, capability)
+    assert f".target sm_{capability[0]}{capability[1]}" in ptx
+    assert instruction in ptx
+    assert not re.search(r"\b(ld|st)\.local", ptx)
+    cubin = numba_cuda.to_cubin(ptx, capability)
+    assert cubin.startswith(b"\x7fELF")
+    assert entry.encode() in cubin
+
+
+def test_compiling_leaves_numpy_as_it_was():
+    from numbarray.cuda._kernels import compiler
+
+    before = vars(np).get("row_stack")
+    compiler.compile_kernel(specs_of(lambda: -empty(9))[0], (9, 0))
+    assert vars(np).get("row_stack") is before
+
+
+def test_shapes_and_scalar_values_share_one_kernel():
+    assert len(specs_of(lambda: [empty(n, m) * n for n in (1, 7, 4096) for m in (1, 5, 64)])) == 1
