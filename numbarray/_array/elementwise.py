@@ -34,6 +34,8 @@ def apply(
     items, device = convert.operands(values, out)
     if name == "pow":
         name, items = _simplify_power(*items)
+    elif name in COMPARISONS and all(type(item) is int for item in items):
+        items = [np.int8((items[0] > items[1]) - (items[0] < items[1])), 0]  # Of any size.
     elif name in COMPARISONS:
         items = [_comparable(*items), _comparable(*reversed(items))]
     plan = partial(operation_call, name, tuple(map(_key, items)), device, dtype)
@@ -52,9 +54,9 @@ def _simplify_power(base: Any, exponent: Any) -> tuple[str, list[Any]]:
         lowest = int(reduce.reduce("min", exponent)) if signed else 0 if is_array else exponent
         if lowest < 0:
             raise ValueError(f"integers to negative integer powers are not allowed, got {lowest}")
-    elif dtypes.kind(dtype) == "f" and not is_array and dtype is _dtype_of(base):
-        if simpler := POWERS.get(float(exponent)):
-            return simpler, [base]
+    is_plain = dtypes.kind(dtype) == "f" and not is_array and dtype is _dtype_of(base)
+    if is_plain and (simpler := POWERS.get(float(exponent))):
+        return simpler, [base]
     return "pow", [base, exponent]
 
 

@@ -120,6 +120,8 @@ class NDArray:
 
     @imag.setter
     def imag(self, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"an array of dtype {self.dtype} has no imaginary part to set")
         self.imag[...] = value
 
     def transpose(self, *axes: Any) -> NDArray:
@@ -128,6 +130,8 @@ class NDArray:
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> NDArray:
         """The same elements in another shape; a view where the strides allow it."""
+        if not shape:
+            raise TypeError("reshape needs a shape")
         return views.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy)
 
     def squeeze(self, axis: AxesLike = None) -> NDArray:
@@ -139,6 +143,9 @@ class NDArray:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         indexing.set_item(self, key, value)
+
+    def __delitem__(self, key: Any) -> None:
+        raise ValueError("cannot delete array elements")
 
     def __len__(self) -> int:
         if not self._layout.shape:
@@ -189,6 +196,8 @@ class NDArray:
 
     def fill(self, value: Any) -> None:
         """Set every element to `value`."""
+        if shape := np.shape(value):
+            raise ValueError(f"fill takes a single value, got shape {shape}")
         self[...] = value
 
     def to_device(self, device: DeviceLike, /, *, stream: None = None) -> NDArray:
@@ -217,7 +226,9 @@ class NDArray:
             return transfer.to_numpy(self).item()
         key = index[0] if isinstance(index[0], tuple) else index
         if len(key) == 1 and self.ndim != 1:
-            key = np.unravel_index(range(self.size)[key[0]], self.shape)
+            if not -self.size <= key[0] < self.size:
+                raise IndexError(f"index {key[0]} is out of bounds for size {self.size}")
+            key = np.unravel_index(operator.index(key[0]) % self.size, self.shape)
         return self[(*key, ...)].item()
 
     def tolist(self) -> Any:

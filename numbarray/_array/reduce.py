@@ -60,7 +60,8 @@ def spread(
         raise ValueError(f"give ddof or correction, not both: got {ddof} and {correction}")
     _check_device(array, out)
     axes = _axes(name, array, axis)
-    result_type = result_dtype(name, array.dtype, None if dtype is None else dtypes.as_dtype(dtype))
+    requested = None if dtype is None else dtypes.as_dtype(dtype)
+    result_type = result_dtype(name, array.dtype, requested, None if out is None else out._layout)
     layout = result_layout(array._layout, axes, bool(keepdims), result_type)
     if out is not None:
         check_shape(out._layout, layout.shape)

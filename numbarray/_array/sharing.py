@@ -56,7 +56,10 @@ def from_dlpack(producer: Any, device: Device | None, copy: bool | None) -> ndar
         )
     except TypeError:  # A producer from before DLPack 1.0.
         capsule = producer.__dlpack__(stream=stream)
-    array = storage.borrow(dlpack.consume(capsule))
+    foreign = dlpack.consume(capsule)
+    if home.type == "cpu" and copy is not False and not foreign.is_aligned:
+        foreign, copy = foreign.aligned_copy(), None
+    array = storage.borrow(foreign)
     if moves and device:
         return transfer.to_device(array, device)
     return execute.copied(array) if copy else array

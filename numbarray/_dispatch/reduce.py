@@ -20,13 +20,17 @@ LOCATING = ("argmax", "argmin")
 _OF_NOTHING = {"sum": 0, "prod": 1, "any": False, "all": True}
 
 
-def result_dtype(name: str, source: DType, requested: DType | None) -> DType:
+def result_dtype(name: str, source: DType, requested: DType | None, out: Layout | None) -> DType:
+    """The dtype that is computed, before any cast to `out`."""
     if name in LOCATING:
         return dtypes.INT64
     if name in ("any", "all"):
         return dtypes.BOOL
     if name in ("max", "min"):
         return source
+    if requested is None and out is not None and dtypes.kind(out.dtype) in "fc":
+        # As in NumPy, a wider `out` is not given a result that was rounded or wrapped on the way.
+        return dtypes.promote(result_dtype(name, source, None, None), out.dtype)
     if requested is None and source.kind in "biu":
         whole = dtypes.UINT64 if source.kind == "u" else dtypes.INT64
         return whole if name in ("sum", "prod") else dtypes.FLOAT64
@@ -56,7 +60,7 @@ def reduction_call(
     out: Layout | None,
 ) -> Call:
     """Plan any reduction but var and std. `axes` are in ascending order."""
-    result = result_dtype(name, source.dtype, dtype)
+    result = result_dtype(name, source.dtype, dtype, out)
     layout = result_layout(source, axes, keepdims, result)
     if out is not None:
         check_shape(out, layout.shape)

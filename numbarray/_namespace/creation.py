@@ -234,13 +234,16 @@ def arange(
         start, stop = 0, start
     start, stop, step = map(_number, (start, stop, 1 if step is None else step))
     whole = all(isinstance(value, int) for value in (start, stop, step))
-    element = dtypes.as_dtype((dtypes.INT64 if whole else None) if dtype is None else dtype)
+    fits = whole and all(-(2**63) <= value < 2**63 for value in (start, stop, step))
+    element = dtypes.as_dtype((dtypes.INT64 if fits else None) if dtype is None else dtype)
     if step == 0:
         raise ZeroDivisionError("the step of arange must not be zero")
     length = -((start - stop) // step) if whole else (stop - start) / step
     if not whole and (math.isnan(length) or length == math.inf):
         raise ValueError(f"arange({start}, {stop}, {step}) has no finite length")
     count = math.ceil(max(length, 0))
+    if start != stop and (start < stop) == (step > 0):
+        count = max(count, 1)  # The length may have underflowed.
     if element == dtypes.BOOL and count > 2:
         raise TypeError(f"a range of booleans has at most 2 elements, not {count}")
     # As in NumPy, the step is the difference of the first two elements, in their own dtype.

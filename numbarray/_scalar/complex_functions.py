@@ -50,12 +50,12 @@ def _over_i(z: Scalar) -> Scalar:
     return make_complex(z.imag, -z.real)
 
 
-def _times_exp(x: Scalar, real: Scalar, imag: Scalar) -> Scalar:
-    """exp(x) * (real + i imag), where the product may fit although exp(x) does not."""
+def _times_exp(x: Scalar, scale: Scalar, real: Scalar, imag: Scalar) -> Scalar:
+    """scale * exp(x) * (real + i imag), where the product may fit although exp(x) does not."""
     if x > EXP_LIMIT:
         root = exp(0.5 * x)
-        return make_complex(root * real * root, root * imag * root)
-    size = exp(x)
+        return make_complex(root * real * (scale * root), root * imag * (scale * root))
+    size = scale * exp(x)
     return make_complex(size * real, size * imag)
 
 
@@ -91,7 +91,7 @@ def complex_exp(z: Scalar) -> Scalar:
         return make_complex(exp(x), y)
     if isinf(x) and not isfinite(y):
         return make_complex(x, NAN) if x > 0.0 else make_complex(0.0, copysign(0.0, y))
-    return _times_exp(x, cos(y), sin(y))
+    return _times_exp(x, 1.0, cos(y), sin(y))
 
 
 def complex_expm1(z: Scalar) -> Scalar:
@@ -146,7 +146,7 @@ def complex_sinh(z: Scalar) -> Scalar:
     if not isfinite(y) and (x == 0.0 or isinf(x)):
         return make_complex(x, NAN)
     if fabs(x) > EXP_LIMIT:
-        return _times_exp(fabs(x), copysign(0.5, x) * cos(y), 0.5 * sin(y))
+        return _times_exp(fabs(x), 0.5, copysign(1.0, x) * cos(y), sin(y))
     return make_complex(sinh(x) * cos(y), cosh(x) * sin(y))
 
 
@@ -157,7 +157,7 @@ def complex_cosh(z: Scalar) -> Scalar:
     if not isfinite(y) and (x == 0.0 or isinf(x)):
         return make_complex(NAN, 0.0) if x == 0.0 else make_complex(INF, NAN)
     if fabs(x) > EXP_LIMIT:
-        return _times_exp(fabs(x), 0.5 * cos(y), copysign(0.5, x) * sin(y))
+        return _times_exp(fabs(x), 0.5, cos(y), copysign(1.0, x) * sin(y))
     return make_complex(cosh(x) * cos(y), sinh(x) * sin(y))
 
 

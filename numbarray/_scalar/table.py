@@ -76,7 +76,7 @@ def _ufunc_rule(ufunc: np.ufunc) -> TypeRule:
 
 
 def _logical_rule(operands: Sequence[Promotable], result: DType | None) -> tuple[DType, ...]:
-    if result not in (None, dtypes.BOOL):
+    if result is not None and result != dtypes.BOOL:
         raise TypeError(f"logical functions give bool, not {result}")
     return (dtypes.BOOL,) * (len(operands) + 1)
 
