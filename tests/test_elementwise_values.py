@@ -55,12 +55,13 @@ def operands_for(name, dtype):
         operands.append(np.concatenate([grid.ravel(), *samples]))
     if name == "pow" and kind(dtype) == "i":
         operands[1] &= np.iinfo(dtype).max
+    if name == "pow" and kind(dtype) == "c":  # C libraries disagree about the others.
+        return [operand[np.isfinite(operands).all(axis=0)] for operand in operands]
     return operands
 
 
 def precise(values):
-    wider = {"c": np.clongdouble, "f": np.longdouble}.get(kind(values.dtype), np.longdouble)
-    return widen(values).astype(wider)
+    return widen(values).astype(np.clongdouble if kind(values.dtype) == "c" else np.longdouble)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -94,7 +95,14 @@ def test_function(device, name, dtype):
         expected = np.where(operands[0] == operands[1], operands[1], expected)
     elif name == "logaddexp":  # Near zero, the result is the difference of larger terms.
         atol = 2 * np.finfo("float64" if result == np.float64 else "float32").eps * (expected < 1)
-    elif is_complex and name == "pow":  # The logarithm's error is multiplied by the exponent.
+    elif name == "clip" and is_complex:  # NumPy's own overlooks some NaNs in the limits.
+        expected = np.minimum(np.maximum(*operands[:2]), operands[2])
+    elif name == "log1p" and is_complex:  # NumPy's adds the one, and so loses small numbers.
+        z = precise(operands[0])
+        is_small = (z != 0) & (abs(z) < 0.01)
+        expected[is_small] = -sum((-z[is_small]) ** n / n for n in range(12, 0, -1))
+        signs = ~is_small
+    elif name == "pow" and is_complex:  # The logarithm's error is multiplied by the exponent.
         ulps, signs = 64, False
     actual = ours(*arrays)
     if is_complex and name in INEXACT:

@@ -225,16 +225,18 @@ def test_out(device, name, layout):
     assert_matches(ours, theirs, signs=False)
 
 
-def test_an_out_of_a_wider_dtype_widens_the_sum(device):
-    a, x = both(np.array([[2.0**24, 1, 1, 1, 1]] * 2, np.float32))
-    assert_matches(a[:, :4].sum(1, out=na.empty(2)), x[:, :4].sum(1, out=np.empty(2)))
+@pytest.mark.parametrize("name", ["sum", "prod", "mean", "var"])
+def test_an_out_of_a_wider_dtype_gets_its_full_precision(device, name):
+    a, x = arrays((3, 80))
+    expected = getattr(x.astype("float64"), name)(1)
+    assert_matches(getattr(a, name)(1, out=na.empty(3)), expected, ulps=64)
 
 
 @pytest.mark.parametrize("name", ["sum", "max", "var"])
 def test_out_may_overlap_the_input(device, name):
     a, x = arrays((256, 256), values=whole_values)
     getattr(a, name)(axis=0, out=a[:, 3])
-    x[:, 3] = getattr(x, name)(axis=0)
+    x[:, 3] = getattr(x.astype("float64"), name)(axis=0)
     assert_matches(a, x, ulps=ULPS.get(name, 0), signs=False)
 
 

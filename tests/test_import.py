@@ -1,0 +1,90 @@
+"""What importing the package does, and which of its parts may import which."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import numbarray as na
+
+from .helpers import run_python
+
+PACKAGE = Path(na.__file__).parent
+# From the bottom up. Parts on one level do not import each other.
+LEVELS = [
+    ["_logic"],
+    ["_scalar", "_runtime"],
+    ["_codegen", "_exchange", "backends"],
+    ["cpu", "cuda"],
+    ["_dispatch"],
+    ["_array"],
+    ["_namespace"],
+    ["__init__"],
+]
+LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
+
+
+def imports(file):
+    """The absolute names of what a file imports."""
+    package = ["numbarray", *file.relative_to(PACKAGE).parts[:-1]]
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else []
+            module = node.module.split(".") if node.module else []
+            yield from ([*base, *module, alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("part", LEVEL)
+def test_imports_point_downwards(part):
+    for file in list((PACKAGE / part).rglob("*.py")) or [PACKAGE / f"{part}.py"]:
+        for name in imports(file):
+            assert name[0] not in ("torch", "cupy", "tests"), file
+            if name[0] == "numbarray" and name[1] != part:
+                assert LEVEL[name[1]] < LEVEL[part], f"{file} imports {'.'.join(name)}"
+
+
+def test_every_part_has_a_level():
+    assert {
+        file.relative_to(PACKAGE).parts[0].removesuffix(".py") for file in PACKAGE.rglob("*.py")
+    } == set(LEVEL)
+
+
+def test_importing_compiles_nothing_and_starts_nothing(tmp_path):
+    run_python(
+        """
+        import pathlib, sys, threading
+        import numbarray as na
+
+        assert na.kernel_stats() == {"compiled": 0, "loaded": 0, "launched": 0}
+        assert not {"numba", "numba_cuda", "llvmlite", "cuda.bindings"} & set(sys.modules)
+        assert threading.active_count() == 1
+        maps = pathlib.Path("/proc/self/maps")
+        assert not maps.exists() or "libcuda" not in maps.read_text()
+        """,
+        NUMBARRAY_CACHE_DIR=tmp_path,
+        NUMBARRAY_DEVICE="cuda",
+    )
+    assert not list(tmp_path.iterdir())
+
+
+def test_without_numba_cuda_the_cpu_works_and_the_gpu_says_what_to_install():
+    printed = run_python(
+        """
+        import sys
+        sys.modules["numba_cuda"] = None
+        import numbarray as na
+
+        assert float(na.ones(3).sum()) == 3
+        try:
+            na.ones(3, device="cuda")
+        except RuntimeError as error:
+            print(error)
+        """
+    )
+    assert "install 'numbarray[cu1" in printed
+
+
+def test_the_package_is_marked_as_typed():
+    assert (PACKAGE / "py.typed").exists()

@@ -1,0 +1,102 @@
+"""Our own threads, callers in many threads, and fork."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import numbarray as na
+
+from .helpers import assert_matches, random_values, run_python
+
+WORK = {
+    "elementwise": lambda a: na.tanh(a) - a[0],
+    "transpose": lambda a: a.T.compact(),
+    "sum": lambda a: a.sum(),
+    "sum of columns": lambda a: a.sum(0),
+    "argmax": lambda a: a.argmax(1),
+    "matmul": lambda a: a[:301] @ a[:203].T,
+}
+
+
+@pytest.mark.parametrize("name", WORK)
+def test_the_number_of_threads_does_not_change_a_bit(threads, name):
+    a = na.asarray(random_values((1531, 2053)), device="cpu")
+    threads(1)
+    expected = na.asnumpy(WORK[name](a))
+    for count in (2, 3, np.int8(7)):
+        threads(count)
+        assert na.get_num_threads() == count
+        assert_matches(WORK[name](a), expected)
+
+
+@pytest.mark.parametrize(("count", "error"), [(0, ValueError), (-2, ValueError), (1.5, TypeError)])
+def test_a_bad_number_of_threads(threads, count, error):
+    with pytest.raises(error):
+        threads(count)
+
+
+def test_the_environment_sets_the_number_of_threads():
+    code = "import numbarray as na; print(na.get_num_threads())"
+    assert run_python(code, NUMBARRAY_NUM_THREADS=3) == "3"
+
+
+@pytest.mark.parametrize(("side", "repeats"), [(9, 200), (1200, 2)])
+def test_concurrent_callers_get_their_own_results(device, memory, threads, side, repeats):
+    def work(value):
+        a = na.full((side, side), value, "float32", device=device)
+        return {
+            (float((a + a.T).mean()), float((a[:9] @ a).max()), float((a * value).min()))
+            for _ in range(repeats)
+        }
+
+    threads(3)
+    start = memory.memory_allocated()
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(work, [1, 2, 4, 8]))
+    assert results == [{(2 * v, side * v * v, v * v)} for v in (1, 2, 4, 8)]
+    assert memory.memory_allocated() == start
+
+
+def test_threads_may_all_make_the_first_call(device, tmp_path):
+    run_python(
+        f"""
+        from concurrent.futures import ThreadPoolExecutor
+        import numbarray as na
+
+        def work(value):
+            return (-na.asarray([value] * 3, device="{device}")).tolist()
+
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(work, range(4))) == [[-value] * 3 for value in range(4)]
+        """,
+        NUMBARRAY_CACHE_DIR=tmp_path,
+    )
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_forking_while_another_thread_computes():
+    run_python(
+        """
+        import os, signal, threading
+        import numbarray as na
+
+        na.set_num_threads(3)
+        a = na.ones(3_000_000)
+        a.sum()
+        done = threading.Event()
+
+        def compute():
+            while not done.is_set():
+                a.sum()
+
+        threading.Thread(target=compute, daemon=True).start()
+        for _ in range(3):
+            if os.fork() == 0:
+                signal.alarm(120)
+                os._exit(int(float((a + a).sum()) != 6_000_000))
+            assert os.wait()[1] == 0
+        done.set()
+        """
+    )
