@@ -13,6 +13,7 @@ class Input:
     shape: Shape
     dtype: str = "float32"
     positive: bool = False
+    on_host: bool = False  # Whether it stays a NumPy array.
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Case:
     tolerance: Tolerance | None = None  # Without one, the result must equal the reference.
     updates: str | None = None  # The input that an assignment writes, which is its result.
     moved_bytes: int | None = None  # If not the inputs and the result, once each.
+    checked_as: str | None = None  # What to check, if the statement's own result cannot be.
 
     @property
     def name(self) -> str:
@@ -57,7 +59,7 @@ class Case:
 
     def evaluate(self, scope: dict[str, Any]) -> Any:
         if self.updates is None:
-            return eval(self.statement, scope)
+            return eval(self.checked_as or self.statement, scope)
         exec(self.statement, scope)
         return scope[self.updates]
 

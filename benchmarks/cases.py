@@ -31,6 +31,15 @@ def square_matmul(n: int, target: Target) -> Case:
     return case("matmul", "a @ b", (n, n), (n, n), target=target, tolerance=ACCUMULATED)
 
 
+def allocations() -> Iterator[Case]:
+    """A cached block, taken and dropped."""
+    for shape in [(1000,), (1023, 1025)]:
+        statement, target = f"empty({shape})", Target(1, ("PyTorch",))
+        yield case(
+            "allocate", statement, shape, target=target, checked_as=f"xp.ones_like({statement})"
+        )
+
+
 def over_numpy(speedup: float) -> Target:
     return Target(speedup, ("NumPy",))
 
@@ -51,6 +60,7 @@ def cpu_cases() -> Iterator[Case]:
         yield square_matmul(n, over_numpy(0.9))
     for n in [16, 17, 999, 1000]:
         yield case("small add", "a + b", (n,), (n,), target=over_numpy(1 / 3.5))
+    yield from allocations()
 
 
 def cuda_cases() -> Iterator[Case]:
@@ -83,6 +93,17 @@ def cuda_cases() -> Iterator[Case]:
         yield square_matmul(n, Target(0.7, ("PyTorch",)))  # That is, cuBLAS with TF32 off.
     for n in [1023, 1024]:
         yield case("small add", "a + b", (n,), (n,), target=Target(1.1, ("PyTorch",)))
+    yield from allocations()
+    transfer = Target(1, ("PyTorch",))
+    for shape in [(64 * M,), (64 * M + 1,)]:
+        yield case("upload", "upload(a)", Input(shape, on_host=True), target=transfer)
+        yield case(
+            "download",
+            "download(a)",
+            shape,
+            target=transfer,
+            checked_as="upload(np.asarray(download(a)))",
+        )
 
 
 def by_name(cases: Iterator[Case]) -> dict[str, Case]:

@@ -4,6 +4,7 @@ import importlib
 import string
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -27,6 +28,8 @@ class Library:
     version: str
     xp: Any  # The library's functions under NumPy's names.
     upload: Callable[[np.ndarray], Any]  # Always copies.
+    download: Callable[[Any], Any]  # To ordinary host memory.
+    empty: Callable[..., Any]  # Of float32, on the device.
     synchronize: Callable[[], object] = _nothing
     empty_cache: Callable[[], object] = _nothing
     _uploaded: dict[tuple[Input, int], Any] = field(default_factory=dict)
@@ -37,11 +40,22 @@ class Library:
         kept = {key: self._uploaded[key] for key in keys if key in self._uploaded}
         self._uploaded = {}
         self.empty_cache()
-        arrays = {key: kept[key] if key in kept else self.upload(host_array(*key)) for key in keys}
+        arrays = {key: kept[key] if key in kept else self._input(*key) for key in keys}
         if case.updates is None:
             self._uploaded = arrays
         self.synchronize()
-        return {"xp": self.xp, **dict(zip(string.ascii_lowercase, arrays.values(), strict=False))}
+        names = {
+            "xp": self.xp,
+            "np": np,
+            "upload": self.upload,
+            "download": self.download,
+            "empty": self.empty,
+        }
+        return names | dict(zip(string.ascii_lowercase, arrays.values(), strict=False))
+
+    def _input(self, operand: Input, position: int) -> Any:
+        host = host_array(operand, position)
+        return host if operand.on_host else self.upload(host)
 
 
 def numbarray_library(device: str) -> Library:
@@ -51,13 +65,17 @@ def numbarray_library(device: str) -> Library:
         na.__version__,
         na,
         lambda host: na.array(host, device=device),
+        na.asnumpy,
+        partial(na.empty, dtype=na.float32, device=device),
         controls.synchronize,
         controls.empty_cache,
     )
 
 
 def numpy_library() -> Library:
-    return Library("NumPy", np.__version__, np, np.array)
+    return Library(
+        "NumPy", np.__version__, np, np.array, np.asarray, partial(np.empty, dtype=np.float32)
+    )
 
 
 def torch_library(device: str) -> Library | None:
@@ -79,6 +97,8 @@ def torch_library(device: str) -> Library | None:
         str(torch.__version__),
         xp,
         lambda host: torch.from_numpy(host).to(device, copy=True),
+        torch.Tensor.cpu,
+        partial(torch.empty, dtype=torch.float32, device=device),
         *hooks,
     )
 
@@ -92,6 +112,8 @@ def cupy_library() -> Library | None:
         cupy.__version__,
         _renamed(cupy, astype=lambda array, dtype: array.astype(dtype)),
         cupy.array,
+        cupy.asnumpy,
+        partial(cupy.empty, dtype=cupy.float32),
         cupy.cuda.runtime.deviceSynchronize,
         cupy.get_default_memory_pool().free_all_blocks,
     )

@@ -33,10 +33,12 @@ from ._namespace.elementwise import *
 from ._namespace.linear_algebra import *
 from ._namespace.manipulation import *
 from ._namespace.statistics import *
+from ._namespace.synced import SyncedArray
 from ._runtime.device import Device, default_device, set_default_device
 from ._runtime.kernel_cache import kernel_stats
 from ._runtime.pool import OutOfMemoryError
-from .cpu._threads import get_num_threads, set_num_threads
+from ._runtime.threads import get_num_threads, set_num_threads
+from ._runtime.tracing import track_memory
 
 __version__ = "0.1.0"
 

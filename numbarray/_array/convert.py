@@ -14,6 +14,7 @@ from .._logic.dtypes import DType
 from .._logic.layout import dense, strided
 from .._runtime.device import Device, as_device
 from .._runtime.host_memory import address_of
+from .._runtime.pool import PooledBuffer
 from . import execute, ndarray, sharing, storage, transfer
 
 SCALAR_TYPES = frozenset([bool, int, float, complex, *(d.type for d in dtypes.SUPPORTED)])
@@ -41,6 +42,8 @@ def asarray(
         array = execute.copied(array, dtype)
     if moves and device:
         return transfer.to_device(array, device)
+    if is_private and not isinstance(array._buffer, PooledBuffer):
+        return transfer.to_device(array, array.device)  # So that it counts against the limit.
     return execute.copied(array) if copy and not (is_private or converts) else array
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
@@ -15,6 +16,7 @@ from .._logic.layout import Layout, named_order
 from .._logic.shapes import AxesLike
 from .._runtime.device import Device, DeviceLike, as_device
 from .._runtime.pool import Buffer
+from ..cuda import Stream
 from . import (
     elementwise,
     execute,
@@ -138,6 +140,10 @@ class NDArray:
         """A view without axes of length one."""
         return views.squeeze(self, axis)
 
+    def view(self, dtype: Any = None) -> NDArray:
+        """A view of the same bytes, as another dtype if one is given."""
+        return views.reinterpret(self, self.dtype if dtype is None else dtypes.as_dtype(dtype))
+
     def __getitem__(self, key: Any) -> NDArray:
         return indexing.get_item(self, key)
 
@@ -200,12 +206,13 @@ class NDArray:
             raise ValueError(f"fill takes a single value, got shape {shape}")
         self[...] = value
 
-    def to_device(self, device: DeviceLike, /, *, stream: None = None) -> NDArray:
-        """This array if it is on `device` already, and else a copy there."""
-        if stream is not None:
-            raise ValueError(f"to_device takes no stream, got {stream!r}")
+    def to_device(self, device: DeviceLike, /, *, stream: Stream | None = None) -> NDArray:
+        """This array if it is on `device` already, and else a copy there, made on `stream`."""
+        if stream is not None and not isinstance(stream, Stream):
+            raise ValueError(f"stream must be a numbarray.cuda.Stream or None, got {stream!r}")
         target = as_device(device)
-        return self if target is self._layout.device else transfer.to_device(self, target)
+        with stream or nullcontext():
+            return self if target is self._layout.device else transfer.to_device(self, target)
 
     def __copy__(self) -> NDArray:
         return execute.copied(self)

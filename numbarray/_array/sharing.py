@@ -35,7 +35,7 @@ def to_dlpack(
         array = execute.copied(array, order="C")
     if consumer_stream is not None:
         backend: Any = device._backend
-        backend.hand_to_stream(device, consumer_stream)
+        backend.hand_to_stream(device, array._buffer, consumer_stream)
     return dlpack.make_capsule(storage.lend(array), versioned, bool(obstacle or copy))
 
 

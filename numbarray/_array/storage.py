@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 from .._exchange.foreign import Foreign
-from .._logic.layout import Layout
+from .._logic.layout import MEMO_SIZE, Layout
 from .._runtime.device import Device
-from .._runtime.pool import BorrowedBuffer, Buffer
+from .._runtime.pool import Allocator, BorrowedBuffer, Buffer
 from . import ndarray
 
 
@@ -20,8 +21,13 @@ def over(buffer: Buffer, address: int, layout: Layout, writeable: bool) -> ndarr
     return array
 
 
+@lru_cache(MEMO_SIZE)
+def _allocator(layout: Layout) -> Allocator:
+    return Allocator(layout.device._pool, layout.nbytes)
+
+
 def empty(layout: Layout) -> ndarray.NDArray:
-    buffer = layout.device._pool.take(layout.nbytes)
+    buffer = _allocator(layout).take()
     return over(buffer, buffer.address, layout, True)
 
 
@@ -36,6 +42,8 @@ def borrow(foreign: Foreign) -> ndarray.NDArray:
             f"cannot share memory that is not aligned for {layout.dtype}: "
             f"address {address:#x}, strides {layout.strides}"
         )
+    if layout.device.type == "cuda":
+        owner = layout.device._backend.adopt(layout.device, address, owner)
     buffer = BorrowedBuffer(address + layout.low, layout.high - layout.low, owner, writeable)
     return over(buffer, address, layout, writeable)
 

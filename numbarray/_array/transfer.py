@@ -29,11 +29,7 @@ def to_numpy(array: ndarray.NDArray) -> np.ndarray:
     if array._layout.device.type == "cpu":
         return host_view(array)
     array = _gapless(array)
-    layout = array._layout
-    flat = np.empty(layout.nbytes, UINT8)
-    if layout.size:
-        layout.device._backend.download(layout.device, flat, array._address)
-    return np.ndarray(layout.shape, layout.dtype, flat, 0, layout.strides)
+    return np.ndarray(array.shape, array.dtype, _download(array), 0, array.strides)
 
 
 def to_device(array: ndarray.NDArray, device: Device) -> ndarray.NDArray:
@@ -41,16 +37,26 @@ def to_device(array: ndarray.NDArray, device: Device) -> ndarray.NDArray:
     array = _gapless(array)
     source = array._layout
     result = storage.empty(strided(source.shape, source.strides, source.dtype, device))
-    if not source.size:
-        return result
-    if source.device.type == "cpu":
-        flat = _bytes_of(array)
-    else:
-        flat = _bytes_of(result) if device.type == "cpu" else np.empty(source.nbytes, UINT8)
-        source.device._backend.download(source.device, flat, array._address)
-    if device.type != "cpu":
-        device._backend.upload(device, result._address, flat)
+    copy_bytes(result, array)
     return result
+
+
+def copy_bytes(target: ndarray.NDArray, source: ndarray.NDArray) -> None:
+    """Copy between arrays on any devices that have the same gapless layout."""
+    if not source.size:
+        return
+    if target.device.type == "cpu":
+        source.device._backend.download(source.device, _bytes_of(target), source._address)
+    else:
+        flat = _bytes_of(source) if source.device.type == "cpu" else _download(source)
+        target.device._backend.upload(target.device, target._address, flat)
+
+
+def _download(array: ndarray.NDArray) -> np.ndarray:
+    flat = np.empty(array.nbytes, UINT8)
+    if array.size:
+        array.device._backend.download(array.device, flat, array._address)
+    return flat
 
 
 def _bytes_of(array: ndarray.NDArray) -> np.ndarray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, SupportsIndex
 
 from .._logic import dtypes
+from .._logic.dtypes import DType
 from .._logic.layout import broadcast_strides, dense, permuted, reshaped, strided
 from .._logic.shapes import AxesLike, ShapeLike, as_axes, as_shape, integers, resolve_unknown
 from . import execute, ndarray, storage
@@ -80,6 +81,31 @@ def part(array: ndarray.NDArray, imaginary: bool) -> ndarray.NDArray:
         return broadcast_to(zero, layout.shape)
     view = strided(layout.shape, layout.strides, dtype, layout.device)
     return storage.view(array, view, dtype.itemsize * imaginary)
+
+
+def reinterpret(array: ndarray.NDArray, dtype: DType) -> ndarray.NDArray:
+    """The same bytes as `dtype`. Another item size changes the length of the last axis."""
+    shape, strides, itemsize = array.shape, array.strides, array.itemsize
+    if dtype.itemsize != itemsize:
+        problem = None
+        if not shape:
+            problem = "a 0-d array can only be viewed with the same item size"
+        elif strides[-1] != itemsize and shape[-1] > 1 and array.size:
+            problem = "its last axis is not contiguous"
+        elif shape[-1] * itemsize % dtype.itemsize:
+            problem = (
+                f"its last axis has {shape[-1] * itemsize} bytes, no multiple of {dtype.itemsize}"
+            )
+        if problem:
+            raise ValueError(f"cannot view {array.dtype} of shape {shape} as {dtype}: {problem}")
+        shape = (*shape[:-1], shape[-1] * itemsize // dtype.itemsize)
+        strides = (*strides[:-1], dtype.itemsize)
+    view = storage.view(array, strided(shape, strides, dtype, array.device))
+    if not storage.lend(view).is_aligned:
+        raise ValueError(
+            f"cannot view this {array.dtype} array as {dtype}: it is not aligned for it"
+        )
+    return view
 
 
 def may_overlap(a: Any, b: Any) -> bool:

@@ -21,7 +21,7 @@ def describe(array: Foreign) -> dict[str, Any]:
         "typestr": layout.dtype.str,
         "descr": [("", layout.dtype.str)],
         "data": (address if layout.size else 0, not writeable),
-        "stream": layout.device._backend.current_stream(layout.device),
+        "stream": layout.device._backend.claim(layout.device, address),
     }
 
 

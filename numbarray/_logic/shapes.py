@@ -17,7 +17,7 @@ MAX_BYTES = 2**63 - 1
 
 def integers(values: Any) -> tuple[int, ...]:
     """Read one integer, or a sequence of them, as a tuple of Python ints."""
-    if isinstance(values, tuple | list | range) or getattr(values, "ndim", 0) == 1:
+    if isinstance(values, (tuple, list, range)) or getattr(values, "ndim", 0) == 1:
         return tuple(map(operator.index, values))
     return (operator.index(values),)
 

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from functools import lru_cache
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -10,9 +11,9 @@ from .._array import NDArray, convert, execute, sharing, storage, transfer
 from .._dispatch.elementwise import ramp_call
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.layout import dense, named_order
-from .._logic.shapes import ShapeLike, as_shape
-from .._runtime.device import DeviceLike, as_device
+from .._logic.layout import MEMO_SIZE, Layout, dense, named_order
+from .._logic.shapes import ShapeLike, as_shape, integers
+from .._runtime.device import Device, DeviceLike, as_device
 from .._runtime.kernel_cache import counters
 
 __all__ = [
@@ -81,11 +82,17 @@ def empty(
     shape: ShapeLike, dtype: Any = None, order: str = "C", *, device: DeviceLike | None = None
 ) -> NDArray:
     """A new array whose elements are not set. The dtype defaults to float64."""
-    extents = as_shape(shape)
+    # Checked first, since 2.0 would otherwise find the layout that was memoised for 2.
+    extents = (shape,) if type(shape) is int else integers(shape)
+    return storage.empty(_new_layout(extents, dtype, order, as_device(device)))
+
+
+@lru_cache(MEMO_SIZE)
+def _new_layout(shape: tuple[int, ...], dtype: Any, order: str, device: Device) -> Layout:
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', got {order!r}")
-    axes = None if order == "C" else tuple(reversed(range(len(extents))))
-    return storage.empty(dense(extents, dtypes.as_dtype(dtype), as_device(device), axes))
+    axes = None if order == "C" else tuple(reversed(range(len(shape))))
+    return dense(as_shape(shape), dtypes.as_dtype(dtype), device, axes)
 
 
 def zeros(

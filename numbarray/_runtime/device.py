@@ -11,33 +11,31 @@ from .backend import Backend
 from .pool import Pool
 
 
-class Device:
-    """One processor of one backend. It prints as its name, and equals any spelling of it."""
+class Device(str):
+    """One processor of one backend. It is its name, and equals any spelling of that."""
 
-    __slots__ = ("type", "index", "_name", "_backend", "_pool")
+    __slots__ = ("type", "index", "_backend", "_pool")
+    type: str
+    index: int  # type: ignore[assignment]  # As in PyTorch; it hides the string's method.
+    _backend: Backend
+    _pool: Pool
 
-    def __init__(self, type: str, index: int, backend: Backend) -> None:
-        self.type, self.index = type, index
-        self._name = type if type == "cpu" else f"{type}:{index}"
-        self._backend = backend
-        self._pool = Pool(self)
-
-    def __str__(self) -> str:
-        return self._name
-
-    def __repr__(self) -> str:
-        return f"Device({self._name!r})"
+    def __new__(cls, type: str, index: int, backend: Backend) -> "Device":
+        device = super().__new__(cls, type if type == "cpu" else f"{type}:{index}")
+        device.type, device.index, device._backend = type, index, backend
+        device._pool = Pool(device)
+        return device
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, str):
-            return f"{self.type}:{self.index}" in (other, f"{other}:0")
-        return self is other
+        return isinstance(other, str) and f"{self.type}:{self.index}" in (str(other), f"{other}:0")
 
-    def __hash__(self) -> int:
-        return hash(self._name)
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__  # Plans are keyed on devices, so this must not run Python.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return as_device, (self._name,)
+        return as_device, (str(self),)
 
 
 DeviceLike: TypeAlias = Device | str
@@ -51,7 +49,7 @@ def as_device(device: DeviceLike | None) -> Device:
     """Look up a device by name. None means the default device."""
     if device is None:
         return _scoped_default.get() or _process_default or _device_from_environment()
-    if isinstance(device, Device):
+    if type(device) is Device:
         return device
     if not isinstance(device, str):
         raise TypeError(f"a device is a name such as 'cpu', 'cuda' or 'cuda:1', got {device!r}")

@@ -10,14 +10,21 @@ Every shared step is one list operation or one update of an integer, which the G
 from __future__ import annotations
 
 import gc
+import os
 import weakref
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
+
+from .sizes import format_bytes, parse_limit
 
 if TYPE_CHECKING:
     from .device import Device
 
 SMALLEST_BLOCK = 256
 CLASSES_PER_DOUBLING = 8  # So rounding adds at most 12.5%.
+
+# Each is called with every new buffer.
+observers: list[Callable[[PooledBuffer], None]] = []
 
 
 class OutOfMemoryError(MemoryError):
@@ -73,7 +80,7 @@ class PooledBuffer(Buffer):
         pool.allocated -= allocator.block_size
         allocator.free.append(self.address)
         if pool.reserved - pool.allocated > pool.cache_limit:
-            pool.release_cache(keep=pool.cache_limit // 2)
+            pool.trim()
 
 
 class Allocator:
@@ -90,15 +97,19 @@ class Allocator:
         pool = self.pool
         buffer = PooledBuffer()
         try:
-            buffer.address = self.free.pop()
+            buffer.address = self.free.pop() if pool.choose is None else pool.choose(self.free)
         except IndexError:
             buffer.address = 0
         if not buffer.address:
-            buffer.address = pool.reserve(self.block_size)
+            buffer.address = pool.find_block(self.block_size)
         buffer.allocator = self
         pool.allocated = allocated = pool.allocated + self.block_size
         if allocated > pool.peak:
             pool.peak = allocated
+        pool.requests += 1
+        if observers:
+            for observe in tuple(observers):
+                observe(buffer)
         return buffer
 
 
@@ -110,51 +121,132 @@ def block_size(nbytes: int) -> int:
 class Pool:
     """The blocks of one device. `allocated` bytes are in use; `reserved` counts the cache too."""
 
-    __slots__ = ("device", "free_lists", "allocated", "reserved", "peak", "cache_limit")
+    __slots__ = (
+        *("device", "free_lists", "held_back", "choose"),
+        *(
+            "allocated",
+            "peak",
+            "reserved",
+            "peak_reserved",
+            "requests",
+            "misses",
+            "retries",
+            "failures",
+        ),
+        *("total", "limit", "fraction", "cache_limit"),
+    )
 
     def __init__(self, device: Device) -> None:
         self.device = device
         self.free_lists: dict[int, list[int]] = {}
-        self.allocated = self.reserved = self.peak = self.cache_limit = 0
+        self.held_back: dict[int, list[int]] = {}  # Free only once the device has been idle.
+        # Takes a block from a free list, or raises IndexError, if not just any block will do.
+        self.choose: Callable[[list[int]], int] | None = None
+        self.allocated = self.peak = self.reserved = self.peak_reserved = 0
+        self.requests = self.misses = self.retries = self.failures = 0
+        self.total = self.limit = self.cache_limit = 0  # See `start`.
+        self.fraction = 1.0
+
+    def start(self) -> Pool:
+        """Learn the device's size and read its limit. That starts the device, so it is put off."""
+        if not self.total:
+            total = self.device._backend.memory_info(self.device)[1]
+            variable = f"NUMBARRAY_{self.device.type.upper().replace('-', '_')}_MEMORY_LIMIT"
+            try:
+                limit = parse_limit(os.environ.get(variable, "").strip() or "100%", total)
+            except ValueError as error:
+                raise ValueError(f"{variable} cannot be used: {error}") from None
+            self.limit = min(limit, total)
+            self.fraction, self.total = self.limit / total, total
+            self.trim()
+        return self
+
+    def set_limit(self, limit: int, fraction: float) -> None:
+        self.limit, self.fraction = limit, fraction
+        self.trim()
 
     def take(self, nbytes: int) -> PooledBuffer:
         return Allocator(self, nbytes).take()
 
-    def reserve(self, size: int) -> int:
-        """Get a new block from the backend, making room if it has none."""
-        device, backend = self.device, self.device._backend
-        if not self.cache_limit:  # Asked late, since asking starts the device.
-            self.cache_limit = int(backend.memory_info(device)[1] * backend.cache_share)
-        address = self._try_reserve(size)
+    def hold_back(self, buffer: PooledBuffer) -> None:
+        """Work that we cannot follow may use this buffer's block, even after the buffer dies."""
+        allocator = Allocator(self, buffer.nbytes)
+        allocator.free = self.held_back.setdefault(allocator.block_size, [])
+        buffer.allocator = allocator
+
+    def find_block(self, size: int) -> int:
+        """Get a block that the free list lacks, making room if need be."""
+        self.start()
+        if held := _drain(self.held_back.get(size, [])):
+            try:
+                self.device._backend.synchronize(self.device)
+            except BaseException:
+                self.held_back[size].extend(held)
+                raise
+            self.free_lists[size].extend(held[1:])
+            return held[0]
+
+        address = self._reserve(size)
+        if address is None and size <= self.limit:
+            self.retries += 1
+            self.release_cache(keep=self.limit - self.allocated - size)
+            address = self._reserve(size)
+            if address is None:  # It is the device that is full, then.
+                self.release_cache()
+                address = self._reserve(size)
+            if address is None:
+                self.retries += 1
+                gc.collect()  # Unreachable cycles may hold arrays.
+                self.release_cache()
+                address = self._reserve(size)
         if address is None:
-            self.release_cache()
-            address = self._try_reserve(size)
-        if address is None:
-            gc.collect()  # Unreachable cycles may hold arrays.
-            self.release_cache()
-            address = self._try_reserve(size)
-        if address is None:
-            free, total = backend.memory_info(device)
-            raise OutOfMemoryError(
-                f"cannot allocate {format_bytes(size)} on {device}: arrays hold "
-                f"{format_bytes(self.allocated)}, and {format_bytes(free)} of "
-                f"{format_bytes(total)} is free. Drop arrays that are no longer needed, "
-                "write in place with out=, or work in smaller batches."
-            )
+            self.failures += 1
+            raise OutOfMemoryError(self._explain_failure(size))
+        self.misses += 1
         return address
 
-    def _try_reserve(self, size: int) -> int | None:
+    def _reserve(self, size: int) -> int | None:
+        if self.reserved + size > self.limit:
+            return None
+        self.reserved += size  # First, so that another thread cannot count on the same room.
+        address = None
         try:
             address = self.device._backend.allocate(self.device, size)
         except MemoryError:
             return None
-        self.reserved += size
+        finally:
+            if address is None:
+                self.reserved -= size
+        self.peak_reserved = max(self.peak_reserved, self.reserved)
         return address
+
+    def _explain_failure(self, size: int) -> str:
+        free = self.device._backend.memory_info(self.device)[0]
+        advice = (
+            "drop arrays that are no longer needed, write in place with out=, use smaller batches"
+        )
+        if self.limit < self.total and self.allocated + size > self.limit:
+            advice += ", or raise the limit with set_memory_limit"
+        return (
+            f"cannot allocate {format_bytes(size)} on {self.device}. The limit is "
+            f"{format_bytes(self.limit)}; {format_bytes(self.allocated)} is allocated, "
+            f"{format_bytes(self.reserved - self.allocated)} is cached, and {format_bytes(free)} "
+            f"of the device's {format_bytes(self.total)} is free. Try to {advice}. "
+            "numbarray.track_memory() shows which lines hold the memory."
+        )
+
+    def trim(self) -> None:
+        """Bring the cache within its bound, and what is reserved within the limit."""
+        bound = int(self.total * self.device._backend.cache_share)
+        self.release_cache(keep=min(bound, self.limit - self.allocated))
+        # Arrays may hold more than a lowered limit. Their blocks must then not be cached.
+        self.cache_limit = bound if self.reserved <= self.limit else 0
 
     def release_cache(self, keep: int = 0) -> None:
         """Give cached blocks back to the backend, largest first, until `keep` bytes are left."""
-        for size, free in sorted(self.free_lists.copy().items(), reverse=True):
-            while self.reserved - self.allocated > keep or not keep:
+        lists = [*self.free_lists.copy().items(), *self.held_back.copy().items()]
+        for size, free in sorted(lists, key=lambda item: -item[0]):
+            while free and self.reserved - self.allocated > keep:
                 try:
                     address = free.pop()
                 except IndexError:
@@ -163,6 +255,10 @@ class Pool:
                 self.device._backend.free(self.device, address)
 
 
-def format_bytes(count: int) -> str:
-    power = min(max(count.bit_length() - 1, 0) // 10, 6)
-    return f"{count / 1024**power:.2f} {' KMGTPE'[power]}iB" if power else f"{count} bytes"
+def _drain(blocks: list[int]) -> list[int]:
+    taken = []
+    try:
+        while True:
+            taken.append(blocks.pop())
+    except IndexError:
+        return taken

@@ -8,10 +8,10 @@ from .._logic.plans import Loop, MatmulPlan
 from .._runtime.backend import Launch
 from .._runtime.device import Device
 from .._runtime.pool import Allocator
+from .._runtime.threads import get_num_threads, run_in_parallel
 from ._kernels import processor
 from ._kernels.specs import MatmulSpec
 from ._loader import words
-from ._threads import get_num_threads, run_in_parallel
 from ._walk import walker
 
 PRODUCTS_PER_THREAD = 1 << 22

@@ -5,9 +5,9 @@ from functools import partial
 
 from .._logic.plans import Loop
 from .._runtime.backend import Launch
+from .._runtime.threads import run_in_parallel
 from ._kernels.specs import Spec, WalkSpec
 from ._loader import bound_kernel, kernel_address
-from ._threads import run_in_parallel
 
 # Work is counted in elements of a cheap operation.
 WORK_PER_THREAD = 1 << 19  # With less, waking a thread costs more than it saves.

@@ -1,7 +1,9 @@
-"""NVIDIA GPUs: availability, synchronization and memory."""
+"""NVIDIA GPUs: availability, memory, streams and events."""
 
 from .._runtime import controls as _controls
 from .._runtime import registry as _registry
+from ._streams import Event as Event
+from ._streams import Stream as Stream
 
 
 def _load() -> _registry.Backend:
@@ -21,3 +23,8 @@ memory_reserved = _devices.memory_reserved
 max_memory_allocated = _devices.max_memory_allocated
 reset_peak_memory_stats = _devices.reset_peak_memory_stats
 empty_cache = _devices.empty_cache
+memory_stats = _devices.memory_stats
+memory_summary = _devices.memory_summary
+set_memory_limit = _devices.set_memory_limit
+set_per_process_memory_fraction = _devices.set_per_process_memory_fraction
+get_per_process_memory_fraction = _devices.get_per_process_memory_fraction

@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from .._logic.dtypes import UINT8
 from .._logic.plans import ElementwisePlan, MatmulPlan, ReductionPlan
 from .._runtime.backend import Backend, Launch
 from .._runtime.device import Device
-from .._runtime.host_memory import address_of
-from .._runtime.pool import Buffer
+from .._runtime.host_memory import address_of, numpy_view
+from .._runtime.pool import Buffer, PooledBuffer
 from . import _elementwise, _matmul, _reduce
 from ._driver import Driver
 from ._gpu import Gpu
+from ._ordering import Marker
+from ._returns import Returns
+from ._staging import PinnedBlock, Stager
 
 
 def open_backend() -> "CudaBackend":
@@ -36,18 +40,23 @@ class CudaBackend(Backend):
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
-        self._gpus = [self.gpu_class(driver, index) for index in range(driver.device_count())]
+        self.gpus = [self.gpu_class(driver, index) for index in range(driver.device_count())]
+        self._stagers = [Stager(gpu) for gpu in self.gpus]
+        self._returns = [Returns(gpu.ordering) for gpu in self.gpus]
 
     def device_count(self) -> int:
-        return len(self._gpus)
+        return len(self.gpus)
 
     def memory_info(self, device: Device) -> tuple[int, int]:
         return self._driver.memory_info(device.index)
 
     def allocate(self, device: Device, nbytes: int) -> int:
-        return self._driver.allocate(device.index, nbytes)
+        address = self._driver.allocate(device.index, nbytes)
+        self.gpus[device.index].ordering.add_block(address)
+        return address
 
     def free(self, device: Device, address: int) -> None:
+        self.gpus[device.index].ordering.remove_block(address)
         self._driver.free(device.index, address)
 
     def handle(self, device: Device, buffer: Buffer) -> Any:
@@ -57,38 +66,69 @@ class CudaBackend(Backend):
             return device_array(buffer.address, buffer.nbytes, buffer)
 
     def upload(self, device: Device, address: int, source: np.ndarray) -> None:
-        self._driver.upload(device.index, address, address_of(source), source.nbytes)
+        self._stagers[device.index].upload(address, address_of(source), source.nbytes)
 
     def download(self, device: Device, target: np.ndarray, address: int) -> None:
-        self._driver.download(device.index, address_of(target), address, target.nbytes)
+        self._stagers[device.index].download(address_of(target), address, target.nbytes)
 
     def synchronize(self, device: Device) -> None:
-        self._driver.synchronize(device.index)
+        ordering = self.gpus[device.index].ordering
+        with self._returns[device.index].all_finishing():
+            ordering.synchronize()
+        if not ordering.is_active:
+            device._pool.choose = None
 
     def elementwise(self, device: Device, plan: ElementwisePlan) -> Launch:
         # Copies come here too: their tiles through shared memory serve every expression.
-        return _elementwise.prepare(self._gpus[device.index], plan)
+        return _elementwise.prepare(self.gpus[device.index], plan)
 
     def reduce(self, device: Device, plan: ReductionPlan) -> Launch:
-        return _reduce.prepare(self._gpus[device.index], device, plan)
+        return _reduce.prepare(self.gpus[device.index], device, plan)
 
     def matmul(self, device: Device, plan: MatmulPlan) -> Launch:
-        return _matmul.prepare(self._gpus[device.index], plan)
+        return _matmul.prepare(self.gpus[device.index], plan)
 
-    # What DLPack and the CUDA array interface need beyond the protocol.
+    # Beyond the protocol: what DLPack, the CUDA array interface and SyncedArray need.
 
     def index_of(self, address: int) -> int:
         return self._driver.index_of(address)
 
     def current_stream(self, device: Device) -> int:
-        return self._gpus[device.index].current_stream
+        return self.gpus[device.index].current_queue.stream
 
-    def hand_to_stream(self, device: Device, stream: int) -> None:
-        """Make a consumer's stream wait for our pending work."""
-        if stream != self.current_stream(device):
-            self._driver.order_streams(device.index, self.current_stream(device), stream)
+    def claim(self, device: Device, address: int) -> int:
+        """Order the current stream after all our work on a block. Return that stream."""
+        gpu = self.gpus[device.index]
+        gpu.ordering.touch(gpu.current_queue, address, writes=True)
+        return gpu.current_queue.stream
+
+    def hand_to_stream(self, device: Device, buffer: Buffer, stream: int) -> None:
+        """Make a consumer's stream wait for our work on a buffer, and its reuse for theirs."""
+        gpu = self.gpus[device.index]
+        if stream != self.claim(device, buffer.address):
+            gpu.current_queue.precede(stream)
+            # The stream may be destroyed before the buffer dies, so it cannot be asked then.
+            if isinstance(buffer, PooledBuffer):
+                device._pool.hold_back(buffer)
+            else:
+                buffer.owner.is_shared_on = True  # type: ignore[attr-defined]
 
     def wait_for_stream(self, device: Device, stream: int) -> None:
         """Make our later work wait for a producer's stream."""
         if stream != self.current_stream(device):
-            self._driver.order_streams(device.index, stream, self.current_stream(device))
+            marker = Marker(self._driver, device.index)
+            marker.record(stream)
+            marker.precede(self.current_stream(device))
+
+    def adopt(self, device: Device, address: int, owner: object) -> object:
+        """Wrap the owner of borrowed memory, so that it outlives our work on that memory."""
+        self.claim(device, address)
+        return self._returns[device.index].guard(owner)
+
+    def pinned_bytes(self, device: Device, nbytes: int) -> np.ndarray:
+        block = PinnedBlock(self._driver, device.index, nbytes)
+        return numpy_view(block.address, (nbytes,), None, UINT8, block)
+
+    def upload_pinned(self, device: Device, address: int, source: int, nbytes: int) -> None:
+        """Only enqueue the copy. `source` must not change until it has happened."""
+        self._driver.copy(device.index, address, source, nbytes, self.claim(device, address))

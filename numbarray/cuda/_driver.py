@@ -6,16 +6,20 @@ All work happens in each device's primary context, which PyTorch, CuPy and Numba
 import ctypes
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
-from typing import Any, NamedTuple
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from ctypes import byref, c_float, c_int, c_size_t, c_uint64, c_void_p
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-OUT_OF_MEMORY, DEINITIALIZED = 2, 4
+Kind: TypeAlias = Literal["Stream", "Event"]
+
+OUT_OF_MEMORY, NOT_READY = 2, 600
 LEGACY_STREAM = 1
 _MULTIPROCESSORS, _MAJOR, _MINOR = 16, 75, 76  # CUdevice_attribute
-_DEVICE_ORDINAL = 9  # CUpointer_attribute
+_DEVICE_ORDINAL, _RANGE_START = 9, 11  # CUpointer_attribute
 _DISABLE_TIMING = 2  # CUevent_flags
+_NON_BLOCKING = 1  # CUstream_flags: no implicit ordering with the default stream
+_PORTABLE = 1  # Pinned for every context
+_NOTHING_TO_RESTORE = nullcontext()
 
 _FORKED = (
     "CUDA cannot be used in a process that was forked after CUDA had started: "
@@ -37,7 +41,7 @@ class Driver:
             self._library = ctypes.CDLL(name)
         except OSError:
             raise RuntimeError(f"no NVIDIA driver was found ({name} does not load)") from None
-        self._process = os.getpid()
+        self._process, self._is_finalizing = os.getpid(), sys.is_finalizing
         self._contexts: dict[int, c_void_p] = {}
         self.version = self._get(c_int, "cuDriverGetVersion").value
         if self.version < 12000:
@@ -64,6 +68,11 @@ class Driver:
     def is_forked(self) -> bool:
         return os.getpid() != self._process
 
+    @property
+    def is_gone(self) -> bool:
+        """Whether finalizers should leave the driver alone: the process's end releases all."""
+        return self._is_finalizing() or self.is_forked
+
     def _call(self, name: str, *arguments: Any) -> None:
         self.check(getattr(self._library, name)(*arguments), name)
 
@@ -73,8 +82,8 @@ class Driver:
         self._call(name, byref(answer), *arguments)
         return answer
 
-    @contextmanager
-    def context(self, index: int) -> Iterator[None]:
+    def context(self, index: int) -> AbstractContextManager[object]:
+        """Make the device's context current; a `with` block then puts back any other that was."""
         if self.is_forked:
             raise RuntimeError(_FORKED)
         if index not in self._contexts:
@@ -83,11 +92,11 @@ class Driver:
         ours, theirs = self._contexts[index], self._get(c_void_p, "cuCtxGetCurrent")
         if theirs.value != ours.value:
             self._call("cuCtxSetCurrent", ours)
-        try:
-            yield
-        finally:
-            if theirs.value not in (None, ours.value):
-                self._call("cuCtxSetCurrent", theirs)
+        if theirs.value in (None, ours.value):
+            return _NOTHING_TO_RESTORE
+        restore = ExitStack()
+        restore.callback(self._call, "cuCtxSetCurrent", theirs)
+        return restore
 
     def device_count(self) -> int:
         return self._get(c_int, "cuDeviceGetCount").value
@@ -117,36 +126,81 @@ class Driver:
             return self._get(c_uint64, "cuMemAlloc_v2", c_size_t(nbytes)).value
 
     def free(self, index: int, address: int) -> None:
+        if self.is_gone:
+            return
         with self.context(index):
             # The driver may, but need not, wait for kernels that still use the block.
             self._call("cuCtxSynchronize")
             self._call("cuMemFree_v2", c_uint64(address))
 
-    def upload(self, index: int, address: int, host_address: int, nbytes: int) -> None:
+    def allocate_pinned(self, index: int, nbytes: int) -> int:
         with self.context(index):
-            self._call(
-                "cuMemcpyHtoD_v2", c_uint64(address), c_void_p(host_address), c_size_t(nbytes)
-            )
+            return self._get(c_void_p, "cuMemHostAlloc", c_size_t(nbytes), _PORTABLE).value
 
-    def download(self, index: int, host_address: int, address: int, nbytes: int) -> None:
+    def free_pinned(self, index: int, address: int) -> None:
+        if self.is_gone:
+            return
+        with self.context(index):
+            self._call("cuCtxSynchronize")
+            self._call("cuMemFreeHost", c_void_p(address))
+
+    def allocation_of(self, address: int) -> int:
+        """The start of the driver's allocation that holds `address`, or 0 if there is none."""
+        start = c_uint64()
+        self._library.cuPointerGetAttribute(byref(start), _RANGE_START, c_uint64(address))
+        return start.value
+
+    def copy(self, index: int, target: int, source: int, nbytes: int, stream: int) -> None:
+        """Enqueue a copy between the device and pinned memory, in either direction."""
         with self.context(index):
             self._call(
-                "cuMemcpyDtoH_v2", c_void_p(host_address), c_uint64(address), c_size_t(nbytes)
+                "cuMemcpyAsync",
+                c_uint64(target),
+                c_uint64(source),
+                c_size_t(nbytes),
+                c_void_p(stream),
             )
 
     def synchronize(self, index: int) -> None:
         with self.context(index):
             self._call("cuCtxSynchronize")
 
-    def order_streams(self, index: int, first: int, second: int) -> None:
-        """Make later work on `second` wait for what `first` has pending. The host does not wait."""
+    def create_stream(self, index: int) -> int:
         with self.context(index):
-            event = self._get(c_void_p, "cuEventCreate", _DISABLE_TIMING)
-            try:
-                self._call("cuEventRecord", event, c_void_p(first))
-                self._call("cuStreamWaitEvent", c_void_p(second), event, 0)
-            finally:
-                self._call("cuEventDestroy_v2", event)  # It is released once it has happened.
+            return self._get(c_void_p, "cuStreamCreate", _NON_BLOCKING).value
+
+    def create_event(self, index: int, timing: bool) -> int:
+        with self.context(index):
+            return self._get(c_void_p, "cuEventCreate", 0 if timing else _DISABLE_TIMING).value
+
+    def destroy(self, index: int, kind: Kind, handle: int) -> None:
+        """Release a stream or event once its work is done. It does not block."""
+        if self.is_gone:
+            return
+        with self.context(index):
+            self._call(f"cu{kind}Destroy_v2", c_void_p(handle))
+
+    def wait_for(self, index: int, kind: Kind, handle: int) -> None:
+        with self.context(index):
+            self._call(f"cu{kind}Synchronize", c_void_p(handle))
+
+    def is_done(self, index: int, kind: Kind, handle: int) -> bool:
+        with self.context(index):
+            status = getattr(self._library, f"cu{kind}Query")(c_void_p(handle))
+        self.check(0 if status == NOT_READY else status, f"cu{kind}Query")
+        return status != NOT_READY
+
+    def record(self, index: int, event: int, stream: int) -> None:
+        with self.context(index):
+            self._call("cuEventRecord", c_void_p(event), c_void_p(stream))
+
+    def enqueue_wait(self, index: int, stream: int, event: int) -> None:
+        with self.context(index):
+            self._call("cuStreamWaitEvent", c_void_p(stream), c_void_p(event), 0)
+
+    def milliseconds_between(self, index: int, start: int, end: int) -> float:
+        with self.context(index):
+            return self._get(c_float, "cuEventElapsedTime", c_void_p(start), c_void_p(end)).value
 
     def load_function(self, index: int, cubin: bytes, name: bytes) -> c_void_p:
         with self.context(index):

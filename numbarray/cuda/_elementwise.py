@@ -57,6 +57,7 @@ def _linear(
         [access == "scalar" for access in accesses],
         [geometry.alignment(a, d, width) for a, d in zip(accesses, plan.dtypes, strict=True)],
         cache(partial(_singles, gpu, plan)),
+        range(len(plan.expression.outputs)),
     )
 
 
@@ -94,4 +95,10 @@ def _tiled(gpu: Gpu, plan: ElementwisePlan) -> Launch | None:
         *(rows, columns, geometry.divisors(tiles.shape, wide), geometry.innermost_first(tiles)),
         [(strides[row_axis], strides[-1]) for strides in loop.strides],
     )
-    return gpu.launcher(spec, (tiles.size, 1), constants, [role == "scalar" for role in roles])
+    return gpu.launcher(
+        spec,
+        (tiles.size, 1),
+        constants,
+        [role == "scalar" for role in roles],
+        written=range(outputs),
+    )

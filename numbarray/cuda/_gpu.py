@@ -9,8 +9,9 @@ from typing import Any
 
 from .._runtime import kernel_cache
 from .._runtime.backend import Launch
-from ._driver import LEGACY_STREAM, Driver
+from ._driver import Driver
 from ._kernels.specs import THREADS, VECTOR_BYTES, Spec
+from ._ordering import Ordering, Queue
 
 # A thread's argument block is a CUlaunchConfig and then one 8-byte slot for each parameter.
 # Narrower parameters are read from the start of their slot, as suits a little-endian machine.
@@ -24,12 +25,13 @@ _COMPILER_PACKAGES = (
 
 
 class _ThreadState(threading.local):
-    def __init__(self) -> None:
+    def __init__(self, default: Queue) -> None:
         block = ctypes.create_string_buffer(_CONFIGURATION_BYTES + 8 * _MOST_PARAMETERS)
         first = ctypes.addressof(block) + _CONFIGURATION_BYTES
         slots = (ctypes.c_void_p * _MOST_PARAMETERS)(*range(first, first + 8 * _MOST_PARAMETERS, 8))
         # One attribute, because each look-up in a thread-local costs as much as a call.
-        self.launch_state = block, slots, LEGACY_STREAM
+        self.launch_state = block, slots, default
+        self.outer_queues: list[Queue] = []
 
 
 def _flattened(values: Any) -> Iterator[int]:
@@ -46,11 +48,19 @@ class Gpu:
         self.driver, self.index = driver, index
         self.capability, self.multiprocessors = driver.properties(index)
         self._functions: dict[Spec, Any] = {}
-        self._thread = _ThreadState()
+        self.ordering = Ordering(driver, index)
+        self._thread = _ThreadState(self.ordering.default)
 
     @property
-    def current_stream(self) -> int:
+    def current_queue(self) -> Queue:
         return self._thread.launch_state[2]
+
+    def enter_queue(self, queue: Queue) -> None:
+        self._thread.outer_queues.append(self.current_queue)
+        self._thread.launch_state = *self._thread.launch_state[:2], queue
+
+    def leave_queue(self) -> None:
+        self._thread.launch_state = *self._thread.launch_state[:2], self._thread.outer_queues.pop()
 
     @cached_property
     def _fingerprint(self) -> bytes:
@@ -79,12 +89,14 @@ class Gpu:
         scalars: Sequence[bool],
         alignments: Sequence[int] = (),
         if_unaligned: Callable[[], Launch] | None = None,
+        written: Sequence[int] = (0,),
     ) -> Launch:
         """Return a launch of a kernel whose parameters are `constants` and then the operands.
 
         `scalars` says which operands are bytes, which take two words, rather than addresses.
         If an address is no multiple of its entry in `alignments`, the launch that
         `if_unaligned()` returns runs instead. Each kernel is loaded when it is first needed.
+        `written` has the numbers of the operands that the kernel writes.
         """
         if grid[0] >= 2**31 or grid[1] >= 2**16:
             raise ValueError(f"this operation needs a grid of {grid} blocks, which is too many")
@@ -95,7 +107,7 @@ class Gpu:
         operand_formats = "".join(f"{VECTOR_BYTES}s" if is_scalar else "q" for is_scalar in scalars)
         pack = struct.Struct(f"{len(dimensions)}sQ{len(fixed)}s{operand_formats}").pack_into
         masks = tuple((i, alignment - 1) for i, alignment in enumerate(alignments) if alignment > 1)
-        thread, launch_kernel = self._thread, self.driver.launch_kernel
+        thread, ordering, launch_kernel = self._thread, self.ordering, self.driver.launch_kernel
         function = None
 
         def launch(*operands: Any) -> None:
@@ -106,8 +118,12 @@ class Gpu:
                     return
             if function is None:
                 function = self.function(spec)
-            block, slots, stream = thread.launch_state
-            pack(block, 0, dimensions, stream, fixed, *operands)
+            block, slots, queue = thread.launch_state
+            if ordering.is_active:
+                for number, operand in enumerate(operands):
+                    if not scalars[number]:
+                        ordering.touch(queue, operand, number in written)
+            pack(block, 0, dimensions, queue.stream, fixed, *operands)
             # Asking which context is current would slow every launch. The driver refuses one in
             # the wrong context, or in none, so only then is ours made current.
             if launch_kernel(block, function, slots, None):

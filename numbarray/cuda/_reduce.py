@@ -111,7 +111,11 @@ def _launch(
         (per_row,) = geometry.divisors((lanes if along else slots,), wide)
         grid = -(-outputs // slots), parts_out
         return gpu.launcher(
-            spec, grid, (sizes, per_row, divisor, *layout), [False] * (len(inputs) + 2)
+            spec,
+            grid,
+            (sizes, per_row, divisor, *layout),
+            [False] * (len(inputs) + 2),
+            written=(0, len(inputs) + 1),
         )
 
     first = stage(lanes, slots, parts, 0)

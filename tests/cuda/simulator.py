@@ -19,6 +19,7 @@ from numbarray.cuda._gpu import Gpu
 from numbarray.cuda._kernels import specs
 
 from . import stand_ins
+from .timeline import Timeline
 
 PACKAGE = "numbarray.cuda._simulated_kernels"
 
@@ -41,11 +42,8 @@ def read_parameter(kind, slots):
     return np.frombuffer(ctypes.string_at(next(slots), 8), kind.name)[0]
 
 
-class SimulatedDriver:
-    version = 13000
-
-    def device_count(self):
-        return 1
+class SimulatedDriver(Timeline):
+    """Work is done at once, in the order of the calls."""
 
     def properties(self, index):
         return Properties((9, 0), multiprocessors=1)
@@ -62,13 +60,14 @@ class SimulatedDriver:
     def free(self, index, address):
         del stand_ins.blocks[address]
 
-    def upload(self, index, target, source, nbytes):
+    allocate_pinned, free_pinned = allocate, free
+
+    def allocation_of(self, address):
+        blocks = stand_ins.blocks.items()
+        return next((start for start, (size, _) in blocks if start <= address < start + size), 0)
+
+    def copy(self, index, target, source, nbytes, stream):
         ctypes.memmove(target, source, nbytes)
-
-    download = upload
-
-    def synchronize(self, index):
-        pass
 
     def context(self, index):
         return contextlib.nullcontext()

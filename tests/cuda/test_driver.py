@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import numbarray as na
+from numbarray._runtime.pool import block_size
 
 pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("device")]
 
@@ -79,3 +80,18 @@ def test_more_than_2_to_the_32_elements():
     assert turned.sum().item() == 2 * rows * columns + 4
     del x, turned
     na.cuda.empty_cache()
+
+
+def test_a_card_that_another_library_has_filled(memory):
+    """The request is within the limit, so it is the driver that refuses."""
+    kept = na.arange(5)
+    memory.empty_cache()
+    total = memory.memory_stats()["total"]
+    cupy = pytest.importorskip("cupy")
+    others = cupy.cuda.Memory(total // 5)
+    request = next(n for n in range(total * 9 // 10, 0, -(2**30)) if block_size(n) < total - 2**30)
+    with pytest.raises(na.OutOfMemoryError, match="free"):
+        na.empty(request, na.uint8)
+    del others
+    assert (kept + 1).tolist() == [1, 2, 3, 4, 5]
+    assert na.ones(2**28, na.uint8).sum().item() == 2**28
