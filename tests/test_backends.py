@@ -39,6 +39,8 @@ def test_its_arrays_print_their_ends(third):
     a, x = arrays((40, 50), "int64")
     assert str(a) == str(x)
     assert repr(a).endswith("device='interpreted:0')")
+    shape = (10**6, 1, 10**6, 50)
+    assert str(na.broadcast_to(a[0, ::-1], shape)) == str(np.broadcast_to(x[0, ::-1], shape))
 
 
 def test_a_full_device_frees_its_cache_and_then_cycles(third):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from .._logic import dtypes
-from .._logic.layout import dense
 from . import ndarray, storage, transfer
 
 _IMPLIED = (dtypes.BOOL, dtypes.INT64, dtypes.FLOAT64, dtypes.COMPLEX128)
@@ -16,15 +15,15 @@ def _shown(array: ndarray.NDArray) -> np.ndarray:
     if not _is_abbreviated(array) or array.device.type == "cpu":
         return transfer.to_numpy(array)
     kept = np.get_printoptions()["edgeitems"] + 1  # One more at each end, which NumPy elides.
-    for axis in sorted(range(array.ndim), key=lambda axis: -array.shape[axis]):
-        if array.shape[axis] > 2 * kept:
-            shape = (*array.shape[:axis], 2 * kept, *array.shape[axis + 1 :])
-            ends = storage.empty(dense(shape, array.dtype, array.device))
-            for end in (slice(kept), slice(-kept, None)):
-                key = (slice(None),) * axis + (end,)
-                ends[key] = array[key]
-            array = ends
-    return transfer.to_numpy(array)
+    axes: list[tuple[int, int]] = []
+    for extent, stride in zip(array.shape, array.strides, strict=True):
+        if extent > 2 * kept:  # Two axes: which end, and where in it.
+            axes += [(2, (extent - kept) * stride), (kept, stride)]
+        elif extent > 1:
+            axes.append((extent, stride))
+    layout = array._layout.view(tuple(n for n, _ in axes), tuple(step for _, step in axes))
+    ends = transfer.to_numpy(storage.view(array, layout))
+    return ends.reshape([min(extent, 2 * kept) for extent in array.shape])
 
 
 def _is_abbreviated(array: ndarray.NDArray) -> bool:
