@@ -27,6 +27,7 @@ from numpy import (
 
 from . import backends, cpu, cuda
 from ._array import NDArray
+from ._array.numpy_ufuncs import HostFallbackWarning
 from ._namespace.creation import *
 from ._namespace.data_types import *
 from ._namespace.elementwise import *

@@ -22,6 +22,7 @@ from . import (
     execute,
     indexing,
     matmul,
+    numpy_ufuncs,
     printing,
     reduce,
     rounding,
@@ -50,7 +51,6 @@ class NDArray:
     _writeable: bool
 
     __module__ = "numbarray"
-    __array_priority__ = 100.0  # NumPy's operators then leave the work to ours.
     __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, *arguments: object, **options: object) -> None:
@@ -290,6 +290,9 @@ class NDArray:
         if copy is False:
             raise ValueError(f"copy=False, but an array on {self.device} must be copied to NumPy")
         return np.asarray(transfer.to_numpy(self), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return numpy_ufuncs.apply_ufunc(ufunc, method, inputs, options)
 
     def __dlpack__(
         self,

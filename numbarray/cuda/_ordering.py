@@ -6,7 +6,6 @@ to the array, so the next array in a reused block waits for the readers of the l
 """
 
 import weakref
-from functools import cache
 
 from ._driver import LEGACY_STREAM, Driver
 
@@ -99,7 +98,7 @@ class _Notes:
 
     @property
     def users(self) -> list[Queue]:
-        return [*self.readers.copy(), self.writer] if self.writer else [*self.readers.copy()]
+        return [*self.readers, self.writer] if self.writer else [*self.readers]
 
 
 class Ordering:
@@ -138,8 +137,9 @@ class Ordering:
         start = address if address in self._blocks else self.driver.allocation_of(address)
         notes = self._notes.get(start) or self._notes.setdefault(start, _Notes(self.default))
         if writes:
-            for other in set(notes.users) - {queue}:
-                other.precede(queue.stream)
+            for other in notes.users:
+                if other is not queue:
+                    other.precede(queue.stream)
             notes.writer, notes.readers = queue, set()
         elif queue is not notes.writer and queue not in notes.readers:
             if notes.writer:
@@ -148,11 +148,13 @@ class Ordering:
 
     def choose_block(self, queue: Queue, free: list[int]) -> int:
         """Take a free block that will not make `queue` wait for unrelated work."""
-        is_idle = cache(Queue.is_idle)
+        busy: set[Queue] = set()
         for address in free[::-1]:
             notes = self._notes.get(address)
             users = notes.users if notes else [self.default]
-            if queue in users or all(map(is_idle, users)):
+            if queue not in users and busy.isdisjoint(users):
+                busy.update(user for user in users if not user.is_idle())
+            if queue in users or busy.isdisjoint(users):
                 try:
                     free.remove(address)
                 except ValueError:  # Another thread took it.

@@ -1,0 +1,38 @@
+"""The manual's examples run, and the demo learns."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def run_python(device, *arguments):
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "NUMBARRAY_DEVICE": device}
+    done = subprocess.run(
+        [sys.executable, *arguments], env=environment, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/memory.md", "docs/interop.md"])
+def test_examples_run(device, page, tmp_path):
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL
+    )
+    assert blocks
+    script = tmp_path / "examples.py"
+    script.write_text("\n".join(blocks), encoding="utf-8")
+    run_python(device, str(script))
+
+
+def test_the_demo_learns_and_agrees_with_numpy(device):
+    pytest.importorskip("sklearn")
+    printed = run_python(device, str(ROOT / "examples" / "digits.py"), "--device", device)
+    assert float(re.search(r"accuracy: ([\d.]+)%", printed)[1]) >= 95
+    assert "450 of 450 predictions" in printed
