@@ -49,7 +49,7 @@ def asarray(
 
 def _device_array(source: Any) -> ndarray.NDArray | None:
     """Another library's array on a GPU, shared; None for anything else."""
-    if isinstance(source, np.ndarray | np.generic | list | tuple):
+    if isinstance(source, (np.ndarray, np.generic, list, tuple)):
         return None
     # DLPack comes first, because PyTorch's CUDA array interface names no stream.
     if hasattr(source, "__dlpack_device__") and not sharing.is_on_host(source):
@@ -61,7 +61,7 @@ def _device_array(source: Any) -> ndarray.NDArray | None:
 def _host_array(source: Any, dtype: DType | None) -> tuple[ndarray.NDArray, bool]:
     """Return a CPU array, and whether it is a copy that nobody else has."""
     is_literal = (
-        isinstance(source, list | tuple | range | np.generic) or type(source) in SCALAR_TYPES
+        isinstance(source, (list, tuple, range, np.generic)) or type(source) in SCALAR_TYPES
     )
     if not is_literal and hasattr(source, "__dlpack__") and not isinstance(source, np.ndarray):
         return sharing.from_dlpack(source, None, None), False
@@ -85,7 +85,7 @@ def _holds_numbers(objects: np.ndarray) -> bool:
 
 def _first_array(source: Any) -> list[ndarray.NDArray]:
     """The first element of nested lists, in a list, if it is one of our arrays."""
-    while isinstance(source, list | tuple) and source:
+    while isinstance(source, (list, tuple)) and source:
         source = source[0]
     return [source] if isinstance(source, ndarray.NDArray) else []
 
@@ -111,7 +111,7 @@ def operands(values: Sequence[Any], out: Any = None) -> tuple[list[Any], Device]
         if type(value) in SCALAR_TYPES:
             continue
         if not isinstance(value, ndarray.NDArray):
-            if isinstance(value, list | tuple | range):
+            if isinstance(value, (list, tuple, range)):
                 continue  # Literals go wherever the arrays are.
             shared = _device_array(value)
             value = items[position] = _host_array(value, None)[0] if shared is None else shared
@@ -121,7 +121,7 @@ def operands(values: Sequence[Any], out: Any = None) -> tuple[list[Any], Device]
                 raise storage.device_mismatch(device, layout.device)
             device = layout.device
     for position, value in enumerate(items):
-        if isinstance(value, list | tuple | range):
+        if isinstance(value, (list, tuple, range)):
             items[position] = asarray(value, None, device)
             device = items[position].device
     if device is None:

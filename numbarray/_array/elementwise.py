@@ -43,7 +43,7 @@ def apply(
 
 
 def _dtype_of(value: Any) -> Any:
-    return value.dtype if isinstance(value, ndarray.NDArray | np.generic) else type(value)
+    return value.dtype if isinstance(value, (ndarray.NDArray, np.generic)) else type(value)
 
 
 def _simplify_power(base: Any, exponent: Any) -> tuple[str, list[Any]]:
@@ -87,9 +87,9 @@ def _remember(calls: dict[Any, Call], name: str, values: Sequence[Any], key: Any
 
 def defers_to(other: Any) -> bool:
     """Whether an operator should leave the work to its other operand."""
-    if isinstance(other, ndarray.NDArray | np.ndarray | np.generic | int | float | complex):
+    if isinstance(other, (ndarray.NDArray, np.ndarray, np.generic, int, float, complex)):
         return False
-    if isinstance(other, list | tuple | range):
+    if isinstance(other, (list, tuple, range)):
         return False
     if getattr(other, "__array_ufunc__", True) is None:
         return True

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from .._dispatch.call import Call
 from .._dispatch.elementwise import copy_call
 from .._logic.dtypes import DType
-from .._logic.layout import Layout, dense, named_order
+from .._logic.layout import MEMO_SIZE, Layout, dense, named_order
 from .._runtime.kernel_cache import counters
 from . import ndarray, storage
 
 
 def run(call: Call, inputs: Sequence[Any], out: ndarray.NDArray | None = None) -> ndarray.NDArray:
     """Launch into `out`, which `overlaps` has cleared, or else into a new array."""
-    arguments = [
-        value._address if pack is None else pack(value)
-        for value, pack in zip(inputs, call.packers, strict=True)
-    ]
+    arguments = []
+    for number, pack in enumerate(call.packers):
+        arguments.append(inputs[number]._address if pack is None else pack(inputs[number]))
     if out is None:
         buffer = call.take()
         out = storage.over(buffer, buffer.address, call.layout, True)
@@ -29,9 +29,9 @@ def run(call: Call, inputs: Sequence[Any], out: ndarray.NDArray | None = None) -
 
 def overlaps(call: Call, inputs: Sequence[Any], out: ndarray.NDArray) -> bool:
     """Whether writing `out` could change an input before it is read."""
-    for value, hazard in zip(inputs, call.hazards, strict=True):
+    for number, hazard in enumerate(call.hazards):
         if hazard:
-            distance = value._address - out._address
+            distance = inputs[number]._address - out._address
             if hazard[0] < distance < hazard[1] and (distance or not hazard[2]):
                 return True
     return False
@@ -42,6 +42,7 @@ def copied(array: ndarray.NDArray, dtype: DType | None = None, order: str = "K")
     return run(copy_call(_dense_like(source, dtype or source.dtype, order), source), (array,))
 
 
+@lru_cache(MEMO_SIZE)
 def _dense_like(layout: Layout, dtype: DType, order: str) -> Layout:
     return dense(layout.shape, dtype, layout.device, named_order(order, layout))
 

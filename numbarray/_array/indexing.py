@@ -24,7 +24,7 @@ def set_item(array: ndarray.NDArray, key: Any, value: Any) -> None:
         execute.fill(target, _as_element(value, layout.dtype))
         return
     if not isinstance(value, ndarray.NDArray):
-        is_literal = isinstance(value, list | tuple | range)
+        is_literal = isinstance(value, (list, tuple, range))
         value = convert.asarray(value, layout.dtype if is_literal else None, layout.device)
     elif value._layout.device is not layout.device:
         if value.device.type != "cpu":

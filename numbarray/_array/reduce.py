@@ -19,7 +19,7 @@ def _axes(name: str, array: ndarray.NDArray, axis: Any) -> tuple[int, ...]:
     ndim = len(array._layout.shape)
     if axis is None:
         return tuple(range(ndim))
-    if name in LOCATING or not isinstance(axis, tuple | list):
+    if name in LOCATING or not isinstance(axis, (tuple, list)):
         index = as_axis(axis, ndim or 1)  # NumPy lets a 0-d array have axis 0.
         return (index,) if ndim else ()
     return tuple(sorted(as_axes(axis, ndim)))

@@ -1,6 +1,7 @@
 """The supported dtypes, and NumPy's promotion rules extended to bfloat16."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 import ml_dtypes
@@ -90,6 +91,7 @@ def ask_numpy(
     return tuple(BFLOAT16 if dtype == FLOAT16 else as_dtype(dtype) for dtype in answer)
 
 
+@lru_cache(1024, typed=True)  # Typed, because np.dtype(float) == float.
 def promote(*operands: Promotable) -> DType:
     """The common dtype of arrays and weak scalars."""
 

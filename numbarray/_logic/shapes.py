@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, SupportsIndex, TypeAlias
 
 from numpy.exceptions import AxisError
@@ -66,6 +67,7 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
     return tuple(result)
 
 
+@lru_cache(1024)
 def resolve_unknown(shape: Shape, size: int) -> Shape:
     """Fill in a reshape's -1, and check that the new shape holds `size` elements."""
     unknown = shape.count(-1)

@@ -8,11 +8,21 @@ import math
 
 import numpy as np
 from numpy import float32 as f32
+from numpy import float64 as f64
 from numpy import int32 as i32
 
-from ..._scalar.primitives import Scalar, copysign, fabs, from_bits, like, multiply_add, to_bits
+from ..._scalar.primitives import (
+    Scalar,
+    copysign,
+    fabs,
+    from_bits,
+    like,
+    multiply_add,
+    sqrt,
+    to_bits,
+)
 
-LN2 = math.log(2)
+LN2, LN10 = math.log(2), math.log(10)
 
 # Minimax fits for float32, highest power first.
 EXP_32 = tuple(map(f32, (0.0013814602, 0.008368716, 0.04166839, 0.16666521, 0.49999994)))
@@ -66,14 +76,28 @@ def exp_32(x: Scalar) -> Scalar:
     return y * from_bits(i32((half + 127) << 23)) * from_bits(i32((whole - half + 127) << 23))
 
 
-def log_32(x: Scalar) -> Scalar:
-    """log(x) = n * log(2) + log(1 + f), where sqrt(1/2) <= 1 + f < sqrt(2)."""
+def _log_parts_32(x: Scalar) -> tuple[Scalar, Scalar, Scalar]:
+    """(n, f, rest), where log(x) = n * log(2) + f + rest, and sqrt(1/2) <= 1 + f < sqrt(2)."""
     subnormal = x < f32(2.0**-126)
     bits = i32(to_bits(x * f32(2.0**23) if subnormal else x) - SQRT_HALF_BITS_32)
     n = f32(i32(bits >> 23)) - (f32(23) if subnormal else f32(0))
     f = from_bits(i32((bits & 0x7FFFFF) + SQRT_HALF_BITS_32)) - f32(1)
-    small = multiply_add(horner(f, LOG_32), f * f, n * LN2_LOW_32) + f
-    return _log_edges(x, multiply_add(n, LN2_HIGH_32, small))
+    return n, f, horner(f, LOG_32) * (f * f)
+
+
+def log_32(x: Scalar) -> Scalar:
+    n, f, rest = _log_parts_32(x)
+    return _log_edges(x, multiply_add(n, LN2_HIGH_32, multiply_add(n, LN2_LOW_32, rest) + f))
+
+
+def log2_32(x: Scalar) -> Scalar:
+    n, f, rest = _log_parts_32(x)
+    return _log_edges(x, multiply_add(f + rest, f32(1 / LN2), n))
+
+
+def log10_32(x: Scalar) -> Scalar:
+    n, f, rest = _log_parts_32(x)
+    return _log_edges(x, multiply_add(n, f32(LN2 / LN10), (f + rest) * f32(1 / LN10)))
 
 
 def tanh_32(x: Scalar) -> Scalar:
@@ -131,12 +155,61 @@ def tanh_64(x: Scalar) -> Scalar:
     return copysign(below_one / (below_one + 2.0), x)
 
 
+def log1p_64(x: Scalar) -> Scalar:
+    """log(u) for the rounded u = 1 + x, plus the first-order effect of that rounding."""
+    u = 1.0 + x
+    correction = (x - (u - 1.0)) / u if (u > 0.0) & (u < 2.0**53) else 0.0
+    return copysign(log_64(u) + correction, x)
+
+
+# The rest serve float32 only. Computed in float64, each is still rounded correctly but for a hair.
+
+
+def expm1_32(x: Scalar) -> Scalar:
+    return expm1_64(f64(x))
+
+
+def log1p_32(x: Scalar) -> Scalar:
+    return log1p_64(f64(x))
+
+
+def sinh_32(x: Scalar) -> Scalar:
+    above_one = expm1_64(f64(fabs(x)))
+    return copysign(0.5 * above_one * (1.0 + 1.0 / (above_one + 1.0)), f64(x))
+
+
+def cosh_32(x: Scalar) -> Scalar:
+    growing = exp_64(f64(fabs(x)))
+    return 0.5 * (growing + 1.0 / growing)
+
+
+def asinh_32(x: Scalar) -> Scalar:
+    size = f64(fabs(x))
+    above_one = size + size * size / (1.0 + sqrt(1.0 + size * size))
+    return copysign(log1p_64(above_one) if size < math.inf else size, f64(x))
+
+
+def acosh_32(x: Scalar) -> Scalar:
+    wide = f64(x)
+    return log_64(wide + sqrt(wide * wide - 1.0)) if wide >= 1.0 else math.nan
+
+
+def atanh_32(x: Scalar) -> Scalar:
+    size = f64(fabs(x))
+    return copysign(0.5 * log1p_64(2.0 * size / (1.0 - size)), f64(x))
+
+
+def logaddexp_32(a: Scalar, b: Scalar) -> Scalar:
+    gap = 0.0 if a == b else fabs(f64(a) - f64(b))  # Equal infinities have no difference.
+    return f64(a if a > b else b) + log1p_64(exp_64(-gap))
+
+
+# By operation and dtype. Each is named for them: exp_32 is ("exp", "float32").
 SPECIALISTS = {
-    ("exp", "float32"): exp_32,
-    ("log", "float32"): log_32,
-    ("tanh", "float32"): tanh_32,
-    ("exp", "float64"): exp_64,
-    ("expm1", "float64"): expm1_64,
-    ("log", "float64"): log_64,
-    ("tanh", "float64"): tanh_64,
+    (function.__name__[:-3], f"float{function.__name__[-2:]}"): function
+    for function in (
+        *(exp_32, expm1_32, log_32, log1p_32, log2_32, log10_32, logaddexp_32),
+        *(sinh_32, cosh_32, tanh_32, asinh_32, acosh_32, atanh_32),
+        *(exp_64, expm1_64, log_64, log1p_64, tanh_64),
+    )
 }
