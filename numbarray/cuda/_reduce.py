@@ -61,6 +61,18 @@ def _lanes_across(outputs: int, length: int, leaf: int) -> int:
     return max(1, min(most, length // (leaf * LEAVES_PER_THREAD)))
 
 
+def _slots(along: bool, outputs: int, lanes: int) -> int:
+    """Outputs for each block."""
+    return THREADS // lanes if along else min(THREADS // lanes, outputs)
+
+
+def _lanes_for_parts(along: bool, outputs: int, parts: int) -> int:
+    """Little is left for the second launch, so it is spread as widely as it can be."""
+    if along:
+        return min(_power_of_two_above(parts), THREADS)
+    return min(parts, THREADS if parts > THREADS else THREADS // min(outputs, 8))
+
+
 def _launch(
     gpu: Gpu,
     device: Device,
@@ -72,25 +84,14 @@ def _launch(
 ) -> Launch:
     kept, reduced, inputs = plan.kept, plan.reduced, plan.expression.inputs
     outputs, length, leaf = kept.size, reduced.size, width * groups
-    wide = geometry.needs_wide_indices(kept, reduced)
-    ranks = len(kept.shape), len(reduced.shape)
-    spec = ReduceSpec(
-        plan.reducer,
-        plan.expression,
-        plan.epilogue,
-        tuple(accesses),
-        width,
-        groups,
-        along,
-        *ranks,
-        wide,
-    )
+    wide, ranks = geometry.needs_wide_indices(kept, reduced), (len(kept.shape), len(reduced.shape))
+    formula = plan.reducer, plan.expression, plan.epilogue
+    spec = ReduceSpec(*formula, tuple(accesses), width, groups, along, *ranks, wide)
 
     lanes = (
         _lanes_along(gpu, outputs, length, leaf) if along else _lanes_across(outputs, length, leaf)
     )
-    slots = min(THREADS // lanes, THREADS if along else outputs)
-    blocks = -(-outputs // slots)
+    blocks = -(-outputs // _slots(along, outputs, lanes))
     scratch_limit = max(SCRATCH_BYTES, outputs * length * inputs[0].itemsize // 256)
     parts = min(
         gpu.multiprocessors * BLOCKS_PER_MULTIPROCESSOR // blocks,
@@ -105,32 +106,23 @@ def _launch(
         *(geometry.divisors(kept.shape, wide), geometry.innermost_first(kept)),
         *(geometry.divisors(reduced.shape, wide), geometry.innermost_first(reduced)),
     )
+    scalars, written = [False] * (len(inputs) + 2), (0, len(inputs) + 1)  # The scratch comes last.
 
-    def stage(lanes: int, slots: int, parts_out: int, parts_in: int) -> Launch:
+    def stage(lanes: int, parts_out: int, parts_in: int) -> Launch:
+        slots = _slots(along, outputs, lanes)
         sizes = outputs, length, span, lanes, slots, parts_out, parts_in
         (per_row,) = geometry.divisors((lanes if along else slots,), wide)
         grid = -(-outputs // slots), parts_out
         return gpu.launcher(
-            spec,
-            grid,
-            (sizes, per_row, divisor, *layout),
-            [False] * (len(inputs) + 2),
-            written=(0, len(inputs) + 1),
+            spec, grid, (sizes, per_row, divisor, *layout), scalars, written=written
         )
 
-    first = stage(lanes, slots, parts, 0)
+    first = stage(lanes, parts, 0)
+    second = stage(_lanes_for_parts(along, outputs, parts), 1, parts)
+    take_scratch = Allocator(device._pool, outputs * parts * spec.state_bytes).take
     alignments = [geometry.alignment(a, d, width) for a, d in zip(accesses, inputs, strict=True)]
     masks = [(i, alignment - 1) for i, alignment in enumerate(alignments, 1) if alignment > 1]
     if_unaligned = cache(partial(_singles, gpu, device, plan, along))
-    if parts > 1:
-        # Few results are left, so as many threads as can be used share each.
-        lanes = (
-            min(_power_of_two_above(parts), THREADS)
-            if along
-            else min(parts, THREADS // min(outputs, 8 if parts <= 256 else 1))
-        )
-        second = stage(lanes, min(THREADS // lanes, THREADS if along else outputs), 1, parts)
-        take_scratch = Allocator(device._pool, outputs * parts * spec.state_bytes).take
 
     def launch(*operands: int) -> None:
         for operand, mask in masks:

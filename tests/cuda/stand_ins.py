@@ -62,6 +62,11 @@ def guarded_loader(dtype):
     return lambda address, wanted: load(address) if wanted else zero
 
 
+def guarded_storer(dtype):
+    store = storer(dtype)
+    return lambda address, wanted, value: store(address, value) if wanted else None
+
+
 def storer(dtype, width=None):
     def store(address, value):
         _elements(address, dtype, width or 1)[:] = value

@@ -17,6 +17,9 @@ BUILDERS = {
     specs.MatmulSpec: matmul.build,
 }
 SIGNATURE = types.int64(types.int64, types.int64, types.int64)
+# Numba's and LLVM's own run-time libraries. Only a process that has imported Numba has them, and
+# in any other, loading a kernel that calls one would abort.
+RUNTIME_SYMBOL = re.compile(rb"\0(numba_\w+|NRT_\w+|__[a-z]+(?:[hsdt][fi])+[23]?)\0")
 
 # Numba's calling convention returns a status, and passes the result and any exception by pointer.
 C_ENTRY = """
@@ -52,4 +55,9 @@ def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
     passes = llvm.create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    return machine.emit_object(module)
+    code = machine.emit_object(module)
+    if needed := RUNTIME_SYMBOL.search(code):
+        raise RuntimeError(
+            f"the kernel for {spec} calls {needed[1].decode()}, which cannot be linked"
+        )
+    return code

@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
-from ..._codegen.lowering import shared_primitives
+from ..._codegen.lowering import call_external, shared_primitives
 from ..._codegen.target import Target
 from ..._scalar import primitives
 from . import half, processor, vector_math
@@ -44,7 +44,9 @@ def _half_to_float(_: Any, bits: Any) -> Any:
 @intrinsic
 def _float_to_half(_: Any, x: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(builder.fptrunc(arguments[0], ir.HalfType()), ir.IntType(16))
+        # Keeps LLVM from merging this with a rounding from float64, which has no instruction.
+        x = call_external(builder, "llvm.canonicalize.f32", ir.FloatType(), [arguments[0]])
+        return builder.bitcast(builder.fptrunc(x, ir.HalfType()), ir.IntType(16))
 
     return types.uint16(types.float32), lower
 

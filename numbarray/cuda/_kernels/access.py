@@ -16,6 +16,7 @@ from ..._logic.dtypes import DType
 from .primitives import (
     device,
     guarded_loader,
+    guarded_storer,
     loader,
     multiply_high,
     scalar_reader,
@@ -139,7 +140,7 @@ def writer(
 ) -> Function:
     """Return `write((address, strides, place, values))`, the reverse of `reader`."""
     index, locate = index_type(wide), _operand_locator(dtype, access, rank, wide)
-    store, store_vector = storer(dtype), storer(dtype, width)
+    store, store_vector = guarded_storer(dtype), storer(dtype, width)
     as_vector = access in ("dense", "vector") and width > 1
 
     @device
@@ -150,8 +151,8 @@ def writer(
             store_vector(address + locate(start, axes, strides), values[g])
         else:
             for k in range(width):
-                if index(start + k) < stop:
-                    store(address + locate(index(start + k), axes, strides), values[g][k])
+                number = index(start + k)
+                store(address + locate(number, axes, strides), number < stop, values[g][k])
         return 0
 
     return unrolled(write, groups)

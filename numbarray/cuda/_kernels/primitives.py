@@ -16,6 +16,7 @@ from .numba_cuda import cuda, intrinsic
 I16, I32, I64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
 GLOBAL, SHARED = 1, 3  # LLVM's numbers for the address spaces.
 WORD = types.int64
+_GUARD = ".reg .pred p; setp.ne.b32 p, $2, 0;"
 
 device = cuda.jit(device=True, forceinline=True)
 
@@ -163,35 +164,50 @@ def loader(dtype: DType, width: int | None = None) -> Function:
     return intrinsic(lambda _, address: (result(WORD), lower))
 
 
+def _parts_in_registers(
+    builder: Any, dtype: DType, address: Any
+) -> tuple[int, Any, str, list[Any]]:
+    """The bits, register type, constraint letter and addresses of an element's real parts."""
+    bits = 8 * dtypes.component(dtype).itemsize
+    register, letter = {32: (I32, "r"), 64: (I64, "l")}.get(bits, (I16, "h"))  # None has 8 bits.
+    addresses = [builder.add(address, I64(at)) for at in range(0, dtype.itemsize, bits // 8)]
+    return bits, register, letter, addresses
+
+
 @cache
 def guarded_loader(dtype: DType) -> Function:
     """Return `load(address, wanted)`, which gives zero without touching memory unless `wanted`.
 
     An `if` would become a branch around each load, with its address worked out inside.
     """
-    part = dtypes.component(dtype)
-    bits = max(8 * part.itemsize, 16)  # PTX has no 8-bit registers.
-    text = (
-        f"{{ .reg .pred p; setp.ne.b32 p, $2, 0; mov.b{bits} $0, 0; "
-        f"@p ld.global.u{8 * part.itemsize} $0, [$1]; }}"
-    )
-    constraints = f"={ {16: 'h', 32: 'r', 64: 'l'}[bits] },l,r"
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind, wanted = (
-            ir.FunctionType(ir.IntType(bits), [I64, I32]),
-            builder.zext(arguments[1], I32),
-        )
-        addresses = [
-            builder.add(arguments[0], I64(at)) for at in range(0, dtype.itemsize, part.itemsize)
-        ]
-        parts = [
-            builder.asm(kind, text, constraints, [address, wanted], side_effect=True)
-            for address in addresses
-        ]
+        bits, register, letter, addresses = _parts_in_registers(builder, dtype, arguments[0])
+        text = f"{{ {_GUARD} mov.b{register.width} $0, 0; @p ld.global.u{bits} $0, [$1]; }}"
+        kind, wanted = ir.FunctionType(register, [I64, I32]), builder.zext(arguments[1], I32)
+        parts = [builder.asm(kind, text, f"={letter},l,r", [at, wanted], True) for at in addresses]
         return _from_integers(context, builder, dtype, parts)
 
     return intrinsic(lambda _, address, wanted: (value_type(dtype)(WORD, types.boolean), lower))
+
+
+@cache
+def guarded_storer(dtype: DType) -> Function:
+    """Return `store(address, wanted, value)`, the reverse of `guarded_loader`."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, wanted, value = arguments
+        bits, register, letter, addresses = _parts_in_registers(builder, dtype, address)
+        text = f"{{ {_GUARD} @p st.global.u{bits} [$1], $0; }}"
+        kind = ir.FunctionType(ir.VoidType(), [register, I64, I32])
+        for number, at in enumerate(addresses):
+            part = builder.extract_value(value, number) if dtype.kind == "c" else value
+            held = builder.zext(part, register) if bits < 16 else builder.bitcast(part, register)
+            builder.asm(kind, text, f"{letter},l,r", [held, at, builder.zext(wanted, I32)], True)
+        return context.get_dummy_value()
+
+    signature = types.void(WORD, types.boolean, value_type(dtype))
+    return intrinsic(lambda _, address, wanted, value: (signature, lower))
 
 
 @cache

@@ -2,7 +2,8 @@
 
 A block covers a tile. Its threads go along the columns, except that they read a crossed input
 along the rows and turn it in shared memory, so that every access to global memory is coalesced.
-A thread's place is `(axes, rows, columns)`, with the extents that are left from the tile's corner.
+A thread's place is the rows and columns that are left from the tile's corner, and an operand's
+strides are the corner's offset and the steps down and across.
 """
 
 from functools import cache
@@ -18,11 +19,11 @@ from .primitives import (
     cuda,
     device,
     guarded_loader,
+    guarded_storer,
     scalar_reader,
     shared_allocator,
     shared_loader,
     shared_storer,
-    storer,
     unrolled,
 )
 from .specs import THREADS, Access, TiledSpec
@@ -42,10 +43,8 @@ def _cell_finder(length: int) -> Function:
 
 
 @cache
-def _reader(
-    dtype: DType, access: Access, height: int, width: int, rank: int, wide: bool
-) -> Function:
-    count, index, locate = height * width // THREADS, index_type(wide), locator(rank, wide)
+def _reader(dtype: DType, access: Access, height: int, width: int, wide: bool) -> Function:
+    count, index = height * width // THREADS, index_type(wide)
     load, read_scalar = guarded_loader(dtype), scalar_reader(dtype)
     in_rows, in_columns = _cell_finder(width), _cell_finder(height)
     is_crossed = access == "crossed"
@@ -54,14 +53,13 @@ def _reader(
 
     @device
     def fetch(k: int, address: int, strides: Any, place: Any) -> Any:
-        (axes, rows, columns), (tile_strides, (down, across)) = place, strides
-        corner = address + locate(index(cuda.blockIdx.x), axes, tile_strides)
+        (rows, columns), (corner, down, across) = place, strides
         if is_crossed:
             column, row = in_columns(k)
         else:
             row, column = in_rows(k)
         inside = (row < rows) & (column < columns)
-        return (load(corner + index(row * down + column * across), inside),)
+        return (load(address + corner + index(row * down + column * across), inside),)
 
     fetch_all = unrolled(fetch, count)
     if not is_crossed:
@@ -96,19 +94,15 @@ def _reader(
 
 
 @cache
-def _writer(
-    dtype: DType, access: Access, height: int, width: int, rank: int, wide: bool
-) -> Function:
-    index, locate = index_type(wide), locator(rank, wide)
-    store, in_rows = storer(dtype), _cell_finder(width)
+def _writer(dtype: DType, access: Access, height: int, width: int, wide: bool) -> Function:
+    index, store, in_rows = index_type(wide), guarded_storer(dtype), _cell_finder(width)
 
     @device
     def write(k: int, address: int, strides: Any, place: Any, values: Any) -> int:
-        (axes, rows, columns), (tile_strides, (down, across)) = place, strides
-        corner = address + locate(index(cuda.blockIdx.x), axes, tile_strides)
+        (rows, columns), (corner, down, across) = place, strides
         row, column = in_rows(k)
-        if (row < rows) & (column < columns):
-            store(corner + index(row * down + column * across), values[k][0])
+        inside = (row < rows) & (column < columns)
+        store(address + corner + index(row * down + column * across), inside, values[k][0])
         return 0
 
     return unrolled(write, height * width // THREADS)
@@ -119,12 +113,17 @@ def build(spec: TiledSpec) -> tuple[Any, tuple[Any, ...]]:
     kinds = [_writer] * len(expression.outputs) + [_reader] * len(expression.inputs)
     dtypes = expression.output_dtypes + expression.inputs
     accessors = [
-        make(dtype, access, height, width, spec.rank, wide)
+        make(dtype, access, height, width, wide)
         for make, dtype, access in zip(kinds, dtypes, spec.accesses, strict=True)
     ]
     apply = thread_function(expression, accessors, 1, height * width // THREADS)
-    index, divide = index_type(wide), divider(wide)
-    pair_up = unrolled(device(lambda i, first, second: (first[i], second[i])), len(accessors))
+    index, divide, locate = index_type(wide), divider(wide), locator(spec.rank, wide)
+
+    @device
+    def in_tile(i: int, axes: Any, tile_strides: Any, strides: Any) -> tuple[int, int, int]:
+        return locate(index(cuda.blockIdx.x), axes, tile_strides[i]), strides[i][0], strides[i][1]
+
+    all_in_tile = unrolled(in_tile, len(accessors))
 
     @cuda.jit
     def tiled(
@@ -132,8 +131,8 @@ def build(spec: TiledSpec) -> tuple[Any, tuple[Any, ...]]:
     ) -> None:
         rest, tile_column = divide(index(cuda.blockIdx.x), axes[0])
         _, tile_row = divide(rest, axes[1])
-        place = axes, index(rows - tile_row * height), index(columns - tile_column * width)
-        apply(operands, pair_up((tile_strides, strides)), place)
+        place = index(rows - tile_row * height), index(columns - tile_column * width)
+        apply(operands, all_in_tile((axes, tile_strides, strides)), place)
 
     return tiled, (
         *(words(wide), words(wide), words(wide, spec.rank, 3)),
