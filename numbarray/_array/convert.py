@@ -131,3 +131,9 @@ def operands(values: Sequence[Any], out: Any = None) -> tuple[list[Any], Device]
         if isinstance(value, ndarray.NDArray) and value._layout.device is not device:
             items[position] = transfer.host_view(value)[()]  # A 0-d host operand.
     return items, device
+
+
+def arrays(values: Sequence[Any], out: Any = None) -> list[ndarray.NDArray]:
+    """As `operands`, for operations in which a scalar is a 0-d array."""
+    items, device = operands(values, out)
+    return [asarray(item, None, device) for item in items]

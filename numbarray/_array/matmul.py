@@ -13,6 +13,5 @@ def matmul(a: Any, b: Any, out: ndarray.NDArray | None = None) -> ndarray.NDArra
     array_type = ndarray.NDArray
     if out is None and type(a) is type(b) is array_type and a._layout.device is b._layout.device:
         return execute.run(matmul_call(a._layout, b._layout, None), (a, b))
-    items, device = convert.operands((a, b), out)
-    a, b = (convert.asarray(item, None, device) for item in items)
+    a, b = convert.arrays((a, b), out)
     return execute.run_into(partial(matmul_call, a._layout, b._layout), (a, b), out)

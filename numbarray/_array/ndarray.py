@@ -18,6 +18,7 @@ from .._runtime.device import Device, DeviceLike, as_device
 from .._runtime.pool import Buffer
 from ..cuda import Stream
 from . import (
+    contraction,
     elementwise,
     execute,
     indexing,
@@ -353,6 +354,10 @@ class NDArray:
 
     def __imatmul__(self, other: Any) -> NDArray:
         return NotImplemented if elementwise.defers_to(other) else matmul.matmul(self, other, self)
+
+    def dot(self, other: Any, /, out: NDArray | None = None) -> NDArray:
+        """The dot product, as `numbarray.dot` gives it."""
+        return contraction.dot(self, other, out)
 
     def conj(self) -> NDArray:
         """The complex conjugate."""

@@ -281,9 +281,8 @@ def linspace(
     count = operator.index(num)
     if count < 0:
         raise ValueError(f"the number of samples must not be negative, got {count}")
-    computed = dtypes.promote(
-        float, *(getattr(end, "dtype", type(_number(end))) for end in (start, stop))
-    )
+    ends: list[Any] = [getattr(end, "dtype", type(_number(end))) for end in (start, stop)]
+    computed = dtypes.promote(float, *ends)
     first, last = computed.type(_number(start)), computed.type(_number(stop))
     intervals = count - 1 if endpoint else count
     result = _ramp(count, computed, device)

@@ -29,9 +29,8 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     if not arrays_and_dtypes:
         raise ValueError("result_type needs at least one array or dtype")
     weak = (bool, int, float, complex)
-    return dtypes.promote(
-        *(type(x) if type(x) in weak else _dtype_of(x) for x in arrays_and_dtypes)
-    )
+    given: list[Any] = [type(x) if type(x) in weak else _dtype_of(x) for x in arrays_and_dtypes]
+    return dtypes.promote(*given)
 
 
 def can_cast(

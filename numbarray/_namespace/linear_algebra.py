@@ -1,14 +1,16 @@
-"""Matrix products."""
+"""Matrix products, and the contractions that are built on them."""
 
-from typing import Any
+import operator
+from typing import Any, SupportsIndex
 
-from .._array import NDArray, views
+from .._array import NDArray, contraction, convert, elementwise, views
 from .._array import matmul as products
+from .._logic import dtypes, subscripts
+from .._logic.shapes import as_axes, as_axis
 from .creation import asarray
+from .manipulation import moveaxis
 
-__all__ = [
-    "matmul", "matrix_transpose",
-]  # fmt: skip
+__all__ = ["dot", "einsum", "matmul", "matrix_transpose", "outer", "tensordot", "vecdot"]
 
 
 def matmul(x1: Any, x2: Any, /, out: NDArray | None = None) -> NDArray:
@@ -19,3 +21,64 @@ def matmul(x1: Any, x2: Any, /, out: NDArray | None = None) -> NDArray:
 def matrix_transpose(x: Any, /) -> NDArray:
     """A view with the last two axes swapped."""
     return views.swap_last_axes(asarray(x))
+
+
+def dot(a: Any, b: Any, /, out: NDArray | None = None) -> NDArray:
+    """The sum of products over the last axis of `a` and the last but one (or only) of `b`."""
+    return contraction.dot(a, b, out)
+
+
+def vecdot(x1: Any, x2: Any, /, out: NDArray | None = None, *, axis: SupportsIndex = -1) -> NDArray:
+    """The sum of `conj(x1) * x2` along `axis`. The other axes broadcast."""
+    a, b = convert.arrays((x1, x2), out)
+    if not (a.ndim and b.ndim) or a.shape[as_axis(axis, a.ndim)] != b.shape[as_axis(axis, b.ndim)]:
+        raise ValueError(f"vecdot: shapes {a.shape} and {b.shape} do not align on axis {axis}")
+    a, b = (moveaxis(x, axis, -1) for x in (a.conj() if a.dtype.kind == "c" else a, b))
+    return contraction.deliver((a[..., None, :] @ b[..., None])[..., 0, 0], out)
+
+
+def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> NDArray:
+    """The sum of products over pairs of axes.
+
+    `axes` lists those of `x1` and those of `x2`. A number n means the last n and the first n.
+    """
+    a, b = convert.arrays((x1, x2))
+    if isinstance(axes, tuple | list):
+        left, right = axes
+    else:
+        count = operator.index(axes)
+        if not 0 <= count <= min(a.ndim, b.ndim):
+            raise ValueError(f"cannot sum over {count} axes of shapes {a.shape} and {b.shape}")
+        left, right = range(-count, 0), range(count)
+    return contraction.tensordot(a, b, as_axes(left, a.ndim), as_axes(right, b.ndim))
+
+
+def outer(x1: Any, x2: Any, /, out: NDArray | None = None) -> NDArray:
+    """The matrix of every product of an element of `x1` and one of `x2`."""
+    a, b = convert.arrays((x1, x2), out)
+    return elementwise.apply("multiply", (a.reshape(a.size, 1), b.reshape(1, b.size)), out)
+
+
+def einsum(
+    *operands: Any, out: NDArray | None = None, dtype: Any = None, optimize: Any = None
+) -> NDArray:
+    """Evaluate Einstein's summation convention, as in `einsum("ij,jk->ik", a, b)`.
+
+    Operands are always contracted in pairs and in a good order, so `optimize` has no effect.
+    """
+    if operands and isinstance(operands[0], str):
+        text, values = operands[0], operands[1:]
+    elif len(operands) > 1:
+        pairs = len(operands) // 2 * 2
+        output = operands[-1] if len(operands) % 2 else None
+        text, values = subscripts.from_sublists(operands[1:pairs:2], output), operands[:pairs:2]
+    else:
+        raise ValueError("einsum needs subscripts and at least one operand")
+    arrays = convert.arrays(values, out)
+    equation = subscripts.parse(text, tuple(array.shape for array in arrays))
+    common = dtypes.promote(*(x.dtype for x in (*arrays, out) if x is not None))
+    if dtype is not None:
+        given, common = dtypes.promote(*(array.dtype for array in arrays)), dtypes.as_dtype(dtype)
+        if not dtypes.can_cast(given, common):
+            raise TypeError(f"einsum cannot safely cast its operands from {given} to {common}")
+    return contraction.deliver(contraction.evaluate(equation, arrays, common), out)

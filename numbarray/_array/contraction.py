@@ -1,0 +1,121 @@
+"""Sums of products over labelled axes, as matrix products."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from .._dispatch.call import check_shape
+from .._logic import dtypes
+from .._logic.dtypes import DType
+from .._logic.subscripts import Equation, Labels
+from . import convert, execute, matmul, ndarray, reduce, storage, views
+
+
+class Term(NamedTuple):
+    """An array whose axes have distinct labels."""
+
+    array: ndarray.NDArray
+    labels: Labels
+
+    def arranged(self, labels: Sequence[int]) -> ndarray.NDArray:
+        """A view with an axis for each of `labels`, of length one where this term has none."""
+        axes = dict(
+            zip(self.labels, zip(self.array.shape, self.array.strides, strict=True), strict=True)
+        )
+        found = [axes.get(label, (1, 0)) for label in labels]
+        shape, strides = tuple(axis[0] for axis in found), tuple(axis[1] for axis in found)
+        return storage.view(self.array, self.array._layout.view(shape, strides))
+
+    def summed_to(self, labels: Collection[int], dtype: DType) -> Term:
+        axes = tuple(axis for axis, label in enumerate(self.labels) if label not in labels)
+        if not axes:
+            return self
+        kept = tuple(label for label in self.labels if label in labels)
+        return Term(reduce.reduce("sum", self.array, axes, dtype), kept)
+
+
+def _term(array: ndarray.NDArray, labels: Labels) -> Term:
+    """Take the diagonal of repeated labels, and drop axes of length one, which broadcast."""
+    axes: dict[int, tuple[int, int]] = {}
+    for label, extent, stride in zip(labels, array.shape, array.strides, strict=True):
+        if extent != 1:
+            axes[label] = extent, stride + axes.get(label, (0, 0))[1]
+    shape, strides = (tuple(axis[part] for axis in axes.values()) for part in range(2))
+    return Term(storage.view(array, array._layout.view(shape, strides)), tuple(axes))
+
+
+def multiply(a: Term, b: Term, needed: Collection[int], dtype: DType) -> Term:
+    """The product of two terms, summed over the labels that are not `needed`."""
+    a, b = a.summed_to({*needed, *b.labels}, dtype), b.summed_to({*needed, *a.labels}, dtype)
+    if dtypes.promote(a.array.dtype, b.array.dtype) != dtype:
+        a = Term(execute.copied(a.array, dtype), a.labels)
+    batch = [label for label in a.labels if label in b.labels and label in needed]
+    summed = [label for label in a.labels if label not in needed]
+    rows = [label for label in a.labels if label not in b.labels]
+    columns = [label for label in b.labels if label not in a.labels]
+    labels = (*batch, *rows, *columns)
+    if not summed:
+        return Term(a.arranged(labels) * b.arranged(labels), labels)
+
+    extents = dict(zip(a.labels + b.labels, a.array.shape + b.array.shape, strict=True))
+
+    def matrices(term: Term, down: list[int], across: list[int]) -> ndarray.NDArray:
+        sides = [math.prod(extents[label] for label in side) for side in (down, across)]
+        shape = (*(extents[label] for label in batch), *sides)
+        return views.reshape(term.arranged(batch + down + across), shape, "C", None)
+
+    product = matmul.matmul(matrices(a, rows, summed), matrices(b, summed, columns))
+    return Term(views.reshape(product, [extents[label] for label in labels], "C", None), labels)
+
+
+def evaluate(
+    equation: Equation, arrays: Sequence[ndarray.NDArray], dtype: DType
+) -> ndarray.NDArray:
+    """With one operand and nothing to sum, the result is a view of it."""
+    terms = list(map(_term, arrays, equation.inputs))
+    for places in equation.order:
+        result, *others = [terms[place] for place in places]
+        terms = [term for place, term in enumerate(terms) if place not in places]
+        while others:
+            other = others.pop(0)
+            later = (label for term in terms + others for label in term.labels)
+            result = multiply(result, other, {*equation.output, *later}, dtype)
+        terms.append(result)
+    answer = terms[0].summed_to(equation.output, dtype).arranged(equation.output)
+    return answer.astype(dtype, copy=False)
+
+
+def tensordot(
+    a: ndarray.NDArray, b: ndarray.NDArray, left: Sequence[int], right: Sequence[int]
+) -> ndarray.NDArray:
+    """Sum over the pairs of axes `left` and `right`, which are distinct and not negative."""
+    if [a.shape[axis] for axis in left] != [b.shape[axis] for axis in right]:
+        raise ValueError(
+            f"shapes {a.shape} and {b.shape} do not align over the axes "
+            f"{tuple(left)} and {tuple(right)}"
+        )
+    shared = dict(zip(right, left, strict=True))
+    first, second = tuple(range(a.ndim)), tuple(shared.get(i, a.ndim + i) for i in range(b.ndim))
+    output = [label for label in first + second if label not in left]
+    dtype = dtypes.promote(a.dtype, b.dtype)
+    return multiply(Term(a, first), Term(b, second), output, dtype).arranged(output)
+
+
+def dot(a: Any, b: Any, out: ndarray.NDArray | None) -> ndarray.NDArray:
+    left, right = convert.arrays((a, b), out)
+    if not (left.ndim and right.ndim):
+        return deliver(left * right, out)
+    if right.ndim <= 2:
+        return matmul.matmul(left, right, out)
+    return deliver(tensordot(left, right, [left.ndim - 1], [right.ndim - 2]), out)
+
+
+def deliver(result: ndarray.NDArray, out: ndarray.NDArray | None) -> ndarray.NDArray:
+    if out is None:
+        return result
+    check_shape(storage.prepare_write(out), result.shape)
+    if not dtypes.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise TypeError(f"cannot cast a result of {result.dtype} to an out of {out.dtype}")
+    return execute.copy_into(out, result)
