@@ -27,8 +27,12 @@ def reductions(shape: Shape, sums: Target, extremes: Target) -> Iterator[Case]:
             yield case(f"{function} axis {axis}", statement, shape, **options)
 
 
-def square_matmul(n: int, target: Target) -> Case:
-    return case("matmul", "a @ b", (n, n), (n, n), target=target, tolerance=ACCUMULATED)
+def square_matmul(n: int, target: Target, dtype: str = "float32") -> Case:
+    name, matrix = "matmul" if dtype == "float32" else f"{dtype} matmul", Input((n, n), dtype)
+    tolerance = {"int32": None, "float16": Tolerance(2**-11, ACCUMULATED.typical)}
+    return case(
+        name, "a @ b", matrix, matrix, target=target, tolerance=tolerance.get(dtype, ACCUMULATED)
+    )
 
 
 def allocations() -> Iterator[Case]:
@@ -58,6 +62,23 @@ def cpu_cases() -> Iterator[Case]:
         yield from reductions(shape, sums, extremes)
     for n in [256, 257, 1023, 1024, 2047, 2048]:
         yield square_matmul(n, over_numpy(0.9))
+    for n in [256, 1023]:
+        yield square_matmul(n, over_numpy(0.9), "float64")
+    for n in [256, 501]:
+        yield square_matmul(n, over_numpy(20), "int32")
+        yield square_matmul(n, over_numpy(20), "float16")
+    for name, statement, a, b in [
+        ("matmul, left transposed", "a.T @ b", (1023, 1023), (1023, 1023)),
+        ("matmul, right transposed", "a @ b.T", (1023, 1023), (1023, 1023)),
+        ("batched matmul", "a @ b", (256, 128, 64), (256, 64, 128)),
+        ("batched matmul", "a @ b", (4095, 17, 17), (4095, 17, 17)),
+        ("skinny matmul", "a @ b", (4095, 4097), (4097, 8)),
+        ("skinny matmul", "a @ b", (8, 4097), (4097, 4095)),
+        ("matrix by vector", "a @ b", (4096, 4096), (4096,)),
+        ("matrix by vector", "a @ b", (4095, 4097), (4097,)),
+        ("vector by matrix", "a @ b", (4095,), (4095, 4097)),
+    ]:
+        yield case(name, statement, a, b, target=over_numpy(0.8), tolerance=ACCUMULATED)
     for n in [16, 17, 999, 1000]:
         yield case("small add", "a + b", (n,), (n,), target=over_numpy(1 / 3.5))
     yield from allocations()

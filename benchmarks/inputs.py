@@ -30,4 +30,6 @@ def host_array(operand: Input, position: int) -> np.ndarray:
     values = _stream(position).first(math.prod(operand.shape)).reshape(operand.shape)
     if operand.positive:
         values = np.maximum(np.abs(values), np.finfo(np.float32).tiny)
+    if np.dtype(operand.dtype).kind == "i":
+        values = values * 100  # Or nearly all would round to -1, 0 or 1.
     return values.astype(operand.dtype, copy=False)
