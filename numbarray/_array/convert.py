@@ -69,6 +69,8 @@ def _host_array(source: Any, dtype: DType | None) -> tuple[ndarray.NDArray, bool
     # Integers beyond 64 bits are objects to NumPy until it is told a dtype.
     if not (dtype is not None and host.dtype == object and _holds_numbers(host)):
         dtypes.as_dtype(host.dtype)
+    elif dtype == dtypes.BFLOAT16:  # Only some versions of ml_dtypes take such integers.
+        source = host = host.astype(np.float64)
     if dtype is not None and is_literal and host.dtype != dtype:
         with np.errstate(all="ignore"):
             host = np.asarray(source, dtype)  # Unlike a cast, this refuses what does not fit.

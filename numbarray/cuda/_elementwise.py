@@ -5,17 +5,19 @@ from functools import cache, partial
 from .._logic.plans import ElementwisePlan
 from .._runtime.backend import Launch
 from . import _geometry as geometry
+from . import _tiles
 from ._gpu import Gpu
-from ._kernels.specs import THREADS, VECTOR_BYTES, Access, ElementwiseSpec, TiledSpec
+from ._kernels.specs import THREADS, VECTOR_BYTES, Access, ElementwiseSpec, Tile, TiledSpec
 
 VECTORS_PER_THREAD = 2
 SINGLES_PER_THREAD = 8
 WIDEST_VECTOR = 8  # Elements; the expression is compiled once for each that a thread holds.
-SHORTEST_TILE_SIDE = 12  # With a shorter axis, a warp's accesses share cache lines anyway.
 
 
 def prepare(gpu: Gpu, plan: ElementwisePlan) -> Launch:
-    return _tiled(gpu, plan) or _vectors(gpu, plan) or _singles(gpu, plan)
+    if tiling := _tiles.for_crossed_inputs(plan):
+        return _tiled(gpu, plan, *tiling)
+    return _vectors(gpu, plan) or _singles(gpu, plan)
 
 
 def _vectors(gpu: Gpu, plan: ElementwisePlan) -> Launch | None:
@@ -36,6 +38,8 @@ def _vectors(gpu: Gpu, plan: ElementwisePlan) -> Launch | None:
 
 
 def _singles(gpu: Gpu, plan: ElementwisePlan) -> Launch:
+    if tiling := _tiles.for_ragged_rows(plan):
+        return _tiled(gpu, plan, *tiling)
     accesses = [
         geometry.single_access(plan.loop.shape, strides, dtype) if role == "array" else role
         for role, dtype, strides in zip(plan.roles, plan.dtypes, plan.loop.strides, strict=True)
@@ -61,38 +65,20 @@ def _linear(
     )
 
 
-def _tiled(gpu: Gpu, plan: ElementwisePlan) -> Launch | None:
-    """Tiles, if some input is densest along another axis than the output."""
+def _tiled(gpu: Gpu, plan: ElementwisePlan, row_axis: int, tile: Tile) -> Launch:
     loop, roles, outputs = plan.loop, plan.roles, len(plan.expression.outputs)
-    crossed = [loop.crossed_axis(i) if i >= outputs else None for i in range(len(roles))]
-    row_axis = next((axis for axis in crossed if axis is not None), None)
-    if row_axis is None or "position" in roles:
-        return None
     rows, columns = loop.shape[row_axis], loop.shape[-1]
-    staged = sum(
-        d.itemsize for d, axis in zip(plan.dtypes, crossed, strict=True) if axis == row_axis
-    )
-    if min(rows, columns) < SHORTEST_TILE_SIDE or staged > 32:
-        return None
-
-    def cost(tile: tuple[int, int]) -> float:
-        """Padding is wasted work, and a short side wastes part of each cache line at its ends."""
-        padded = -(-rows // tile[0]) * -(-columns // tile[1])
-        return padded * (1 + 4 / min(tile))
-
-    area = 4096 if staged <= 4 else 2048 if staged <= 8 else 1024
-    tile = min(
-        ((side, area // side) for side in (64, 32, 128, 16, 256) if area // side >= 16), key=cost
-    )
-    tiles = loop.tiled(row_axis, *tile)
+    reach = columns + (0 if tile.is_one_run else max(tile.skew - 1, 0))
+    tiles = loop._replace(shape=(*loop.shape[:-1], reach)).tiled(row_axis, tile.rows, tile.columns)
     accesses: list[Access] = [
         "scalar" if role == "scalar" else "crossed" if axis == row_axis else "single"
-        for role, axis in zip(roles, crossed, strict=True)
+        for role, axis in zip(roles, _tiles.crossed_axes(plan), strict=True)
     ]
     wide = geometry.needs_wide_indices(loop)
-    spec = TiledSpec(plan.expression, tuple(accesses), *tile, len(tiles.shape), wide)
+    spec = TiledSpec(plan.expression, tuple(accesses), tile, len(tiles.shape), wide)
     constants = (
-        *(rows, columns, geometry.divisors(tiles.shape, wide), geometry.innermost_first(tiles)),
+        *(rows, geometry.divisors((columns,), wide)),
+        *(geometry.divisors(tiles.shape, wide), geometry.innermost_first(tiles)),
         [(strides[row_axis], strides[-1]) for strides in loop.strides],
     )
     return gpu.launcher(

@@ -43,10 +43,23 @@ def _float_to_half(_: Any, x: Any) -> Any:
     return types.uint16(types.float32), lower
 
 
+_SHARED = shared_primitives(intrinsic, lambda name, bits: f"__nv_{name}{'f' * (bits == 32)}")
+_fabs, _like, _library_hypot = (_SHARED[f] for f in (scalar.fabs, scalar.like, scalar.hypot))
+
+
+@device
+def _hypot(x: Any, y: Any) -> Any:
+    """NVIDIA's can round the largest float up to infinity, beside a side too short to count."""
+    a, b = _fabs(x), _fabs(y)
+    longer, shorter = (a, b) if a > b else (b, a)
+    return longer if shorter < longer * _like(x, 2.0**-30) else _library_hypot(x, y)
+
+
 TARGET = Target(
     device,
-    shared_primitives(intrinsic, lambda name, bits: f"__nv_{name}{'f' if bits == 32 else ''}")
-    | {scalar.half_to_float: _half_to_float, scalar.float_to_half: _float_to_half},
+    _SHARED
+    | {scalar.half_to_float: _half_to_float, scalar.float_to_half: _float_to_half}
+    | {scalar.hypot: _hypot},
 )
 
 

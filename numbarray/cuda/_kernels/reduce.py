@@ -119,7 +119,7 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
     first, second = steps.state_dtypes
     load_value, store_value = loader(first), storer(first)
     load_position, store_position = loader(second), storer(second)
-    state_bytes, position_at, no_position = spec.state_bytes, spec.state_bytes - 8, identity[1]
+    state_bytes, position_at, no_position = spec.state_bytes, spec.state_bytes // 2, identity[1]
 
     @device
     def base_of(i: int, inputs: Any, output: int, axes: Any, strides: Any) -> int:

@@ -1,7 +1,7 @@
 """What selects a kernel. Shapes, strides and scalar values are run-time arguments."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from ..._logic.dtypes import DType
 from ..._logic.expression import Expression
@@ -44,14 +44,22 @@ class ElementwiseSpec(Spec):
     wide: bool  # Whether indices and offsets have 64 bits rather than 32.
 
 
+class Tile(NamedTuple):
+    """A store that covers part of a 32-byte sector is slow, so tiles can bend to avoid them."""
+
+    rows: int
+    columns: int
+    skew: int = 0  # If set, each row starts early, at a multiple of so many of the output's items.
+    is_one_run: bool = False  # Whether it holds whole rows, which follow on and start early as one.
+
+
 @dataclass(frozen=True)
 class TiledSpec(Spec):
-    """A block handles a tile of `rows` by `columns`."""
+    """A block handles a tile."""
 
     expression: Expression
     accesses: tuple[Access, ...]
-    rows: int
-    columns: int
+    tile: Tile
     rank: int
     wide: bool
 
@@ -75,7 +83,11 @@ class ReduceSpec(Spec):
     def state_bytes(self) -> int:
         """The room for one partial result: its value, then its position if it has one."""
         itemsize = self.expression.output_dtypes[0].itemsize
-        return max(itemsize, 8) + 8 if self.reducer.startswith("arg") else itemsize
+        return 2 * max(itemsize, 8 if self.wide else 4) if self.locates else itemsize
+
+    @property
+    def locates(self) -> bool:
+        return self.reducer.startswith("arg")
 
 
 @dataclass(frozen=True)
