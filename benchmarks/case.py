@@ -52,10 +52,12 @@ class Case:
     updates: str | None = None  # The input that an assignment writes, which is its result.
     moved_bytes: int | None = None  # If not the inputs and the result, once each.
     checked_as: str | None = None  # What to check, if the statement's own result cannot be.
+    tier: int | None = None  # Of the GPU's matrix product, if one is forced.
 
     @property
     def name(self) -> str:
-        return f"{self.operation} {'x'.join(map(str, self.inputs[0].shape))}"
+        tier = f", tier {self.tier}" if self.tier else ""
+        return f"{self.operation} {'x'.join(map(str, self.inputs[0].shape))}{tier}"
 
     def evaluate(self, scope: dict[str, Any]) -> Any:
         if self.updates is None:

@@ -9,6 +9,13 @@ M = 2**20
 FOUR_ULP = Tolerance(relative=4 * 2**-23)
 # Wide enough for float32 sums in any order, and too narrow for TF32 or 16-bit products.
 ACCUMULATED = Tolerance(typical=1e-4)
+PRODUCT_TOLERANCES = {
+    "float32": ACCUMULATED,
+    "float64": Tolerance(typical=1e-12),
+    "float16": Tolerance(2**-11, ACCUMULATED.typical),
+    "bfloat16": Tolerance(2**-8, ACCUMULATED.typical),
+    "int32": None,
+}
 
 TRANSPOSED_COPY = "xp.ascontiguousarray(a.T)"
 CHANNELS_LAST_COPY = "xp.ascontiguousarray(xp.transpose(a, (0, 2, 3, 1)))"
@@ -27,12 +34,29 @@ def reductions(shape: Shape, sums: Target, extremes: Target) -> Iterator[Case]:
             yield case(f"{function} axis {axis}", statement, shape, **options)
 
 
-def square_matmul(n: int, target: Target, dtype: str = "float32") -> Case:
-    name, matrix = "matmul" if dtype == "float32" else f"{dtype} matmul", Input((n, n), dtype)
-    tolerance = {"int32": None, "float16": Tolerance(2**-11, ACCUMULATED.typical)}
-    return case(
-        name, "a @ b", matrix, matrix, target=target, tolerance=tolerance.get(dtype, ACCUMULATED)
-    )
+def product(
+    name: str,
+    left: Shape,
+    right: Shape,
+    target: Target | None,
+    dtype: str = "float32",
+    statement: str = "a @ b",
+    tier: int | None = None,
+) -> Case:
+    name = name if dtype == "float32" else f"{dtype} {name}"
+    factors, tolerance = (Input(left, dtype), Input(right, dtype)), PRODUCT_TOLERANCES[dtype]
+    return case(name, statement, *factors, target=target, tolerance=tolerance, tier=tier)
+
+
+def square_matmul(
+    n: int, target: Target | None, dtype: str = "float32", tier: int | None = None
+) -> Case:
+    return product("matmul", (n, n), (n, n), target, dtype, tier=tier)
+
+
+def transposed_matmuls(n: int, target: Target, dtype: str = "float32") -> Iterator[Case]:
+    for statement in ["a.T @ b", "a @ b.T"]:
+        yield product(f"matmul {statement}", (n, n), (n, n), target, dtype, statement)
 
 
 def allocations() -> Iterator[Case]:
@@ -67,21 +91,55 @@ def cpu_cases() -> Iterator[Case]:
     for n in [256, 501]:
         yield square_matmul(n, over_numpy(20), "int32")
         yield square_matmul(n, over_numpy(20), "float16")
-    for name, statement, a, b in [
-        ("matmul, left transposed", "a.T @ b", (1023, 1023), (1023, 1023)),
-        ("matmul, right transposed", "a @ b.T", (1023, 1023), (1023, 1023)),
-        ("batched matmul", "a @ b", (256, 128, 64), (256, 64, 128)),
-        ("batched matmul", "a @ b", (4095, 17, 17), (4095, 17, 17)),
-        ("skinny matmul", "a @ b", (4095, 4097), (4097, 8)),
-        ("skinny matmul", "a @ b", (8, 4097), (4097, 4095)),
-        ("matrix by vector", "a @ b", (4096, 4096), (4096,)),
-        ("matrix by vector", "a @ b", (4095, 4097), (4097,)),
-        ("vector by matrix", "a @ b", (4095,), (4095, 4097)),
+    yield from transposed_matmuls(1023, over_numpy(0.8))
+    for name, left, right in [
+        ("batched matmul", (256, 128, 64), (256, 64, 128)),
+        ("batched matmul", (4095, 17, 17), (4095, 17, 17)),
+        ("skinny matmul", (4095, 4097), (4097, 8)),
+        ("skinny matmul", (8, 4097), (4097, 4095)),
+        ("matrix by vector", (4096, 4096), (4096,)),
+        ("matrix by vector", (4095, 4097), (4097,)),
+        ("vector by matrix", (4095,), (4095, 4097)),
     ]:
-        yield case(name, statement, a, b, target=over_numpy(0.8), tolerance=ACCUMULATED)
+        yield product(name, left, right, over_numpy(0.8))
     for n in [16, 17, 999, 1000]:
         yield case("small add", "a + b", (n,), (n,), target=over_numpy(1 / 3.5))
     yield from allocations()
+
+
+def over_cublas(speedup: float) -> Target:
+    return Target(speedup, ("PyTorch",))  # With TF32 off.
+
+
+def cuda_products() -> Iterator[Case]:
+    for n in [4096, 4097]:
+        yield square_matmul(n, over_cublas(2))
+        yield from transposed_matmuls(n, over_cublas(2))
+        yield square_matmul(n, over_cublas(0.7), tier=3)
+    for n, speedup in [(4095, 2), (8192, 2), (1023, 1), (1024, 1), (64, 1.2)]:
+        yield square_matmul(n, over_cublas(speedup))
+    for dtype in ["float16", "bfloat16"]:
+        for n in [4096, 4097, 8192]:
+            yield square_matmul(n, over_cublas(0.9), dtype)
+            yield square_matmul(n, over_cublas(0.5), dtype, tier=2)
+    yield from transposed_matmuls(4096, over_cublas(0.9), "float16")
+    for n in [4096, 4097]:
+        yield square_matmul(n, over_cublas(0.7), "float64")
+    for name, left, right in [
+        ("matrix by vector", (8192, 8192), (8192,)),
+        ("matrix by vector", (8191, 8193), (8193,)),
+        ("vector by matrix", (8192,), (8192, 8192)),
+    ]:
+        yield product(name, left, right, over_cublas(0.9))
+    yield product("batched matmul", (256, 128, 64), (256, 64, 128), over_cublas(0.7))
+    # These have no target, and show how the choice of kernel holds up elsewhere.
+    for n in [256, 512, 2048]:
+        yield square_matmul(n, None)
+    yield square_matmul(1024, None, "float16")
+    yield square_matmul(4096, None, "float64", tier=2)
+    yield product("batched matmul", (65535, 17, 17), (65535, 17, 17), None)
+    yield product("deep matmul", (64, M), (M, 64), None)
+    yield product("skinny matmul", (16, 8192), (8192, 8192), None, "float16")
 
 
 def cuda_cases() -> Iterator[Case]:
@@ -110,8 +168,7 @@ def cuda_cases() -> Iterator[Case]:
         yield case("NCHW to NHWC", CHANNELS_LAST_COPY, shape, target=streaming)
     for shape in [(4 * M, 16), (4 * M + 1, 17)]:
         yield from reductions(shape, streaming, streaming)
-    for n in [4095, 4096, 4097]:
-        yield square_matmul(n, Target(0.7, ("PyTorch",)))  # That is, cuBLAS with TF32 off.
+    yield from cuda_products()
     for n in [1023, 1024]:
         yield case("small add", "a + b", (n,), (n,), target=Target(1.1, ("PyTorch",)))
     yield from allocations()

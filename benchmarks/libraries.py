@@ -14,6 +14,7 @@ import numbarray as na
 
 from .case import Case, Input
 from .inputs import host_array
+from .tiers import force_tier
 
 OURS = "numbarray"
 
@@ -32,10 +33,12 @@ class Library:
     empty: Callable[..., Any]  # Of float32, on the device.
     synchronize: Callable[[], object] = _nothing
     empty_cache: Callable[[], object] = _nothing
+    lacks: tuple[str, ...] = ()  # Dtypes.
     _uploaded: dict[tuple[Input, int], Any] = field(default_factory=dict)
 
     def scope(self, case: Case) -> dict[str, Any]:
         """The names that a statement sees. Inputs shared with the previous case are reused."""
+        force_tier(case.tier)
         keys = [(operand, position) for position, operand in enumerate(case.inputs)]
         kept = {key: self._uploaded[key] for key in keys if key in self._uploaded}
         self._uploaded = {}
@@ -91,12 +94,18 @@ def torch_library(device: str) -> Library | None:
         astype=torch.Tensor.to,
         ascontiguousarray=torch.Tensor.contiguous,
     )
+
+    def upload(host: np.ndarray) -> Any:
+        if host.dtype == na.bfloat16:  # PyTorch does not know NumPy's.
+            return upload(host.view(np.int16)).view(torch.bfloat16)
+        return torch.from_numpy(host).to(device, copy=True)
+
     hooks = (torch.cuda.synchronize, torch.cuda.empty_cache) if device == "cuda" else ()
     return Library(
         "PyTorch",
         str(torch.__version__),
         xp,
-        lambda host: torch.from_numpy(host).to(device, copy=True),
+        upload,
         torch.Tensor.cpu,
         partial(torch.empty, dtype=torch.float32, device=device),
         *hooks,
@@ -116,6 +125,7 @@ def cupy_library() -> Library | None:
         partial(cupy.empty, dtype=cupy.float32),
         cupy.cuda.runtime.deviceSynchronize,
         cupy.get_default_memory_pool().free_all_blocks,
+        lacks=("bfloat16",),
     )
 
 

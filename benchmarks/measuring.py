@@ -51,9 +51,10 @@ class Comparison:
             self.copy_bytes_per_second = copy.moved_bytes / min(seconds.values())
 
     def measure(self, case: Case) -> Measurement:
-        scopes = {library.name: library.scope(case) for library in self.libraries}
+        able = [library for library in self.libraries if case.inputs[0].dtype not in library.lacks]
+        scopes = {library.name: library.scope(case) for library in able}
         result_bytes = self._checked_result_bytes(case, scopes)
-        seconds = self._seconds(case, self.libraries, scopes)
+        seconds = self._seconds(case, able, scopes)
 
         target = case.target
         rivals = target.peers if target else [peer.name for peer in self.peers]
@@ -71,7 +72,7 @@ class Comparison:
 
     def _checked_result_bytes(self, case: Case, scopes: dict[str, dict[str, Any]]) -> int:
         result = na.asnumpy(case.evaluate(scopes[OURS]))
-        reference = self.peers[0] if self.peers else numpy_library()
+        reference = next((peer for peer in self.peers if peer.name in scopes), numpy_library())
         check(case, result, reference, scopes.get(reference.name) or reference.scope(case))
         return result.nbytes
 

@@ -23,14 +23,15 @@ class Table:
 
 class SpeedTable(Table):
     def __init__(self, libraries: list[str], with_bandwidth: bool) -> None:
-        self._with_bandwidth = with_bandwidth
-        columns = {"Case": 26, **dict.fromkeys(libraries, 8), "Speed-up": 0}
+        self._libraries, self._with_bandwidth = libraries, with_bandwidth
+        columns = {"Case": 36, **dict.fromkeys(libraries, 8), "Speed-up": 0}
         if with_bandwidth:
             columns["Of a copy"] = 0
         super().__init__(columns | {"Target": 27 if with_bandwidth else 12, "Met": 6})
 
     def add(self, row: Measurement) -> None:
-        cells = [row.name, *map(duration, row.seconds.values())]
+        times = [duration(row.seconds[n]) if n in row.seconds else "-" for n in self._libraries]
+        cells = [row.name, *times]
         cells.append("-" if row.speedup is None else f"{row.speedup:.2f}x")
         if self._with_bandwidth:
             cells.append("-" if row.bandwidth is None else f"{row.bandwidth:.1%}")

@@ -24,6 +24,35 @@ from .helpers import (
 
 
 @pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
+@pytest.mark.parametrize(
+    "shape", [(131, 1027), (300, 1088), (5, 1001, 13), (3, 999, 72), (700, 159)]
+)
+def test_large_copies_to_rows_that_start_anywhere(device, dtype, shape):
+    size = np.prod(shape)
+    for layout, first in itertools.product(["C", "F"], [0, 1, 7]):
+        a, x = arrays(shape, dtype, layout)
+        ours, theirs = arrays((3 * size,), dtype, seed=1)
+        for base, values in [(ours, a), (theirs, x)]:
+            base[first : first + size].reshape(shape)[...] = values
+            padded = base[size + 8 :][: size + size // shape[-1]]
+            padded.reshape(*shape[:-1], -1)[..., 1:] = values
+        assert_matches(ours, theirs)
+
+
+@pytest.mark.simulate
+@pytest.mark.parametrize(
+    ("shape", "layout"), [((13, 259), "F"), ((257, 13), "F"), ((33, 1025), "C")]
+)
+def test_each_class_of_bent_tile(device, monkeypatch, shape, layout):
+    monkeypatch.setattr("numbarray.cuda._tiles.SMALLEST_BENT", 0)
+    a, x = arrays(shape, "float32", layout)
+    ours, theirs = arrays((2 * shape[0] + 1, shape[1]), seed=1)
+    rows = slice(1, None, 2) if layout == "C" else slice(1, 1 + shape[0])
+    ours[rows], theirs[rows] = a, x
+    assert_matches(ours, theirs)
+
+
+@pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
 def test_transposed_copies_around_tile_edges(device, dtype):
     sides = [1, 2, 3, 8, 11, 12, 15, 16, 17, 33, 64, 65, 127, 129, 257]
     for shape in itertools.product(sides, repeat=2):

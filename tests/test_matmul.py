@@ -74,14 +74,15 @@ def test_layouts(device, layouts):
 @pytest.mark.parametrize("layouts", ["CC", "FF"])
 def test_sizes_around_tile_edges(device, layouts):
     sides = [2, 5, 6, 7, 31, 63, 64, 65, 128, 129, 145]
-    for rows, columns in itertools.product(sides, repeat=2):
-        check(*operands((rows, 17), (17, columns), layouts=layouts))
+    for rows, depth, columns in itertools.product(sides, [17, 35], sides):
+        check(*operands((rows, depth), (depth, columns), layouts=layouts))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "float16", "complex64", "complex128"])
 def test_depths_around_block_edges(device, dtype):
     for depth in [1, 2, 3, 7, 8, 9, 15, 16, 17, 127, 128, 129, 255, 256, 257, 513]:
         check(*operands((13, depth), (depth, 21), dtype))
+        check(*operands((33, depth), (depth, 35), dtype))
 
 
 @pytest.mark.parametrize(
@@ -169,9 +170,10 @@ def test_nan_and_infinity_reach_only_their_rows_and_columns(device):
 @pytest.mark.parametrize(
     ("left", "right", "dtype", "layouts"),
     [
-        ((9, 18), (18, 10), "float32", "CC"),
-        ((2, 9, 3), (2, 3, 8), "float16", "FF"),
-        ((8, 3), (3, 9), "complex128", "CF"),
+        ((9, 34), (34, 12), "float32", "CC"),
+        ((2, 33, 3), (2, 3, 34), "float16", "FF"),
+        ((33, 3), (3, 35), "complex128", "CF"),
+        ((5, 9, 3), (5, 3, 10), "int16", "CF"),
         ((5, 8), (8,), "float32", "CC"),
     ],
 )

@@ -108,8 +108,8 @@ def fold_leaf(source: Source, steps: Reducer, values: list[str], positions: list
         positions = [source.call(index, position) for position in positions]
         values = [tuple_of(state) for state in zip(values, positions, strict=True)]
     while len(values) > 1:
-        pairs = zip(values[::2], values[1::2], strict=True)
-        values = [source.call(steps.fold, a, b) for a, b in pairs]
+        pairs, odd_one = zip(values[::2], values[1::2], strict=False), values[len(values) & ~1 :]
+        values = [*(source.call(steps.fold, a, b) for a, b in pairs), *odd_one]
     return values[0] if steps.locates else f"({values[0]}, 0)"
 
 

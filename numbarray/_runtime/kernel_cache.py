@@ -44,7 +44,7 @@ def cache_directory() -> Path | None:
 
 def source_files(kernel_folder: str) -> list[Path]:
     roots = [PACKAGE / name for name in (*SHARED_SOURCES, kernel_folder)]
-    return [file for root in roots for file in (sorted(root.glob("*.py")) or [root])]
+    return [file for root in roots for file in (sorted(root.rglob("*.py")) or [root])]
 
 
 def fingerprint(kernel_folder: str, distributions: Iterable[str], target: object) -> bytes:

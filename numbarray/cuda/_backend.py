@@ -86,7 +86,7 @@ class CudaBackend(Backend):
         return _reduce.prepare(self.gpus[device.index], device, plan)
 
     def matmul(self, device: Device, plan: MatmulPlan) -> Launch:
-        return _matmul.prepare(self.gpus[device.index], plan)
+        return _matmul.prepare(self.gpus[device.index], device, plan)
 
     # Beyond the protocol: what DLPack, the CUDA array interface and SyncedArray need.
 

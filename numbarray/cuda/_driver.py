@@ -6,15 +6,18 @@ All work happens in each device's primary context, which PyTorch, CuPy and Numba
 import ctypes
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from ctypes import byref, c_float, c_int, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_float, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Kind: TypeAlias = Literal["Stream", "Event"]
 
 OUT_OF_MEMORY, NOT_READY = 2, 600
 LEGACY_STREAM = 1
-_MULTIPROCESSORS, _MAJOR, _MINOR = 16, 75, 76  # CUdevice_attribute
+_MULTIPROCESSORS, _MAJOR, _MINOR, _MOST_SHARED = 16, 75, 76, 97  # CUdevice_attribute
+_MOST_DYNAMIC_SHARED = 8  # CUfunction_attribute
+_UINT16, _SWIZZLE_128, _PROMOTE_128 = 1, 3, 2  # A CUtensorMap's type, swizzle and L2 promotion
 _DEVICE_ORDINAL, _RANGE_START = 9, 11  # CUpointer_attribute
 _DISABLE_TIMING = 2  # CUevent_flags
 _NON_BLOCKING = 1  # CUstream_flags: no implicit ordering with the default stream
@@ -28,8 +31,10 @@ _FORKED = (
 
 
 class Properties(NamedTuple):
+    name: str
     capability: tuple[int, int]
     multiprocessors: int
+    shared_bytes: int  # The most that a block can ask for.
 
 
 class Driver:
@@ -103,11 +108,13 @@ class Driver:
 
     def properties(self, index: int) -> Properties:
         device = self._get(c_int, "cuDeviceGet", index)
-        major, minor, multiprocessors = (
+        major, minor, multiprocessors, shared_bytes = (
             self._get(c_int, "cuDeviceGetAttribute", attribute, device).value
-            for attribute in (_MAJOR, _MINOR, _MULTIPROCESSORS)
+            for attribute in (_MAJOR, _MINOR, _MULTIPROCESSORS, _MOST_SHARED)
         )
-        return Properties((major, minor), multiprocessors)
+        name = ctypes.create_string_buffer(256)
+        self._call("cuDeviceGetName", name, len(name), device)
+        return Properties(name.value.decode(), (major, minor), multiprocessors, shared_bytes)
 
     def index_of(self, address: int) -> int:
         index = c_int()
@@ -202,7 +209,33 @@ class Driver:
         with self.context(index):
             return self._get(c_float, "cuEventElapsedTime", c_void_p(start), c_void_p(end)).value
 
-    def load_function(self, index: int, cubin: bytes, name: bytes) -> c_void_p:
+    def load_function(self, index: int, cubin: bytes, name: bytes, shared_bytes: int) -> c_void_p:
         with self.context(index):
             module = self._get(c_void_p, "cuModuleLoadData", cubin)
-            return self._get(c_void_p, "cuModuleGetFunction", module, name)
+            function = self._get(c_void_p, "cuModuleGetFunction", module, name)
+            if shared_bytes:
+                self._call("cuFuncSetAttribute", function, _MOST_DYNAMIC_SHARED, shared_bytes)
+            return function
+
+    def tensor_map(
+        self,
+        index: int,
+        extents: Sequence[int],
+        steps: Sequence[int],
+        box: Sequence[int],
+        address: int,
+    ) -> bytes:
+        """Describe an array of 16-bit items to the TMA, which swizzles boxes in rows of 128 bytes.
+
+        Axes are innermost first. `steps` are the strides in bytes of all but the first.
+        """
+        rank, room = len(extents), ctypes.create_string_buffer(128 + 63)
+        aligned = (ctypes.addressof(room) + 63) & -64
+        with self.context(index):
+            self._call(
+                *("cuTensorMapEncodeTiled", c_void_p(aligned), _UINT16, rank, c_void_p(address)),
+                *((c_uint64 * rank)(*extents), (c_uint64 * (rank - 1))(*steps)),
+                *((c_uint32 * rank)(*box), (c_uint32 * rank)(*[1] * rank)),
+                *(0, _SWIZZLE_128, _PROMOTE_128, 0),  # Not interleaved, and zero past the edges.
+            )
+        return ctypes.string_at(aligned, 128)

@@ -10,7 +10,7 @@ from typing import Any
 from .._runtime import kernel_cache
 from .._runtime.backend import Launch
 from ._driver import Driver
-from ._kernels.specs import THREADS, VECTOR_BYTES, Spec
+from ._kernels.specs import Spec
 from ._ordering import Ordering, Queue
 
 # A thread's argument block is a CUlaunchConfig and then one 8-byte slot for each parameter.
@@ -46,7 +46,9 @@ def _flattened(values: Any) -> Iterator[int]:
 class Gpu:
     def __init__(self, driver: Driver, index: int) -> None:
         self.driver, self.index = driver, index
-        self.capability, self.multiprocessors = driver.properties(index)
+        self.name, self.capability, self.multiprocessors, self.shared_bytes = driver.properties(
+            index
+        )
         self._functions: dict[Spec, Any] = {}
         self.ordering = Ordering(driver, index)
         self._thread = _ThreadState(self.ordering.default)
@@ -78,7 +80,9 @@ class Gpu:
             key = kernel_cache.kernel_key(self._fingerprint, spec)
             code = kernel_cache.load_or_compile(key, partial(self._compile, spec))
             name, _, cubin = code.partition(b"\0")
-            self._functions[spec] = self.driver.load_function(self.index, cubin, name)
+            self._functions[spec] = self.driver.load_function(
+                self.index, cubin, name, spec.shared_bytes
+            )
         return self._functions[spec]
 
     def launcher(
@@ -93,18 +97,20 @@ class Gpu:
     ) -> Launch:
         """Return a launch of a kernel whose parameters are `constants` and then the operands.
 
-        `scalars` says which operands are bytes, which take two words, rather than addresses.
+        `scalars` says which operands are bytes, passed by value, rather than addresses.
         If an address is no multiple of its entry in `alignments`, the launch that
         `if_unaligned()` returns runs instead. Each kernel is loaded when it is first needed.
         `written` has the numbers of the operands that the kernel writes.
         """
         if grid[0] >= 2**31 or grid[1] >= 2**16:
             raise ValueError(f"this operation needs a grid of {grid} blocks, which is too many")
-        dimensions = _GRID.pack(*grid, 1, THREADS, 1, 1, 0)
+        dimensions = _GRID.pack(*grid, 1, spec.threads, 1, 1, spec.shared_bytes)
         # The configuration ends with two words for launch attributes, of which there are none.
         words = [0, 0, *(value % 2**64 for value in _flattened(constants))]
         fixed = struct.pack(f"{len(words)}Q", *words)
-        operand_formats = "".join(f"{VECTOR_BYTES}s" if is_scalar else "q" for is_scalar in scalars)
+        operand_formats = "".join(
+            f"{spec.scalar_bytes}s" if is_scalar else "q" for is_scalar in scalars
+        )
         pack = struct.Struct(f"{len(dimensions)}sQ{len(fixed)}s{operand_formats}").pack_into
         masks = tuple((i, alignment - 1) for i, alignment in enumerate(alignments) if alignment > 1)
         thread, ordering, launch_kernel = self._thread, self.ordering, self.driver.launch_kernel

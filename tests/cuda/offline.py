@@ -11,6 +11,14 @@ from numbarray.cuda._gpu import Gpu
 from .timeline import Timeline
 
 launched = []
+CARDS = {
+    "H100": Properties("NVIDIA H100 80GB HBM3", (9, 0), 132, 227 * 1024),
+    "H20": Properties("NVIDIA H20", (9, 0), 78, 227 * 1024),
+    "RTX 4090": Properties("NVIDIA GeForce RTX 4090", (8, 9), 128, 99 * 1024),
+    "A100": Properties("NVIDIA A100-SXM4-40GB", (8, 0), 108, 163 * 1024),
+    "B200": Properties("NVIDIA B200", (10, 0), 148, 227 * 1024),
+    "T4": Properties("Tesla T4", (7, 5), 40, 64 * 1024),
+}
 
 
 class RecordingDriver(Timeline):
@@ -18,8 +26,11 @@ class RecordingDriver(Timeline):
 
     _addresses = itertools.count(2**40, 2**40)
 
+    def device_count(self):
+        return len(CARDS)
+
     def properties(self, index):
-        return Properties((9, 0), multiprocessors=132)
+        return list(CARDS.values())[index]
 
     def memory_info(self, index):
         return 2**50, 2**50
@@ -32,6 +43,9 @@ class RecordingDriver(Timeline):
 
     def allocation_of(self, address):
         return address >> 40 << 40
+
+    def tensor_map(self, index, extents, steps, box, address):
+        return bytes(128)
 
     def launch_kernel(self, configuration, spec, slots, extra):
         launched.append(spec)
@@ -51,10 +65,10 @@ def load():
     return RecordingBackend(RecordingDriver())
 
 
-def specs_of(program):
+def specs_of(program, card="H100"):
     """The distinct kernels that `program()` launches."""
     na.backends.register("offline", load)
     launched.clear()
-    with na.default_device("offline"):
+    with na.default_device(f"offline:{list(CARDS).index(card)}"):
         program()
     return list(dict.fromkeys(launched))

@@ -18,7 +18,7 @@ from numbarray.cuda._driver import Properties
 from numbarray.cuda._gpu import Gpu
 from numbarray.cuda._kernels import specs
 
-from . import stand_ins
+from . import stand_ins, tensor_stand_ins
 from .timeline import Timeline
 
 PACKAGE = "numbarray.cuda._simulated_kernels"
@@ -31,6 +31,7 @@ def builders():
     package.__path__ = [str(Path(_kernels.__file__).parent)]
     sys.modules[PACKAGE] = package
     sys.modules[f"{PACKAGE}.primitives"] = stand_ins
+    sys.modules[f"{PACKAGE}.tensor_cores"] = tensor_stand_ins
     sys.modules[f"{PACKAGE}.specs"] = specs
     return importlib.import_module(f"{PACKAGE}.compiler").BUILDERS
 
@@ -46,7 +47,7 @@ class SimulatedDriver(Timeline):
     """Work is done at once, in the order of the calls."""
 
     def properties(self, index):
-        return Properties((9, 0), multiprocessors=1)
+        return Properties("H100", (9, 0), multiprocessors=2, shared_bytes=99 * 1024)
 
     def memory_info(self, index):
         return 2**30, 2**30
@@ -72,15 +73,22 @@ class SimulatedDriver(Timeline):
     def context(self, index):
         return contextlib.nullcontext()
 
+    def tensor_map(self, index, *description):
+        return tensor_stand_ins.encode_map(*description)
+
     def launch_kernel(self, configuration, function, slots, extra):
         kernel, parameters = function
-        sizes = struct.unpack_from("6I", configuration)
+        *sizes, shared_bytes = struct.unpack_from("7I", configuration)
         slots = iter(slots)
+        arguments = [read_parameter(kind, slots) for kind in parameters]
+        stand_ins.start_launch(sizes[3])
+        # If the last parameter stands for tensor maps, they begin in its slot.
+        tensor_stand_ins.start_launch(shared_bytes, ctypes.string_at(next(slots) - 8, 256))
         # The simulator polls its threads in a busy loop, and each waits that long for the GIL.
         interval = sys.getswitchinterval()
         sys.setswitchinterval(2e-4)
         try:
-            kernel[sizes[:3], sizes[3:]](*(read_parameter(kind, slots) for kind in parameters))
+            kernel[tuple(sizes[:3]), tuple(sizes[3:])](*arguments)
         finally:
             sys.setswitchinterval(interval)
         return 0

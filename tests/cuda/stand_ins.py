@@ -41,14 +41,19 @@ def device(function):
 TARGET = Target(device, {primitives.like: primitives.like})
 
 
-def _elements(address, dtype, count):
-    address, nbytes = int(address), count * dtype.itemsize
-    alignment = nbytes if count > 1 else dtypes.component(dtype).itemsize
-    assert address % alignment == 0, f"misaligned access of {nbytes} bytes at {address:#x}"
+def device_bytes(address, nbytes):
+    address = int(address)
     assert any(
         start <= address and address + nbytes <= start + size for start, (size, _) in blocks.items()
     ), f"access outside device memory at {address:#x}"
-    return np.frombuffer((ctypes.c_char * nbytes).from_address(address), dtypes.storage(dtype))
+    return np.frombuffer((ctypes.c_char * nbytes).from_address(address), np.uint8)
+
+
+def _elements(address, dtype, count):
+    nbytes = count * dtype.itemsize
+    alignment = nbytes if count > 1 else dtypes.component(dtype).itemsize
+    assert address % alignment == 0, f"misaligned access of {nbytes} bytes at {address:#x}"
+    return device_bytes(address, nbytes).view(dtypes.storage(dtype))
 
 
 def loader(dtype, width=None):
@@ -109,17 +114,27 @@ def shared_storer(dtype):
     return store
 
 
-_offered = {}
+PATIENCE = 60  # Seconds, after which a thread that still waits counts as stuck.
+_warps = {}
+
+
+def start_launch(threads):
+    _warps.update({warp: (threading.Barrier(32), {}) for warp in range(threads // 32)})
+
+
+def thread_number():
+    return threading.current_thread().thread_id
+
+
+def warp_exchange(value):
+    """Every lane's value. All 32 must take part."""
+    thread = threading.current_thread()
+    barrier, offered = _warps[thread.thread_id // 32]
+    turn = thread.turn = 1 - getattr(thread, "turn", 0)  # A fast lane may be one exchange ahead.
+    offered[turn, thread.thread_id % 32] = value
+    barrier.wait(PATIENCE)
+    return [offered[turn, lane] for lane in range(32)]
 
 
 def shuffler(dtype):
-    def shuffle(value, bit):
-        """Through barriers of the whole block, so every thread must take part."""
-        thread = threading.current_thread().thread_id
-        _offered[thread] = value
-        cuda.syncthreads()
-        other = _offered[thread ^ int(bit)]
-        cuda.syncthreads()
-        return other
-
-    return shuffle
+    return lambda value, bit: warp_exchange(value)[thread_number() % 32 ^ int(bit)]

@@ -7,7 +7,7 @@ import pytest
 
 import numbarray as na
 
-from .offline import specs_of
+from .offline import CARDS, specs_of
 
 pytest.importorskip("numba_cuda")
 
@@ -36,6 +36,7 @@ PROGRAMS = {
     "argmax across": (lambda: empty(9999, 99).argmax(0), "ReduceSpec", "st.shared"),
     "wide argmin": (lambda: empty(2**33, dtype=na.int8).argmin(), "ReduceSpec", "ld.global.v2"),
     "large matmul": (lambda: empty(2048, 99) @ empty(99, 2048), "MatmulSpec", "ld.shared.v4"),
+    "small matrices": (lambda: empty(999, 9, 9) @ empty(999, 9, 9), "SmallMatmulSpec", "fma.rn"),
     "small matmul": (
         lambda: empty(3, 99, 9, dtype=na.int16) @ empty(9, 99).astype(na.int8),
         "MatmulSpec",
@@ -59,6 +60,29 @@ def test_kernel_compiles_and_stays_in_registers(name, capability):
     cubin = numba_cuda.to_cubin(ptx, capability)
     assert cubin.startswith(b"\x7fELF")
     assert entry.encode() in cubin
+
+
+@pytest.mark.parametrize(
+    ("card", "dtype", "kernel", "instruction"),
+    [
+        ("H100", "float16", -1, "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16"),
+        ("H100", "float32", -2, "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16"),
+        ("H100", "float32", -1, "bar.red.or"),
+        ("H100", "float64", -1, "mma.sync.aligned.m16n8k4"),
+        ("A100", "float64", -1, "mma.sync.aligned.m8n8k4"),
+        ("RTX 4090", "bfloat16", -1, "mma.sync.aligned.m16n8k16"),
+    ],
+)
+def test_tensor_core_kernel_compiles_and_fits_its_card(card, dtype, kernel, instruction):
+    from numbarray.cuda._kernels import compiler
+
+    square = 4096, 4096
+    spec = specs_of(lambda: empty(*square, dtype=dtype) @ empty(*square, dtype=dtype), card)[kernel]
+    assert spec.shared_bytes <= CARDS[card].shared_bytes
+    _, ptx = compiler.compile_to_ptx(spec, CARDS[card].capability)
+    assert instruction in ptx
+    assert not re.search(r"\b(ld|st)\.local", ptx)
+    assert compiler.compile_kernel(spec, CARDS[card].capability)[1].startswith(b"\x7fELF")
 
 
 def test_compiling_leaves_numpy_as_it_was():

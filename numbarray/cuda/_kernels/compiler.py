@@ -1,21 +1,34 @@
 """From a spec to a cubin."""
 
-from . import elementwise, matmul, numba_cuda, reduce, specs, tiled
+from . import elementwise, numba_cuda, reduce, specs, tiled
+from .matmul import ampere, hopper, portable, small
 
 BUILDERS = {
     specs.ElementwiseSpec: elementwise.build,
     specs.TiledSpec: tiled.build,
     specs.ReduceSpec: reduce.build,
-    specs.MatmulSpec: matmul.build,
+    specs.SmallMatmulSpec: small.build,
+    specs.MatmulSpec: portable.build,
+    specs.AmpereMatmulSpec: ampere.build,
+    specs.HopperMatmulSpec: hopper.build,
 }
+
+
+def _target(spec: specs.Spec, capability: tuple[int, int]) -> numba_cuda.Architecture:
+    """Instructions that later cards lack need a target of their own, such as sm_90a."""
+    return (*capability, "a") if isinstance(spec, specs.HopperMatmulSpec) else capability
 
 
 def compile_to_ptx(spec: specs.Spec, capability: tuple[int, int]) -> tuple[str, str]:
     kernel, parameters = BUILDERS[type(spec)](spec)  # type: ignore[operator]
-    return numba_cuda.to_ptx(kernel, parameters, capability, (specs.THREADS, spec.resident_blocks))
+    bounds = spec.threads, spec.resident_blocks
+    name, ptx = numba_cuda.to_ptx(kernel, parameters, _target(spec, capability), bounds)
+    if isinstance(spec, specs.HopperMatmulSpec):
+        ptx = numba_cuda.with_tensor_maps(ptx, spec.scalar_bytes)
+    return name, ptx
 
 
 def compile_kernel(spec: specs.Spec, capability: tuple[int, int]) -> tuple[str, bytes]:
     """The kernel's entry name and its cubin."""
     name, ptx = compile_to_ptx(spec, capability)
-    return name, numba_cuda.to_cubin(ptx, capability)
+    return name, numba_cuda.to_cubin(ptx, _target(spec, capability))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba import cuda, types
@@ -16,9 +16,12 @@ from numba.cuda.extending import intrinsic
 
 __all__ = ["cuda", "device_array", "intrinsic", "to_cubin", "to_ptx"]
 
+Architecture: TypeAlias = tuple[int, int] | tuple[int, int, str]
+TENSOR_MAPS = "tensor_maps"
+
 
 @contextmanager
-def _compiling_for(capability: tuple[int, int]) -> Iterator[None]:
+def _compiling_for(capability: Architecture) -> Iterator[None]:
     with global_compiler_lock:
         # Device functions ask the driver for their target, whatever the kernel's is.
         ask_driver = dispatcher.get_current_device
@@ -36,7 +39,7 @@ def _compiling_for(capability: tuple[int, int]) -> Iterator[None]:
 
 
 def to_ptx(
-    kernel: Any, parameters: tuple[Any, ...], capability: tuple[int, int], bounds: tuple[int, int]
+    kernel: Any, parameters: tuple[Any, ...], capability: Architecture, bounds: tuple[int, int]
 ) -> tuple[str, str]:
     """The kernel's entry name and its PTX. It needs no GPU."""
     with _compiling_for(capability):
@@ -46,7 +49,21 @@ def to_ptx(
     return name, ptx
 
 
-def to_cubin(ptx: str, capability: tuple[int, int]) -> bytes:
+def with_tensor_maps(ptx: str, nbytes: int) -> str:
+    """Turn a kernel's last parameter, an unused word, into aligned bytes named `TENSOR_MAPS`.
+
+    The TMA reads its maps from the parameters, and Numba cannot declare one of that kind.
+    """
+    declaration = f".param .align 64 .b8 {TENSOR_MAPS}[{nbytes}]"
+    ptx, found = re.subn(
+        r"\.param \.[ub]64 [\w$]+_param_\d+(?=\s*\)\s*\.maxntid)", declaration, ptx
+    )
+    if found != 1:
+        raise RuntimeError("this version of numba-cuda declares a kernel's parameters in a new way")
+    return ptx
+
+
+def to_cubin(ptx: str, capability: Architecture) -> bytes:
     """Link here, because a driver refuses PTX from a compiler that is newer than itself."""
     linker = driver._Linker(cc=capability)
     linker.add_ptx(ptx.encode())

@@ -6,9 +6,16 @@ from typing import Literal, NamedTuple, TypeAlias
 from ..._logic.dtypes import DType
 from ..._logic.expression import Expression
 
-THREADS = 256  # In every block.
+THREADS = 256  # In a block, unless its spec says otherwise.
 WARP = 32
 VECTOR_BYTES = 16
+
+QUAD = 4  # The side of the squares that a thread sums without tensor cores.
+SLICE_BYTES = 128  # How deep a slice of a factor is for tensor cores.
+BOX = 64  # The side of what the TMA copies at once.
+TENSOR_MAP_BYTES = 128
+# Times this, the last bit of the smallest float32 is one that bfloat16 has too.
+SPLIT_SCALE = 2.0**16
 
 # How a thread reaches its elements of one operand.
 Access: TypeAlias = Literal[
@@ -30,6 +37,20 @@ class Spec:
     def resident_blocks(self) -> int:
         """How many blocks must fit on a multiprocessor, which caps each thread's registers."""
         return 1
+
+    @property
+    def threads(self) -> int:
+        return THREADS
+
+    @property
+    def shared_bytes(self) -> int:
+        """The shared memory that the launch must ask for, beyond what the kernel declares."""
+        return 0
+
+    @property
+    def scalar_bytes(self) -> int:
+        """The room for an operand that is passed by value."""
+        return VECTOR_BYTES
 
 
 @dataclass(frozen=True)
@@ -91,16 +112,74 @@ class ReduceSpec(Spec):
 
 
 @dataclass(frozen=True)
-class MatmulSpec(Spec):
+class ProductSpec(Spec):
+    batch_rank: int
+    wide: bool
+
+
+@dataclass(frozen=True)
+class SmallMatmulSpec(ProductSpec):
+    """A thread computes a quad of the result, by itself."""
+
+    dtypes: tuple[DType, DType, DType]
+
+
+@dataclass(frozen=True)
+class MatmulSpec(ProductSpec):
     """A block computes a square of `side`, from slices of the factors that are `depth` deep."""
 
     dtypes: tuple[DType, DType, DType]
     side: int
     depth: int
     along_depth: tuple[bool, bool]  # Whether each factor is densest along the summed axis.
-    batch_rank: int
-    wide: bool
+    repairs: bool  # Whether it leaves alone the squares that a split product got right.
 
     @property
     def resident_blocks(self) -> int:
         return 2
+
+
+@dataclass(frozen=True)
+class TensorCoreSpec(ProductSpec):
+    """A block computes a tile, from factors of `element` whose rows start on 16-byte bounds."""
+
+    element: DType
+    result: DType
+    tile: tuple[int, int]
+    along_depth: tuple[bool, bool]
+
+
+@dataclass(frozen=True)
+class AmpereMatmulSpec(TensorCoreSpec):
+    stages: int
+    has_tall_doubles: bool  # Whether one float64 instruction has 16 rows rather than 8.
+
+    @property
+    def shared_bytes(self) -> int:
+        return self.stages * sum(self.tile) * SLICE_BYTES
+
+
+@dataclass(frozen=True)
+class HopperMatmulSpec(TensorCoreSpec):
+    parts: int  # Of each factor: one, or the three that a float32 is split into.
+
+    @property
+    def threads(self) -> int:
+        return THREADS + WARP  # One more warp, which only asks for the factors.
+
+    @property
+    def scalar_bytes(self) -> int:
+        return 2 * TENSOR_MAP_BYTES
+
+    @property
+    def part_bytes(self) -> int:
+        """The room for a slice of one part of both factors."""
+        return sum(self.tile) * SLICE_BYTES
+
+    @property
+    def stages(self) -> int:
+        return 224 * 1024 // (self.parts * self.part_bytes)
+
+    @property
+    def shared_bytes(self) -> int:
+        return self.stages * self.parts * self.part_bytes + 2048  # To align, and for barriers.

@@ -61,7 +61,7 @@ def _cell_finder(tile: Tile, wide: bool) -> Function:
         return row, column, (row < rows) & (column < columns)
 
     @device
-    def in_one_run(k: int, place: Any) -> tuple[Any, Any, bool]:
+    def in_one_run(k: int, place: Any) -> tuple[Any, Any, Any]:
         rows, columns, _, corner, _, column_axis = place
         number = np.int32(cuda.threadIdx.x + k * THREADS - (corner & mask))
         inside = (number >= 0) & (number < np.int32(min(rows, height) * columns))

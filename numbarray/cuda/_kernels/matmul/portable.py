@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..._codegen.source import scalar_function
-from ..._codegen.target import Function
-from ..._logic import dtypes
-from ..._logic.expression import ExpressionBuilder, conversion
-from .access import index_type, locator, words
-from .primitives import (
+from ...._codegen.source import scalar_function
+from ...._codegen.target import Function
+from ...._logic import dtypes
+from ...._logic.dtypes import DType
+from ...._logic.expression import ExpressionBuilder, conversion
+from ..access import index_type
+from ..primitives import (
     TARGET,
     cuda,
     device,
@@ -25,10 +26,17 @@ from .primitives import (
     storer,
     unrolled,
 )
-from .specs import THREADS, MatmulSpec
+from ..specs import QUAD, SPLIT_SCALE, THREADS, VECTOR_BYTES, MatmulSpec
+from . import tasks
 
-QUAD, QUAD_SPACING = 4, 64
-BAND = 8  # Blocks go through this many rows of tiles together, and so share the L2 cache.
+QUAD_SPACING = 64
+
+
+def multiply_adder(dtype: DType) -> Function:
+    """Return the function `a * b + c`."""
+    builder = ExpressionBuilder(dtype, dtype, dtype)
+    total = builder.apply("add", (builder.apply("multiply", (0, 1), dtype), 2), dtype)
+    return scalar_function(TARGET, builder.finish(total))
 
 
 def _slice_movers(spec: MatmulSpec, factor: int) -> tuple[Function, Function, Function]:
@@ -80,9 +88,7 @@ def _slice_multiplier(spec: MatmulSpec) -> Function:
         spec.side + QUAD,
         spec.side // QUAD_SPACING,
     )
-    builder = ExpressionBuilder(summed, summed, summed)
-    total = builder.apply("add", (builder.apply("multiply", (0, 1), summed), 2), summed)
-    multiply_add = scalar_function(TARGET, builder.finish(total))
+    multiply_add = multiply_adder(summed)
     load_quad, held = shared_loader(summed, QUAD), quads * QUAD
     load_quads = unrolled(
         device(lambda q, tile, at: load_quad(tile, np.int32(at + q * QUAD_SPACING))), quads
@@ -106,51 +112,115 @@ def _slice_multiplier(spec: MatmulSpec) -> Function:
     return unrolled(step, spec.depth)
 
 
-def build(spec: MatmulSpec) -> tuple[Any, tuple[Any, ...]]:
-    result, index, pitch = spec.dtypes[0], index_type(spec.wide), spec.side + QUAD
-    summed, side, slice_depth = dtypes.widened(result), spec.side, spec.depth
-    slice_size, held = slice_depth * pitch, side // QUAD_SPACING * QUAD
-    left_origin, fetch_left, stage_left = _slice_movers(spec, 0)
-    right_origin, fetch_right, stage_right = _slice_movers(spec, 1)
-    allocate_left = shared_allocator(summed, 2 * slice_size)
-    allocate_right = shared_allocator(summed, 2 * slice_size)
-    multiply, locate = _slice_multiplier(spec), locator(spec.batch_rank, spec.wide)
-    narrow, store = scalar_function(TARGET, conversion(summed, result)), storer(result)
-    sum_type, zero = summed.type, summed.type(0)
+def _result_writer(spec: MatmulSpec) -> Function:
+    """Return `write(sums, corner, strides, rows, columns)`; the last two count what is left."""
+    result, index, held = spec.dtypes[0], index_type(spec.wide), spec.side // QUAD_SPACING * QUAD
+    narrow, store = (
+        scalar_function(TARGET, conversion(dtypes.widened(result), result)),
+        storer(result),
+    )
+    itemsize, reach = result.itemsize, spec.side - QUAD_SPACING + QUAD
+    width = min(QUAD, VECTOR_BYTES // itemsize)
+    store_vector = storer(result, width)
+    narrow_vector = unrolled(device(lambda k, sums, first: narrow(sums[first + k])), width)
 
     @device
-    def write(n: int, sums: Any, corner: int, strides: Any, rows: int, columns: int) -> int:
+    def position(n: int) -> tuple[int, int]:
         i, j = n // held, n % held
-        row, column = (i >> 2) * QUAD_SPACING + (i & 3), (j >> 2) * QUAD_SPACING + (j & 3)
+        return (i >> 2) * QUAD_SPACING + (i & 3), (j >> 2) * QUAD_SPACING + (j & 3)
+
+    @device
+    def write_one(n: int, sums: Any, corner: int, strides: Any, rows: int, columns: int) -> int:
+        row, column = position(n)
         if (row < rows) & (column < columns):
             store(corner + index(row * strides[0] + column * strides[1]), narrow(sums[n]))
         return 0
 
-    count = held * held
-    write_all = unrolled(write, count)
+    @device
+    def write_vector(v: int, sums: Any, corner: int, pitch: int) -> int:
+        row, column = position(v * width)
+        store_vector(
+            corner + index(row * pitch) + column * itemsize, narrow_vector((sums, v * width))
+        )
+        return 0
+
+    write_singly = unrolled(write_one, held * held)
+    write_vectors = unrolled(write_vector, held * held // width)
 
     @device
-    def find_tile(down: int, across: int) -> tuple[int, int, int]:
-        """This block's batch, first row and first column."""
-        batch, tile = divmod(np.uint32(cuda.blockIdx.x), np.uint32(down * across))
-        band, within = divmod(tile, np.uint32(BAND * across))
-        first = index(band) * BAND
-        column, row = divmod(within, np.uint32(min(BAND, down - first)))
-        return index(batch), index((first + np.int32(row)) * side), index(np.int32(column) * side)
+    def write(sums: Any, corner: int, strides: Any, rows: int, columns: int) -> None:
+        is_aligned = (strides[1] == itemsize) & (
+            (corner | strides[0]) & (width * itemsize - 1) == 0
+        )
+        if is_aligned & (rows >= reach) & (columns >= reach):
+            write_vectors((sums, corner, strides[0]))
+        else:
+            write_singly((sums, corner, strides, rows, columns))
+
+    return write
+
+
+def _inspector(spec: MatmulSpec) -> Function:
+    """Return `needs_work(corner, strides, rows, columns)`, the same for all of a block's threads.
+
+    A split product is trusted where it is zero or of ordinary size. Whatever it could not split, or
+    overflowed in its scaled sums, shows as a huge value or a NaN. Tiny values are computed again so
+    that they underflow as float32 does.
+    """
+    if not spec.repairs:
+        return device(lambda corner, strides, rows, columns: True)
+    index, load, side = index_type(spec.wide), guarded_loader(dtypes.FLOAT32), spec.side
+    tiny, huge = np.float32(2.0**-110), np.float32(2.0**127 / SPLIT_SCALE**2)
+    shift, count = side.bit_length() - 1, side * side // THREADS
+
+    @device
+    def read(i: int, corner: int, strides: Any, rows: int, columns: int) -> float:
+        row = (cuda.threadIdx.x >> shift) + i * (THREADS >> shift)
+        column = cuda.threadIdx.x & (side - 1)
+        inside = (row < rows) & (column < columns)
+        return abs(load(corner + index(row * strides[0] + column * strides[1]), inside))
+
+    read_all = unrolled(read, count)
+
+    @device
+    def needs_work(corner: int, strides: Any, rows: int, columns: int) -> bool:
+        is_trusted = True
+        for size in read_all((corner, strides, rows, columns)):
+            is_trusted &= (size < huge) & ((size >= tiny) | (size == 0))
+        return cuda.syncthreads_or(np.int32(not is_trusted)) != 0
+
+    return needs_work
+
+
+def build(spec: MatmulSpec) -> tuple[Any, tuple[Any, ...]]:
+    index, side, slice_depth, pitch = index_type(spec.wide), spec.side, spec.depth, spec.side + QUAD
+    summed, slice_size = dtypes.widened(spec.dtypes[0]), slice_depth * pitch
+    left_origin, fetch_left, stage_left = _slice_movers(spec, 0)
+    right_origin, fetch_right, stage_right = _slice_movers(spec, 1)
+    allocate_left = shared_allocator(summed, 2 * slice_size)
+    allocate_right = shared_allocator(summed, 2 * slice_size)
+    multiply, write, needs_work = _slice_multiplier(spec), _result_writer(spec), _inspector(spec)
+    find_task = tasks.task_finder(side, side, spec.batch_rank, spec.wide)
+    sum_type, zero, count = summed.type, summed.type(0), side * side // THREADS
 
     @cuda.jit
     def matmul(
         sizes: Any, strides: Any, batch_axes: Any, batch_strides: Any, operands: Any
     ) -> None:
-        rows, depth, columns, down, across = sizes
+        offsets, top, start, front, depth = find_task(
+            cuda.blockIdx.x, sizes, batch_axes, batch_strides
+        )
+        rows, columns = index(sizes[0] - top), index(sizes[2] - start)
         out_strides, (left_down, left_across), (right_down, right_across) = strides
-        batch, top, start = find_tile(down, across)
+        corner = operands[0] + offsets[0] + top * out_strides[0] + start * out_strides[1]
+        if not needs_work(corner, out_strides, rows, columns):
+            return
         (left_line, left_k), (right_line, right_k) = left_origin(), right_origin()
-        left = operands[1] + locate(batch, batch_axes, batch_strides[1])
-        left += (top + left_line) * left_down + left_k * left_across
-        right = operands[2] + locate(batch, batch_axes, batch_strides[2])
-        right += (start + right_line) * right_across + right_k * right_down
-        left_lines, right_lines = index(rows - top - left_line), index(columns - start - right_line)
+        left = operands[1] + offsets[1]
+        left += (top + left_line) * left_down + (front + left_k) * left_across
+        right = operands[2] + offsets[2]
+        right += (start + right_line) * right_across + (front + right_k) * right_down
+        left_lines, right_lines = index(rows - left_line), index(columns - right_line)
 
         # A warp covers 4 by 8 quads, so that its reads from shared memory are mostly broadcasts.
         warp, lane = cuda.threadIdx.x >> 5, cuda.threadIdx.x & 31
@@ -176,17 +246,7 @@ def build(spec: MatmulSpec) -> tuple[Any, tuple[Any, ...]]:
             multiply((sums, left_tile, np.int32(half + row), right_tile, np.int32(half + column)))
             half = np.int32(slice_size - half)
 
-        corner = operands[0] + locate(batch, batch_axes, batch_strides[0])
-        corner += (top + row) * out_strides[0] + (start + column) * out_strides[1]
-        write_all(
-            (sums, corner, out_strides, index(rows - top - row), index(columns - start - column))
-        )
+        corner += row * out_strides[0] + column * out_strides[1]
+        write(sums, corner, out_strides, index(rows - row), index(columns - column))
 
-    return matmul, (
-        *(words(spec.wide, 5), words(spec.wide, 3, 2)),
-        *(
-            words(spec.wide, spec.batch_rank, 3),
-            words(spec.wide, 3, spec.batch_rank),
-            words(True, 3),
-        ),
-    )
+    return matmul, tasks.parameters(spec)

@@ -1,0 +1,110 @@
+"""Launching the two tiers of products on tensor cores."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+from ..._logic import dtypes
+from ..._logic.plans import Loop, MatmulPlan
+from ..._runtime.backend import Launch
+from ..._runtime.device import Device
+from .._gpu import Gpu
+from .._kernels.specs import BOX, SLICE_BYTES, AmpereMatmulSpec, HopperMatmulSpec
+from . import portable, tiling
+from .factors import Factor, over_readable_factors
+from .tiling import TileOption, Tiling
+
+AMPERE_TILES = {
+    2: [TileOption((128, 256), 1, 1.0), TileOption((64, 64), 3, 2.0)],
+    8: [TileOption((128, 128), 1, 1.0), TileOption((64, 64), 2, 1.2)],
+}  # By the bytes of an element.
+HOPPER_TILES = {
+    1: [
+        TileOption((128, 256), 1, 1.0),
+        TileOption((128, 128), 1, 1.2),
+        TileOption((128, 64), 1, 1.7),
+    ],
+    3: [TileOption((128, 128), 1, 1.0), TileOption((128, 64), 1, 1.3)],
+}  # By the number of parts.
+AMPERE_STAGES = 4
+LEAST_SPAN = 512
+REMEMBERED_MAPS = 32  # For each factor of a plan; the pool hands out the same few blocks again.
+
+
+def distinct_matrices(plan: MatmulPlan, operand: int) -> int:
+    axes = zip(plan.batch.shape, plan.batch.strides[operand], strict=True)
+    return math.prod(extent for extent, stride in axes if stride)
+
+
+def ampere(gpu: Gpu, device: Device, plan: MatmulPlan, has_tall_doubles: bool) -> Launch:
+    element = plan.dtypes[0]
+    chosen = tiling.choose(gpu, plan, AMPERE_TILES[element.itemsize], LEAST_SPAN)
+
+    def multiply(plan: MatmulPlan, left: Factor, right: Factor) -> Launch:
+        kernel = partial(_ampere, gpu, chosen, has_tall_doubles)
+        return tiling.over_spans(gpu, device, plan, chosen.span, kernel)
+
+    return over_readable_factors(gpu, device, plan, element, 1, multiply)
+
+
+def _ampere(gpu: Gpu, chosen: Tiling, has_tall_doubles: bool, plan: MatmulPlan) -> Launch:
+    (result, element, _), wide = plan.dtypes, tiling.needs_wide_indices(plan)
+    stages = min(AMPERE_STAGES, gpu.shared_bytes // (sum(chosen.tile) * SLICE_BYTES))
+    spec = AmpereMatmulSpec(
+        *(len(plan.batch.shape), wide, element, result, chosen.tile, tiling.along_depth(plan)),
+        stages=stages,
+        has_tall_doubles=element == dtypes.FLOAT64 and has_tall_doubles,
+    )
+    tasks, constants = tiling.tasks_and_constants(plan, chosen, wide)
+    return gpu.launcher(spec, (tasks, 1), constants, [False] * 3)
+
+
+def hopper(gpu: Gpu, device: Device, plan: MatmulPlan) -> Launch:
+    is_split = plan.dtypes[0] == dtypes.FLOAT32
+    element, parts = (dtypes.BFLOAT16, 3) if is_split else (plan.dtypes[0], 1)
+    chosen = tiling.choose(gpu, plan, HOPPER_TILES[parts], LEAST_SPAN)
+
+    def multiply(plan: MatmulPlan, *factors: Factor) -> Launch:
+        kernel = partial(_hopper, gpu, chosen, parts, factors)
+        return tiling.over_spans(gpu, device, plan, chosen.span, kernel)
+
+    product = over_readable_factors(gpu, device, plan, element, parts, multiply)
+    if not is_split:
+        return product
+    repair = portable.in_one_span(gpu, plan, repairs=True)
+
+    def launch(*operands: int) -> None:
+        product(*operands)
+        repair(*operands)
+
+    return launch
+
+
+def _mapper(gpu: Gpu, factor: Factor, parts: int) -> Callable[[int], bytes]:
+    extents = (*factor.shape[::-1], parts * factor.matrices)
+    steps = factor.pitch, factor.matrix_step
+    encode = partial(gpu.driver.tensor_map, gpu.index, extents, steps, (BOX, BOX, 1))
+    return lru_cache(REMEMBERED_MAPS)(encode)
+
+
+def _hopper(
+    gpu: Gpu, chosen: Tiling, parts: int, factors: tuple[Factor, ...], plan: MatmulPlan
+) -> Launch:
+    (result, element, _), wide = plan.dtypes, tiling.needs_wide_indices(plan)
+    spec = HopperMatmulSpec(
+        len(plan.batch.shape), wide, element, result, chosen.tile, tiling.along_depth(plan), parts
+    )
+    out, *in_bytes, starts = plan.batch.strides
+    in_matrices = [
+        tuple(stride // factor.matrix_step for stride in strides)
+        for strides, factor in zip(in_bytes, factors, strict=True)
+    ]
+    counted = plan._replace(
+        strides=(plan.strides[0], (factors[0].matrices, 0), (factors[1].matrices, 0)),
+        batch=Loop(plan.batch.shape, (out, *in_matrices, starts)),
+    )
+    tasks, constants = tiling.tasks_and_constants(counted, chosen, wide)
+    blocks = min(tasks, gpu.multiprocessors)
+    run = gpu.launcher(spec, (blocks, 1), constants, [False, False, False, True])
+    map_left, map_right = (_mapper(gpu, factor, parts) for factor in factors)
+    return lambda out, left, right: run(out, left, right, map_left(left) + map_right(right))
