@@ -7,15 +7,23 @@ import numpy as np
 import pytest
 
 import numbarray as na
+from numbarray._runtime import pool
 
 pytest.register_assert_rewrite("tests.helpers")
 
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", help="where to compute: cpu, cuda or cuda:N")
+    parser.addoption(
+        "--exact-blocks",
+        action="store_true",
+        help="do not round allocations up, so that compute-sanitizer sees every overrun",
+    )
 
 
 def pytest_configure(config):
+    if config.getoption("--exact-blocks"):
+        pool.block_size = lambda nbytes: max(nbytes, 1)
     name = config.getoption("--device")
     try:
         with na.default_device(name):

@@ -90,17 +90,27 @@ def _same(k: int, value: Any) -> Any:
 
 @cache
 def reader(
-    dtype: DType, access: Access, width: int, groups: int, rank: int, wide: bool
+    dtype: DType,
+    access: Access,
+    width: int,
+    groups: int,
+    rank: int,
+    wide: bool,
+    whole: bool = False,
 ) -> Function:
-    """Return `read((operand, strides, place))`, which gives a tuple of groups of values."""
+    """Return `read((operand, strides, place))`, which gives a tuple of groups of values.
+
+    If `whole`, all of the thread's elements are known to exist.
+    """
     index, locate = index_type(wide), _operand_locator(dtype, access, rank, wide)
-    load, load_vector = guarded_loader(dtype), loader(dtype, width)
+    load, load_vector, load_one = guarded_loader(dtype), loader(dtype, width), loader(dtype)
     read_scalar, repeat = scalar_reader(dtype), unrolled(_same, width)
 
     @device
     def read_one(k: int, address: int, strides: Any, axes: Any, start: int, stop: int) -> Any:
         number = index(start + k)
-        return load(address + locate(number, axes, strides), number < stop)
+        at = address + locate(number, axes, strides)
+        return load_one(at) if whole else load(at, number < stop)
 
     @device
     def position(k: int, address: int, strides: Any, axes: Any, start: int, stop: int) -> Any:
@@ -121,14 +131,22 @@ def reader(
         axes, first, step, stop = place
         return read_each((address, strides, axes, index(first + g * step), stop))
 
+    def evenly_spaced(g: int, address: int, strides: Any, place: Any) -> Any:
+        """One instruction for each address, where `locate` would take four."""
+        axes, first, step, _ = place
+        start = address + locate(first, axes, strides)
+        return (load_one(start + g * np.int64(locate(step, axes, strides))),)
+
     def vector(g: int, address: int, strides: Any, place: Any) -> Any:
         axes, first, step, stop = place
         start = index(first + g * step)
-        if index(start + width) <= stop:
+        if whole or index(start + width) <= stop:
             return load_vector(address + locate(start, axes, strides))
         return read_each((address, strides, axes, start, stop))
 
     chosen = {"scalar": scalars, "repeated": repeated}.get(access, singles)
+    if whole and width == 1 and (access == "dense" or (access == "single" and rank == 1)):
+        chosen = evenly_spaced
     return unrolled(
         device(vector if access in ("dense", "vector") and width > 1 else chosen), groups
     )

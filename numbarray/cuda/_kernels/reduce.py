@@ -31,7 +31,7 @@ from .primitives import (
 from .specs import THREADS, WARP, ReduceSpec
 
 
-def _leaf_function(spec: ReduceSpec, steps: Reducer) -> Function:
+def _leaf_function(spec: ReduceSpec, steps: Reducer, whole: bool) -> Function:
     """Return `leaf(bases, strides, place)`: a thread's groups folded, and the winner's position."""
     width, groups, index, identity = (
         spec.width,
@@ -48,7 +48,7 @@ def _leaf_function(spec: ReduceSpec, steps: Reducer) -> Function:
     source = Source(TARGET, "bases, strides, place")
     inputs = [
         source.call(
-            reader(dtype, access, width, groups, spec.reduced_rank, spec.wide),
+            reader(dtype, access, width, groups, spec.reduced_rank, spec.wide, whole),
             f"(bases[{i}], strides[{i}], place)",
         )
         for i, (dtype, access) in enumerate(zip(spec.expression.inputs, spec.accesses, strict=True))
@@ -56,7 +56,7 @@ def _leaf_function(spec: ReduceSpec, steps: Reducer) -> Function:
     numbers = [source.call(np.int32, str(number)) for number in range(max(width, groups))]
     positions = [f"place[1] + {g} * place[2] + {k}" for g in range(groups) for k in range(width)]
     values = [
-        source.call(masked, value, numbers[g], numbers[k], "place")
+        value if whole else source.call(masked, value, numbers[g], numbers[k], "place")
         for g, group in enumerate(evaluate_groups(source, spec.expression, inputs, width, groups))
         for k, value in enumerate(group)
     ]
@@ -113,7 +113,8 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
         len(spec.accesses),
     )
     index, divide, locate = index_type(wide), divider(wide), locator(spec.kept_rank, wide)
-    leaf, combine_lanes = _leaf_function(spec, steps), _block_combiner(steps, along)
+    whole_leaf, last_leaf = _leaf_function(spec, steps, True), _leaf_function(spec, steps, False)
+    combine_lanes = _block_combiner(steps, along)
     epilogue, result_part = scalar_function(TARGET, spec.epilogue), int(locates)
     store_result = storer(spec.epilogue.output_dtypes[0])
     first, second = steps.state_dtypes
@@ -162,10 +163,14 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
                 start, step = index(index(cuda.blockIdx.y) * span), index(lanes * width)
                 stop = index(start + min(span, index(length - start)))
                 first = index(start + lane * width)
-                while first < stop:
-                    value, winner = leaf(bases, strides, (axes, first, step, stop))
+                last_whole = index(stop - (groups - 1) * step - width)
+                while first <= last_whole:
+                    value, winner = whole_leaf(bases, strides, (axes, first, step, stop))
                     state = accumulate(state, value, winner)
                     first = index(first + groups * step)
+                if first < stop:
+                    value, winner = last_leaf(bases, strides, (axes, first, step, stop))
+                    state = accumulate(state, value, winner)
 
         state = combine_lanes(state, lane, lanes, slots)
         if output < outputs and lane == 0:
