@@ -25,14 +25,20 @@ from numpy import (
     uint64,
 )
 
-from . import backends, cpu, cuda
+from . import backends, cpu, cuda, fft, linalg, random
 from ._array import NDArray
 from ._array.numpy_ufuncs import HostFallbackWarning
 from ._namespace.creation import *
+from ._namespace.cumulative import *
 from ._namespace.data_types import *
 from ._namespace.elementwise import *
+from ._namespace.fallback import module_attribute as __getattr__
+from ._namespace.files import *
+from ._namespace.indexing import *
 from ._namespace.linear_algebra import *
 from ._namespace.manipulation import *
+from ._namespace.sets import *
+from ._namespace.sorting import *
 from ._namespace.statistics import *
 from ._namespace.synced import SyncedArray
 from ._runtime.device import Device, default_device, set_default_device

@@ -23,7 +23,9 @@ from . import (
     execute,
     indexing,
     matmul,
+    numpy_functions,
     numpy_ufuncs,
+    pickling,
     printing,
     reduce,
     rounding,
@@ -221,8 +223,8 @@ class NDArray:
     def __deepcopy__(self, memo: object) -> NDArray:
         return execute.copied(self)
 
-    def __reduce__(self) -> Any:
-        raise TypeError("cannot pickle an NDArray: pickle numbarray.asnumpy(x) instead")
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return pickling.reduce(self, protocol)
 
     # Values
 
@@ -294,6 +296,9 @@ class NDArray:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return numpy_ufuncs.apply_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        return numpy_functions.apply_function(function, types, arguments, options)
 
     def __dlpack__(
         self,
