@@ -8,21 +8,55 @@ from ml_dtypes import bfloat16
 from numpy import (
     bool,
     bool_,
+    byte,
+    cdouble,
     complex64,
     complex128,
+    complexfloating,
+    csingle,
+    double,
     dtype,
+    euler_gamma,
+    exceptions,
     float16,
     float32,
     float64,
+    floating,
+    generic,
+    get_printoptions,
+    half,
+    index_exp,
+    inexact,
     int8,
     int16,
     int32,
     int64,
+    int_,
+    intc,
+    integer,
+    intp,
+    isscalar,
+    long,
+    ndindex,
     newaxis,
+    number,
+    printoptions,
+    s_,
+    set_printoptions,
+    short,
+    signedinteger,
+    single,
+    ubyte,
+    uint,
     uint8,
     uint16,
     uint32,
     uint64,
+    uintc,
+    uintp,
+    ulong,
+    unsignedinteger,
+    ushort,
 )
 
 from . import backends, cpu, cuda, fft, linalg, random
@@ -31,12 +65,19 @@ from ._array.numpy_ufuncs import HostFallbackWarning
 from ._namespace.creation import *
 from ._namespace.cumulative import *
 from ._namespace.data_types import *
+from ._namespace.differences import *
 from ._namespace.elementwise import *
 from ._namespace.fallback import module_attribute as __getattr__
 from ._namespace.files import *
+from ._namespace.grids import *
 from ._namespace.indexing import *
+from ._namespace.inspection import NamespaceInfo as __array_namespace_info__
+from ._namespace.joining import *
 from ._namespace.linear_algebra import *
 from ._namespace.manipulation import *
+from ._namespace.matrices import *
+from ._namespace.ranges import *
+from ._namespace.rearranging import *
 from ._namespace.sets import *
 from ._namespace.sorting import *
 from ._namespace.statistics import *
@@ -48,6 +89,7 @@ from ._runtime.threads import get_num_threads, set_num_threads
 from ._runtime.tracing import track_memory
 
 __version__ = "0.1.0"
+__array_api_version__ = "2025.12"
 
 # NumPy's spellings.
 ndarray = NDArray
@@ -56,7 +98,9 @@ amax, amin = max, min
 arccos, arcsin, arctan, arctan2 = acos, asin, atan, atan2
 arccosh, arcsinh, arctanh = acosh, asinh, atanh
 around = round
+asanyarray = asarray
 bitwise_not = invert = bitwise_invert
+concatenate = concat
 conjugate = conj
 left_shift, right_shift = bitwise_left_shift, bitwise_right_shift
 mod = remainder

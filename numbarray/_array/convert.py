@@ -25,7 +25,7 @@ def asarray(
 ) -> ndarray.NDArray:
     array = source if isinstance(source, ndarray.NDArray) else _device_array(source)
     is_private = False
-    if array is None and (nested := _first_array(source)) and nested[0].device.type != "cpu":
+    if array is None and (nested := first_array(source)) and nested[0].device.type != "cpu":
         array, is_private = _assemble(source, dtype, nested[0].device), True
     elif array is None:
         array, is_private = _host_array(source, dtype)
@@ -85,7 +85,7 @@ def _holds_numbers(objects: np.ndarray) -> bool:
     return all(type(item) in SCALAR_TYPES for item in objects.flat)
 
 
-def _first_array(source: Any) -> list[ndarray.NDArray]:
+def first_array(source: Any) -> list[ndarray.NDArray]:
     """The first element of nested lists, in a list, if it is one of our arrays."""
     while isinstance(source, (list, tuple)) and source:
         source = source[0]
@@ -139,3 +139,15 @@ def arrays(values: Sequence[Any], out: Any = None) -> list[ndarray.NDArray]:
     """As `operands`, for operations in which a scalar is a 0-d array."""
     items, device = operands(values, out)
     return [asarray(item, None, device) for item in items]
+
+
+def mask(where: Any, device: Device) -> ndarray.NDArray:
+    """The argument `where=` of an operation on `device`."""
+    if isinstance(where, (list, tuple, bool, int)):
+        return asarray(where, dtypes.BOOL, device)
+    flags = asarray(where, None, None if isinstance(where, ndarray.NDArray) else device)
+    if flags.dtype != dtypes.BOOL:
+        raise TypeError(f"where= must be boolean, got dtype {flags.dtype}")
+    if flags.device is not device and flags.device.type != "cpu":
+        raise storage.device_mismatch(device, flags.device)
+    return flags.to_device(device)

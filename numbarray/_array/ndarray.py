@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
-from typing import Any, Literal, SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 
+from .._dispatch.elementwise import Casting
 from .._exchange import cuda_interface, dlpack
 from .._logic import dtypes
 from .._logic.dtypes import DType
@@ -35,6 +37,8 @@ from . import (
     views,
 )
 from .flags import Flags
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
 def _operators(name: str) -> tuple[Any, Any, Any]:
@@ -139,6 +143,20 @@ class NDArray:
             raise TypeError("reshape needs a shape")
         return views.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy)
 
+    def swapaxes(self, axis1: SupportsIndex, axis2: SupportsIndex, /) -> NDArray:
+        """A view with two axes swapped."""
+        return views.swap_axes(self, axis1, axis2)
+
+    def ravel(self, order: str = "C") -> NDArray:
+        """The elements as a vector without gaps; a view if they already lie so."""
+        return views.ravel(self, order, copy=False)
+
+    def diagonal(
+        self, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
+    ) -> NDArray:
+        """A read-only view whose last axis is a diagonal, counted upwards from the main one."""
+        return views.read_only(views.diagonal(self, offset, axis1, axis2))
+
     def squeeze(self, axis: AxesLike = None) -> NDArray:
         """A view without axes of length one."""
         return views.squeeze(self, axis)
@@ -184,11 +202,15 @@ class NDArray:
         """A copy on the same device."""
         return execute.copied(self, order=order)
 
+    def flatten(self, order: str = "C") -> NDArray:
+        """A copy as a vector."""
+        return views.ravel(self, order, copy=True)
+
     def astype(
         self,
         dtype: Any,
         order: str = "K",
-        casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "unsafe",
+        casting: Casting = "unsafe",
         *,
         copy: bool = True,
     ) -> NDArray:
@@ -286,6 +308,13 @@ class NDArray:
         return printing.to_str(self)
 
     # Exchange
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(
+                f"unknown array API version {api_version!r}: use one of {API_VERSIONS}"
+            )
+        return sys.modules["numbarray"]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if self.device.type == "cpu":
@@ -409,6 +438,17 @@ class NDArray:
     ) -> NDArray:
         """The arithmetic mean over `axis`."""
         return reduce.reduce("mean", self, axis, dtype, out, keepdims)
+
+    def trace(
+        self,
+        offset: SupportsIndex = 0,
+        axis1: SupportsIndex = 0,
+        axis2: SupportsIndex = 1,
+        dtype: Any = None,
+        out: NDArray | None = None,
+    ) -> NDArray:
+        """The sum along a diagonal."""
+        return reduce.reduce("sum", views.diagonal(self, offset, axis1, axis2), -1, dtype, out)
 
     def max(
         self, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any, SupportsIndex
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.layout import broadcast_strides, dense, permuted, reshaped, strided
-from .._logic.shapes import AxesLike, ShapeLike, as_axes, as_shape, integers, resolve_unknown
+from .._logic.layout import broadcast_strides, dense, named_order, permuted, reshaped, strided
+from .._logic.shapes import (
+    AxesLike,
+    ShapeLike,
+    as_axes,
+    as_axis,
+    as_shape,
+    integers,
+    resolve_unknown,
+)
 from . import execute, ndarray, storage
 
 
@@ -23,6 +32,53 @@ def swap_last_axes(array: ndarray.NDArray) -> ndarray.NDArray:
     if array.ndim < 2:
         raise ValueError(f"a matrix transpose needs two dimensions, got shape {array.shape}")
     return permute(array, (*range(array.ndim - 2), -1, -2))
+
+
+def swap_axes(
+    array: ndarray.NDArray, first: SupportsIndex, second: SupportsIndex
+) -> ndarray.NDArray:
+    order = list(range(array.ndim))
+    a, b = as_axis(first, array.ndim), as_axis(second, array.ndim)
+    order[a], order[b] = b, a
+    return permute(array, order)
+
+
+def move_axes(array: ndarray.NDArray, source: AxesLike, destination: AxesLike) -> ndarray.NDArray:
+    moved, places = as_axes(source, array.ndim), as_axes(destination, array.ndim)
+    if len(moved) != len(places):
+        raise ValueError(f"source {source} and destination {destination} differ in length")
+    order = [axis for axis in range(array.ndim) if axis not in moved]
+    for place, axis in sorted(zip(places, moved, strict=True)):
+        order.insert(place, axis)
+    return permute(array, order)
+
+
+def span(array: ndarray.NDArray, axis: int, start: int | None, stop: int | None) -> ndarray.NDArray:
+    """A slice along one axis, which is not negative."""
+    return array[(slice(None),) * axis + (slice(start, stop),)]
+
+
+def diagonal(
+    array: ndarray.NDArray, offset: SupportsIndex, first: SupportsIndex, second: SupportsIndex
+) -> ndarray.NDArray:
+    """The diagonal of two axes, as the last axis. Unlike the public one, it can be written."""
+    if array.ndim < 2:
+        raise ValueError(f"a diagonal needs at least two dimensions, got shape {array.shape}")
+    k = operator.index(offset)
+    corner = move_axes(array, (first, second), (-2, -1))[..., max(-k, 0) :, max(k, 0) :]
+    shape, strides = corner.shape, corner.strides
+    layout = corner._layout.view((*shape[:-2], min(shape[-2:])), (*strides[:-2], sum(strides[-2:])))
+    return storage.view(corner, layout)
+
+
+def read_only(array: ndarray.NDArray) -> ndarray.NDArray:
+    return storage.over(array._buffer, array._address, array._layout, writeable=False)
+
+
+def ravel(array: ndarray.NDArray, order: str, copy: bool) -> ndarray.NDArray:
+    """A vector without gaps: a view if the elements already lie so, unless `copy`."""
+    ordered = permute(array, named_order(order, array._layout))
+    return reshape(ordered, array.size, "C", True if copy or not ordered.is_compact() else None)
 
 
 def reshape(

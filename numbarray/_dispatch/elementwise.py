@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
@@ -17,6 +17,7 @@ from .scalars import packer, promotable
 
 # An array's layout, or a scalar's type.
 Operand: TypeAlias = Layout | type
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 
 @lru_cache(MEMO_SIZE)
@@ -26,18 +27,18 @@ def operation_call(
     device: Device,
     dtype: DType | None,
     out: Layout | None,
+    casting: Casting = "same_kind",
+    mask: Layout | None = None,
 ) -> Call:
-    operation = OPERATIONS[name]
-    given = [x.dtype if isinstance(x, Layout) else promotable(x) for x in operands]
-    *computed, result = operation.rule(given, dtype)
-    if dtype is not None and not name.startswith("logical_"):  # Anything has a truth value.
-        for source, target in zip(given, computed, strict=True):
-            _check_cast(name, "input", dtypes.promote(source, target), target)
+    """With a `mask`, which needs an `out`, the inputs end with it and with what `out` holds."""
+    *computed, result = loop_dtypes(name, operands, dtype, casting)
     arrays = [x if isinstance(x, Layout) else None for x in operands]
-    builder = ExpressionBuilder(
-        *(x.dtype if x else d for x, d in zip(arrays, computed, strict=True))
-    )
-    value = builder.apply(name, tuple(map(builder.cast, range(len(arrays)), computed)), result)
+    inputs = [x.dtype if x else d for x, d in zip(arrays, computed, strict=True)]
+    if mask and out:
+        arrays += [mask, out]
+        inputs += [mask.dtype, out.dtype]
+    builder = ExpressionBuilder(*inputs)
+    value = builder.apply(name, tuple(map(builder.cast, range(len(operands)), computed)), result)
 
     shapes = [x.shape for x in arrays if x]
     if out is None:
@@ -45,16 +46,39 @@ def operation_call(
         order = memory_order(shape, [broadcast_strides(x, shape) for x in arrays if x])
         out = dense(shape, result, device, order)
     else:
-        _check_cast(name, "output", result, out.dtype)
+        _check_cast(name, "output", result, out.dtype, casting)
         check_shape(out, broadcast_shapes(*shapes, out.shape))
-    return _expression_call(builder.finish(builder.cast(value, out.dtype)), out, arrays)
+    value = builder.cast(value, out.dtype)
+    if mask:
+        value = builder.apply("where", (len(operands), value, len(operands) + 1), out.dtype)
+    return _expression_call(builder.finish(value), out, arrays)
 
 
-def _check_cast(name: str, side: str, source: DType, target: DType) -> None:
-    if not dtypes.can_cast(source, target, "same_kind"):
+def loop_dtypes(
+    name: str, operands: Sequence[Operand], dtype: DType | None, casting: Casting = "same_kind"
+) -> tuple[DType, ...]:
+    """The dtype that each operand is converted to, and then the result's."""
+    rule = OPERATIONS[name].rule
+    given = [x.dtype if isinstance(x, Layout) else promotable(x) for x in operands]
+    try:
+        found = rule(given, dtype)
+    except TypeError:
+        if casting != "unsafe" or dtype is None:
+            raise
+        found = rule([dtype] * len(given), dtype)
+    is_checked = dtype is not None or casting != "same_kind"
+    if is_checked and not name.startswith("logical_"):  # Anything has a truth value.
+        for source, target in zip(given, found, strict=False):
+            source = dtypes.promote(source, target) if isinstance(source, type) else source
+            _check_cast(name, "input", source, target, casting)
+    return found
+
+
+def _check_cast(name: str, side: str, source: DType, target: DType, casting: Casting) -> None:
+    if not dtypes.can_cast(source, target, casting):
         raise TypeError(
             f"cannot cast the {side} of {name!r} from {source} to {target} "
-            "with casting rule 'same_kind'"
+            f"with casting rule {casting!r}"
         )
 
 

@@ -1,24 +1,21 @@
 """Making arrays."""
 
-import math
 import operator
 from functools import lru_cache
 from typing import Any, SupportsIndex
 
 import numpy as np
 
-from .._array import NDArray, convert, execute, sharing, storage, transfer
-from .._dispatch.elementwise import ramp_call
+from .._array import NDArray, convert, execute, sharing, storage, transfer, views
 from .._logic import dtypes
-from .._logic.dtypes import DType
 from .._logic.layout import MEMO_SIZE, Layout, dense, named_order
 from .._logic.shapes import ShapeLike, as_shape, integers
 from .._runtime.device import Device, DeviceLike, as_device
-from .._runtime.kernel_cache import counters
 
 __all__ = [
-    "arange", "array", "asarray", "ascontiguousarray", "asnumpy", "empty", "empty_like", "eye",
-    "from_dlpack", "full", "full_like", "linspace", "ones", "ones_like", "zeros", "zeros_like",
+    "array", "asarray", "ascontiguousarray", "asfortranarray", "asnumpy", "empty", "empty_like",
+    "eye", "from_dlpack", "full", "full_like", "identity", "ones", "ones_like", "zeros",
+    "zeros_like",
 ]  # fmt: skip
 
 
@@ -48,21 +45,29 @@ def asarray(
 
 
 def array(
-    obj: Any,
-    /,
+    object: Any,
     dtype: Any = None,
     *,
     copy: bool | None = True,
     order: str | None = None,
+    ndmin: SupportsIndex = 0,
     device: DeviceLike | None = None,
 ) -> NDArray:
-    """Like `asarray`, but copying by default."""
-    return asarray(obj, dtype, order, device=device, copy=copy)
+    """Like `asarray`, but copying by default. Leading axes are added to reach `ndmin`."""
+    result = asarray(object, dtype, order, device=device, copy=copy)
+    missing = operator.index(ndmin) - result.ndim
+    return result[(None,) * missing] if missing > 0 else result
 
 
 def ascontiguousarray(a: Any, dtype: Any = None) -> NDArray:
     """An array in C order of at least one dimension, copied only if need be."""
     result = asarray(a, dtype, "C")
+    return result if result.ndim else result.reshape(1)
+
+
+def asfortranarray(a: Any, dtype: Any = None) -> NDArray:
+    """An array in Fortran order of at least one dimension, copied only if need be."""
+    result = asarray(a, dtype, "F")
     return result if result.ndim else result.reshape(1)
 
 
@@ -195,108 +200,20 @@ def full_like(
 
 
 def eye(
-    n_rows: SupportsIndex,
-    n_cols: SupportsIndex | None = None,
-    /,
+    N: SupportsIndex,
+    M: SupportsIndex | None = None,
     k: SupportsIndex = 0,
     dtype: Any = None,
+    order: str = "C",
     *,
     device: DeviceLike | None = None,
 ) -> NDArray:
-    """A matrix with ones on diagonal `k`, counted upwards from the main one."""
-    result = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype, device=device)
-    offset = operator.index(k)
-    corner = result[max(-offset, 0) :, max(offset, 0) :]
-    diagonal = corner._layout.view((min(corner.shape),), (sum(result.strides),))
-    execute.fill(storage.view(corner, diagonal), 1)
+    """A matrix of `N` rows and `M` columns with ones on diagonal `k`, counted upwards."""
+    result = zeros((N, N if M is None else M), dtype, order, device=device)
+    execute.fill(views.diagonal(result, k, 0, 1), 1)
     return result
 
 
-def _ramp(count: int, dtype: DType, device: DeviceLike | None) -> NDArray:
-    """0, 1, 2 and so on."""
-    result = empty(count, dtype, device=device)
-    ramp_call(result._layout).launch(result._address, 0)
-    counters.launched += 1
-    return result
-
-
-def _number(value: Any) -> Any:
-    number = value.item() if isinstance(value, NDArray | np.ndarray | np.generic) else value
-    if not isinstance(number, int | float | complex):
-        raise TypeError(f"expected a number, got {type(value).__name__}")
-    return number
-
-
-def arange(
-    start: Any,
-    /,
-    stop: Any = None,
-    step: Any = 1,
-    dtype: Any = None,
-    *,
-    device: DeviceLike | None = None,
-) -> NDArray:
-    """Values `step` apart, from `start` up to but not including `stop`."""
-    if stop is None:
-        start, stop = 0, start
-    start, stop, step = map(_number, (start, stop, 1 if step is None else step))
-    whole = all(isinstance(value, int) for value in (start, stop, step))
-    fits = whole and all(-(2**63) <= value < 2**63 for value in (start, stop, step))
-    element = dtypes.as_dtype((dtypes.INT64 if fits else None) if dtype is None else dtype)
-    if step == 0:
-        raise ZeroDivisionError("the step of arange must not be zero")
-    length = -((start - stop) // step) if whole else (stop - start) / step
-    if not whole and (math.isnan(length) or length == math.inf):
-        raise ValueError(f"arange({start}, {stop}, {step}) has no finite length")
-    count = math.ceil(max(length, 0))
-    if start != stop and (start < stop) == (step > 0):
-        count = max(count, 1)  # The length may have underflowed.
-    if element == dtypes.BOOL and count > 2:
-        raise TypeError(f"a range of booleans has at most 2 elements, not {count}")
-    # As in NumPy, the step is the difference of the first two elements, in their own dtype.
-    first_two = np.array([start, start + step][:count], element)
-    if count <= 2:
-        return asarray(first_two, device=device)
-    computed = dtypes.widened(element)
-    first, delta = first_two.astype(computed)[0], np.diff(first_two.astype(computed))[0]
-    result = _ramp(count, computed, device)
-    if delta != 1:
-        result *= delta
-    if first != 0:
-        result += first
-    return result.astype(element, copy=False)
-
-
-def linspace(
-    start: Any,
-    stop: Any,
-    /,
-    num: SupportsIndex = 50,
-    endpoint: bool = True,
-    *,
-    dtype: Any = None,
-    device: DeviceLike | None = None,
-) -> NDArray:
-    """`num` evenly spaced values from `start` to `stop`, which are numbers."""
-    count = operator.index(num)
-    if count < 0:
-        raise ValueError(f"the number of samples must not be negative, got {count}")
-    ends: list[Any] = [getattr(end, "dtype", type(_number(end))) for end in (start, stop)]
-    computed = dtypes.promote(float, *ends)
-    first, last = computed.type(_number(start)), computed.type(_number(stop))
-    intervals = count - 1 if endpoint else count
-    result = _ramp(count, computed, device)
-    with np.errstate(all="ignore"):
-        distance = last - first
-        step = distance / intervals if intervals > 0 else distance
-    if step == 0 and intervals > 0:  # The step underflows, though its multiples may not.
-        result /= intervals
-        step = distance
-    result *= step
-    result += first
-    if endpoint and count > 1:
-        result[-1] = last
-    element = computed if dtype is None else dtypes.as_dtype(dtype)
-    if element.kind in "iu":
-        result //= 1
-    return result.astype(element, copy=False)
+def identity(n: SupportsIndex, dtype: Any = None, *, device: DeviceLike | None = None) -> NDArray:
+    """The square matrix with ones on its main diagonal."""
+    return eye(n, dtype=dtype, device=device)

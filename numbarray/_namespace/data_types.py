@@ -1,16 +1,33 @@
 """Questions about dtypes, and conversions."""
 
-from typing import Any, Literal
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import ml_dtypes
+import numpy as np
 
 from .._array import NDArray
+from .._dispatch.elementwise import Casting
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._runtime.device import DeviceLike
 from .creation import asarray
 
 __all__ = [
-    "astype", "can_cast", "result_type",
+    "astype", "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "issubdtype",
+    "promote_types", "result_type",
 ]  # fmt: skip
+
+_KINDS = {
+    "bool": "b",
+    "signed integer": "i",
+    "unsigned integer": "u",
+    "integral": "iu",
+    "real floating": "f",
+    "complex floating": "c",
+    "numeric": "iufc",
+}
 
 
 def astype(
@@ -33,8 +50,109 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     return dtypes.promote(*given)
 
 
-def can_cast(
-    from_: Any, to: Any, /, casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "safe"
-) -> bool:
+def can_cast(from_: Any, to: Any, /, casting: Casting = "safe") -> bool:
     """Whether the rule `casting` allows a cast from an array or dtype to the dtype `to`."""
     return dtypes.can_cast(_dtype_of(from_), dtypes.as_dtype(to), casting)
+
+
+def promote_types(type1: Any, type2: Any, /) -> DType:
+    """The smallest dtype that holds the values of both."""
+    return dtypes.promote(dtypes.as_dtype(type1), dtypes.as_dtype(type2))
+
+
+def _strict_dtype(value: Any) -> DType:
+    if not (isinstance(value, np.dtype) or (isinstance(value, type) and hasattr(value, "dtype"))):
+        raise TypeError(f"expected a dtype, got {value!r}")
+    return dtypes.as_dtype(value)
+
+
+def isdtype(dtype: Any, kind: Any) -> bool:
+    """Whether `dtype` is of a kind: a dtype, a name such as "real floating", or a tuple of those."""
+    element = _strict_dtype(dtype)
+
+    def matches(wanted: Any) -> bool:
+        if not isinstance(wanted, str):
+            return element == _strict_dtype(wanted)
+        if wanted not in _KINDS:
+            raise ValueError(f"unknown kind {wanted!r}: the kinds are {', '.join(_KINDS)}")
+        return dtypes.kind(element) in _KINDS[wanted]
+
+    return True in map(matches, kind if isinstance(kind, tuple) else (kind,))
+
+
+def issubdtype(arg1: Any, arg2: Any) -> bool:
+    """Whether a dtype is `arg2` or below it among NumPy's types. bfloat16 is `floating`."""
+    if arg2 in (np.floating, np.inexact, np.number) and np.issubdtype(arg1, dtypes.BFLOAT16):
+        return True
+    return np.issubdtype(arg1, arg2)
+
+
+@dataclass(frozen=True)
+class FloatInfo:
+    """The limits of a floating dtype, as Python numbers."""
+
+    dtype: DType
+    bits: int
+    eps: float
+    epsneg: float
+    max: float
+    min: float
+    resolution: float
+    smallest_normal: float
+    smallest_subnormal: float
+    tiny: float
+    iexp: int
+    machep: int
+    maxexp: int
+    minexp: int
+    negep: int
+    nexp: int
+    nmant: int
+    precision: int
+
+
+@dataclass(frozen=True)
+class IntegerInfo:
+    """The limits of an integer dtype."""
+
+    dtype: DType
+    bits: int
+    max: int
+    min: int
+
+
+@cache
+def _limits(kind: type, dtype: DType) -> Any:
+    source = ml_dtypes.finfo(dtype) if kind is FloatInfo else np.iinfo(dtype)
+    fields = list(kind.__annotations__.items())[1:]
+    return kind(dtype, *(number(getattr(source, name)) for name, number in fields))
+
+
+def _number_dtype(value: Any) -> DType:
+    return _dtype_of(type(value) if type(value) in (int, float, complex) else value)
+
+
+def finfo(dtype: Any, /) -> FloatInfo:
+    """The limits of a floating dtype or array, or of the parts of a complex one."""
+    element = dtypes.component(_number_dtype(dtype))
+    if dtypes.kind(element) != "f":
+        raise ValueError(f"finfo needs a floating dtype, got {element}")
+    return _limits(FloatInfo, element)
+
+
+def iinfo(dtype: Any, /) -> IntegerInfo:
+    """The limits of an integer dtype or array."""
+    element = _number_dtype(dtype)
+    if element.kind not in "iu":
+        raise ValueError(f"iinfo needs an integer dtype, got {element}")
+    return _limits(IntegerInfo, element)
+
+
+def iscomplexobj(x: Any) -> bool:
+    """Whether the dtype is complex, whatever the values."""
+    return (x if isinstance(getattr(x, "dtype", None), np.dtype) else asarray(x)).dtype.kind == "c"
+
+
+def isrealobj(x: Any) -> bool:
+    """Whether the dtype is not complex."""
+    return not iscomplexobj(x)

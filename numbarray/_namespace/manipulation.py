@@ -1,18 +1,23 @@
 """Changing an array's shape and the order of its elements, without copying where possible."""
 
+import math
 from typing import Any, SupportsIndex
 
 import numpy as np
 
-from .._array import NDArray, storage, views
+from .._array import NDArray, convert, elementwise, storage, views
+from .._dispatch.elementwise import Casting
 from .._logic import shapes
 from .._logic.shapes import AxesLike, ShapeLike
 from .._runtime.host_memory import numpy_view
 from .creation import asarray
+from .data_types import can_cast, result_type
 
 __all__ = [
-    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "copy", "expand_dims", "flip",
-    "moveaxis", "permute_dims", "reshape", "shares_memory", "squeeze",
+    "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "broadcast_shapes",
+    "broadcast_to", "copy", "copyto", "expand_dims", "flip", "fliplr", "flipud", "may_share_memory",
+    "moveaxis", "ndim", "permute_dims", "ravel", "reshape", "rot90", "shape", "shares_memory",
+    "size", "squeeze", "swapaxes",
 ]  # fmt: skip
 
 
@@ -26,16 +31,40 @@ def permute_dims(x: Any, /, axes: AxesLike = None) -> NDArray:
     return views.permute(asarray(x), axes)
 
 
-def moveaxis(x: Any, source: AxesLike, destination: AxesLike, /) -> NDArray:
+def moveaxis(x: Any, /, source: AxesLike, destination: AxesLike) -> NDArray:
     """A view with some axes moved, and the others in their old order."""
-    array = asarray(x)
-    moved, places = shapes.as_axes(source, array.ndim), shapes.as_axes(destination, array.ndim)
-    if len(moved) != len(places):
-        raise ValueError(f"source {source} and destination {destination} differ in length")
-    order = [axis for axis in range(array.ndim) if axis not in moved]
-    for place, axis in sorted(zip(places, moved, strict=True)):
-        order.insert(place, axis)
-    return views.permute(array, order)
+    return views.move_axes(asarray(x), source, destination)
+
+
+def swapaxes(a: Any, axis1: SupportsIndex, axis2: SupportsIndex) -> NDArray:
+    """A view with two axes swapped."""
+    return views.swap_axes(asarray(a), axis1, axis2)
+
+
+def ravel(a: Any, order: str = "C") -> NDArray:
+    """The elements as a vector without gaps; a view if they already lie so."""
+    return asarray(a).ravel(order)
+
+
+def _each(arrays: tuple[Any, ...], keys: list[Any]) -> Any:
+    """Index each array by the key for its number of dimensions, if there is one."""
+    results = tuple(x[keys[x.ndim]] if x.ndim < len(keys) else x for x in map(asarray, arrays))
+    return results[0] if len(results) == 1 else results
+
+
+def atleast_1d(*arrays: Any) -> Any:
+    """A view with at least one dimension, or a tuple of them for several arrays."""
+    return _each(arrays, [None])
+
+
+def atleast_2d(*arrays: Any) -> Any:
+    """As `atleast_1d`, with two dimensions. A vector becomes a row."""
+    return _each(arrays, [(None, None), None])
+
+
+def atleast_3d(*arrays: Any) -> Any:
+    """As `atleast_1d`, with three dimensions. A vector takes the middle axis."""
+    return _each(arrays, [(None, None, None), (None, ..., None), (..., None)])
 
 
 def expand_dims(x: Any, /, axis: SupportsIndex | tuple[SupportsIndex, ...] = 0) -> NDArray:
@@ -51,6 +80,26 @@ def squeeze(x: Any, /, axis: AxesLike = None) -> NDArray:
 def flip(x: Any, /, axis: AxesLike = None) -> NDArray:
     """A view with the elements reversed along `axis`, by default along all axes."""
     return views.flip(asarray(x), axis)
+
+
+def flipud(m: Any) -> NDArray:
+    """A view with the first axis reversed."""
+    return flip(m, 0)
+
+
+def fliplr(m: Any) -> NDArray:
+    """A view with the second axis reversed."""
+    return flip(m, 1)
+
+
+def rot90(m: Any, k: int = 1, axes: AxesLike = (0, 1)) -> NDArray:
+    """A view that is turned by `k` right angles, from the first of `axes` towards the second."""
+    array = asarray(m)
+    plane = shapes.as_axes(axes, array.ndim)
+    if len(plane) != 2:
+        raise ValueError(f"a rotation needs two axes, got {axes}")
+    turned = views.flip(array, [(), plane[1], plane, plane[0]][k % 4])
+    return views.swap_axes(turned, *plane) if k % 2 else turned
 
 
 def broadcast_to(x: Any, /, shape: ShapeLike) -> NDArray:
@@ -75,11 +124,56 @@ def copy(x: Any, /, order: str = "K") -> NDArray:
     return asarray(x).copy(order)
 
 
+def copyto(dst: NDArray, src: Any, casting: Casting = "same_kind", where: Any = True) -> None:
+    """Broadcast `src` into `dst`, at the places where `where` is true."""
+    layout = storage.prepare_write(dst)
+    is_weak = type(src) in (int, float, complex)
+    source = src if is_weak or isinstance(src, NDArray) else asarray(src, device=layout.device)
+    given = result_type(source, dst) if is_weak else source.dtype
+    if not can_cast(given, dst.dtype, casting):
+        raise TypeError(f"cannot cast {given} to {dst.dtype} by the rule {casting!r}")
+    if where is True:
+        dst[...] = source
+    else:
+        chosen = asarray(source, dst.dtype, device=dst.device if is_weak else None)
+        elementwise.apply("where", (convert.mask(where, dst.device), chosen, dst), dst)
+
+
+def _outline(a: Any) -> Any:
+    """Something with the shape of `a`, made without moving any array."""
+    if isinstance(a, list | tuple):
+        return asarray(a, device=None if convert.first_array(a) else "cpu")
+    return a if hasattr(a, "shape") else np.asarray(a)
+
+
+def shape(a: Any) -> tuple[int, ...]:
+    """The shape of an array, a number or nested lists."""
+    return tuple(_outline(a).shape)
+
+
+def ndim(a: Any) -> int:
+    """The number of dimensions."""
+    return len(shape(a))
+
+
+def size(a: Any, axis: AxesLike = None) -> int:
+    """The number of elements, by default along all axes."""
+    extents = shape(a)
+    return math.prod(extents[along] for along in shapes.as_axes(axis, len(extents)))
+
+
+def _in_place(x: Any) -> NDArray:
+    return asarray(x, device="cpu" if isinstance(x, np.ndarray) else None)
+
+
+def may_share_memory(a: Any, b: Any, /) -> bool:
+    """Whether the ranges of addresses of two arrays meet."""
+    return views.may_overlap(_in_place(a), _in_place(b))
+
+
 def shares_memory(a: Any, b: Any, /) -> bool:
     """Whether two arrays have any byte in common."""
-    first, second = (
-        asarray(x, device="cpu" if isinstance(x, np.ndarray) else None) for x in (a, b)
-    )
+    first, second = _in_place(a), _in_place(b)
     if not views.may_overlap(first, second):
         return False
     # NumPy solves this from addresses and strides alone, so it may be shown device memory.

@@ -1,0 +1,215 @@
+"""Joining arrays into one, and splitting one into views."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+from .._array import NDArray, convert, execute, storage, views
+from .._dispatch.call import check_shape
+from .._dispatch.elementwise import Casting
+from .._logic import dtypes
+from .._logic.layout import dense, memory_order
+from .._logic.shapes import as_axis, integers
+from .creation import asarray
+from .manipulation import atleast_1d, atleast_2d, atleast_3d
+
+__all__ = [
+    "append", "array_split", "block", "column_stack", "concat", "dsplit", "dstack", "hsplit",
+    "hstack", "split", "stack", "unstack", "vsplit", "vstack",
+]  # fmt: skip
+
+
+def _pieces(arrays: Any, out: NDArray | None = None) -> list[NDArray]:
+    if not hasattr(arrays, "__getitem__"):
+        raise TypeError(f"the arrays to join must be a sequence, got {type(arrays).__name__}")
+    if not len(arrays):
+        raise ValueError("need at least one array to join")
+    return convert.arrays(list(arrays), out)
+
+
+def concat(
+    arrays: Sequence[Any] | NDArray,
+    /,
+    axis: SupportsIndex | None = 0,
+    out: NDArray | None = None,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+) -> NDArray:
+    """The arrays, end to end along an axis that they have. None flattens them first."""
+    pieces = _pieces(arrays, out)
+    if axis is None:
+        pieces, axis = [piece.reshape(-1) for piece in pieces], 0
+    if not pieces[0].ndim:
+        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    along = as_axis(axis, pieces[0].ndim)
+    shape = _joined_shape(pieces, along)
+    if out is not None and dtype is not None:
+        raise TypeError("give out or dtype, not both")
+    given = {piece.dtype for piece in pieces}
+    if out is not None:
+        check_shape(out._layout, shape)
+        element = out.dtype
+    else:
+        element = dtypes.promote(*given) if dtype is None else dtypes.as_dtype(dtype)
+    for source in given:
+        if not dtypes.can_cast(source, element, casting):
+            raise TypeError(f"cannot cast {source} to {element} by the rule {casting!r}")
+
+    result = out
+    if result is None or any(views.may_overlap(result, piece) for piece in pieces):
+        order = memory_order(shape, list({x.strides for x in pieces if x.shape[along] > 1}))
+        result = storage.empty(dense(shape, element, pieces[0].device, order))
+    offset = 0
+    for piece in pieces:
+        place = result._layout.view(piece.shape, result.strides)
+        execute.copy_into(storage.view(result, place, offset), piece)
+        offset += piece.shape[along] * result.strides[along]
+    return result if out is None else execute.copy_into(out, result)
+
+
+def _joined_shape(pieces: list[NDArray], axis: int) -> tuple[int, ...]:
+    first = pieces[0].shape
+    before, after = first[:axis], first[axis + 1 :]
+    for number, shape in enumerate(piece.shape for piece in pieces):
+        if len(shape) != len(first) or (shape[:axis], shape[axis + 1 :]) != (before, after):
+            raise ValueError(
+                f"arrays joined along axis {axis} must match in every other, "
+                f"but array 0 has shape {first} and array {number} has shape {shape}"
+            )
+    return (*before, sum(piece.shape[axis] for piece in pieces), *after)
+
+
+def stack(
+    arrays: Sequence[Any] | NDArray,
+    axis: SupportsIndex = 0,
+    out: NDArray | None = None,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+) -> NDArray:
+    """Arrays of one shape, side by side along a new axis."""
+    pieces = _pieces(arrays, out)
+    if len(shapes := {piece.shape for piece in pieces}) > 1:
+        raise ValueError(f"arrays to stack must have one shape, got {sorted(shapes)}")
+    along = as_axis(axis, pieces[0].ndim + 1)
+    key = (slice(None),) * along + (None,)
+    return concat([piece[key] for piece in pieces], along, out, dtype=dtype, casting=casting)
+
+
+def hstack(tup: Sequence[Any], *, dtype: Any = None, casting: Casting = "same_kind") -> NDArray:
+    """The arrays, joined along their second axis, or the only axis of vectors."""
+    pieces = [atleast_1d(piece) for piece in _pieces(tup)]
+    return concat(pieces, 0 if pieces[0].ndim == 1 else 1, dtype=dtype, casting=casting)
+
+
+def vstack(tup: Sequence[Any], *, dtype: Any = None, casting: Casting = "same_kind") -> NDArray:
+    """The arrays, joined along their first axis. A vector is one row."""
+    return concat([atleast_2d(piece) for piece in _pieces(tup)], 0, dtype=dtype, casting=casting)
+
+
+def dstack(tup: Sequence[Any]) -> NDArray:
+    """The arrays, joined along their third axis."""
+    return concat([atleast_3d(piece) for piece in _pieces(tup)], 2)
+
+
+def column_stack(tup: Sequence[Any]) -> NDArray:
+    """The arrays, joined along their second axis. A vector is one column."""
+    return concat([x if x.ndim > 1 else x.reshape(x.size, 1) for x in _pieces(tup)], 1)
+
+
+def append(arr: Any, values: Any, axis: SupportsIndex | None = None) -> NDArray:
+    """A new array of `arr` and then `values`, both flattened unless `axis` is given."""
+    return concat((arr, values), axis)
+
+
+def block(arrays: Any) -> NDArray:
+    """Assemble nested lists of blocks. The innermost lists are joined along the last axis."""
+    leaves: list[Any] = []
+    depth = _collect_blocks(arrays, leaves)
+    blocks = convert.arrays(leaves)
+    ndim = max(depth, *(piece.ndim for piece in blocks))
+    remaining = (piece[(None,) * (ndim - piece.ndim) + (...,)] for piece in blocks)
+
+    def assemble(nest: Any, levels: int) -> NDArray:
+        return (
+            concat([assemble(x, levels - 1) for x in nest], -levels) if levels else next(remaining)
+        )
+
+    return assemble(arrays, depth) if depth else blocks[0].copy()
+
+
+def _collect_blocks(nest: Any, leaves: list[Any]) -> int:
+    """Append the blocks in order, and return how deep they lie."""
+    if isinstance(nest, tuple):
+        raise TypeError("block takes nested lists, not tuples")
+    if not isinstance(nest, list):
+        leaves.append(nest)
+        return 0
+    depths = {_collect_blocks(item, leaves) for item in nest}
+    if len(depths) != 1:
+        raise ValueError("the lists of blocks must not be empty, and must be nested equally deep")
+    return depths.pop() + 1
+
+
+def unstack(x: Any, /, *, axis: SupportsIndex = 0) -> tuple[NDArray, ...]:
+    """A view for each position along `axis`."""
+    array = asarray(x)
+    if not array.ndim:
+        raise ValueError("cannot unstack a 0-d array")
+    along = as_axis(axis, array.ndim)
+    return tuple(array[(slice(None),) * along + (i, ...)] for i in range(array.shape[along]))
+
+
+def _is_count(indices_or_sections: Any) -> bool:
+    is_list = isinstance(indices_or_sections, list | tuple | range)
+    return not (is_list or getattr(indices_or_sections, "ndim", 0))
+
+
+def array_split(ary: Any, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[NDArray]:
+    """Views of the parts between indices, or of so many parts, the longer ones first."""
+    array = asarray(ary)
+    along = as_axis(axis, array.ndim)
+    if _is_count(indices_or_sections):
+        count = int(indices_or_sections)
+        if count <= 0:
+            raise ValueError(f"the number of sections must be positive, got {count}")
+        length, longer = divmod(array.shape[along], count)
+        cuts = tuple(part * length + min(part, longer) for part in range(1, count))
+    else:
+        is_array = isinstance(indices_or_sections, NDArray)
+        cuts = integers(indices_or_sections.tolist() if is_array else indices_or_sections)
+    bounds = itertools.pairwise((0, *cuts, None))
+    return [views.span(array, along, start, stop) for start, stop in bounds]
+
+
+def split(ary: Any, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[NDArray]:
+    """Views of the parts between indices, or of so many equal parts."""
+    array = asarray(ary)
+    extent = array.shape[as_axis(axis, array.ndim)]
+    if _is_count(indices_or_sections) and extent % int(indices_or_sections):
+        raise ValueError(f"cannot split {extent} into {indices_or_sections} equal sections")
+    return array_split(array, indices_or_sections, axis)
+
+
+def _with_dimensions(name: str, ary: Any, ndim: int) -> NDArray:
+    array = asarray(ary)
+    if array.ndim < ndim:
+        raise ValueError(f"{name} needs {ndim} or more dimensions, got shape {array.shape}")
+    return array
+
+
+def hsplit(ary: Any, indices_or_sections: Any) -> list[NDArray]:
+    """`split` along the second axis, or the only axis of a vector."""
+    array = _with_dimensions("hsplit", ary, 1)
+    return split(array, indices_or_sections, 1 if array.ndim > 1 else 0)
+
+
+def vsplit(ary: Any, indices_or_sections: Any) -> list[NDArray]:
+    """`split` along the first axis."""
+    return split(_with_dimensions("vsplit", ary, 2), indices_or_sections, 0)
+
+
+def dsplit(ary: Any, indices_or_sections: Any) -> list[NDArray]:
+    """`split` along the third axis."""
+    return split(_with_dimensions("dsplit", ary, 3), indices_or_sections, 2)

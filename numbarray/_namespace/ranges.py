@@ -1,0 +1,175 @@
+"""Evenly spaced values."""
+
+import math
+import operator
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from .._array import NDArray, convert, elementwise, views
+from .._dispatch.elementwise import ramp_call
+from .._logic import dtypes
+from .._logic.dtypes import DType
+from .._runtime.device import DeviceLike
+from .._runtime.kernel_cache import counters
+from .creation import asarray, empty
+from .data_types import result_type
+
+__all__ = ["arange", "geomspace", "linspace", "logspace"]
+
+
+def _ramp(count: int, dtype: DType, device: DeviceLike | None) -> NDArray:
+    """0, 1, 2 and so on."""
+    result = empty(count, dtype, device=device)
+    ramp_call(result._layout).launch(result._address, 0)
+    counters.launched += 1
+    return result
+
+
+def _number(value: Any) -> Any:
+    number = value.item() if isinstance(value, NDArray | np.ndarray | np.generic) else value
+    if not isinstance(number, int | float | complex):
+        raise TypeError(f"expected a number, got {type(value).__name__}")
+    return number
+
+
+def arange(
+    start: Any = None,
+    stop: Any = None,
+    step: Any = 1,
+    dtype: Any = None,
+    *,
+    device: DeviceLike | None = None,
+) -> NDArray:
+    """Values `step` apart, from `start` up to but not including `stop`."""
+    if start is None and stop is None:
+        raise TypeError("arange needs a stop")
+    if stop is None:
+        start, stop = 0, start
+    elif start is None:
+        start = 0
+    start, stop, step = map(_number, (start, stop, 1 if step is None else step))
+    whole = all(isinstance(value, int) for value in (start, stop, step))
+    fits = whole and all(-(2**63) <= value < 2**63 for value in (start, stop, step))
+    element = dtypes.as_dtype((dtypes.INT64 if fits else None) if dtype is None else dtype)
+    if step == 0:
+        raise ZeroDivisionError("the step of arange must not be zero")
+    length = -((start - stop) // step) if whole else (stop - start) / step
+    if not whole and (math.isnan(length) or length == math.inf):
+        raise ValueError(f"arange({start}, {stop}, {step}) has no finite length")
+    count = math.ceil(max(length, 0))
+    if start != stop and (start < stop) == (step > 0):
+        count = max(count, 1)  # The length may have underflowed.
+    if element == dtypes.BOOL and count > 2:
+        raise TypeError(f"a range of booleans has at most 2 elements, not {count}")
+    # As in NumPy, the step is the difference of the first two elements, in their own dtype.
+    first_two = np.array([start, start + step][:count], element)
+    if count <= 2:
+        return asarray(first_two, device=device)
+    computed = dtypes.widened(element)
+    first, delta = first_two.astype(computed)[0], np.diff(first_two.astype(computed))[0]
+    result = _ramp(count, computed, device)
+    if delta != 1:
+        result *= delta
+    if first != 0:
+        result += first
+    return result.astype(element, copy=False)
+
+
+def _ends(start: Any, stop: Any, device: DeviceLike | None) -> tuple[Any, Any, DType, DeviceLike]:
+    """The ends as arrays or NumPy scalars of one floating dtype, that dtype and their device."""
+    ends = [
+        x if type(x) in convert.SCALAR_TYPES else asarray(x, device=device) for x in (start, stop)
+    ]
+    ends, home = convert.operands(ends)
+    dtype = result_type(0.0, *ends)
+    first, last = (x.astype(dtype) if isinstance(x, NDArray) else dtype.type(x) for x in ends)
+    return first, last, dtype, device or home
+
+
+def linspace(
+    start: Any,
+    stop: Any,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: Any = None,
+    axis: SupportsIndex = 0,
+    *,
+    device: DeviceLike | None = None,
+) -> Any:
+    """`num` evenly spaced values from `start` to `stop`, and with `retstep` their spacing too.
+
+    If the ends are arrays, the values lie along a new `axis`.
+    """
+    count = operator.index(num)
+    if count < 0:
+        raise ValueError(f"the number of samples must not be negative, got {count}")
+    first, last, computed, device = _ends(start, stop, device)
+    intervals = count - 1 if endpoint else count
+    with np.errstate(all="ignore"):
+        distance = last - first
+        step = distance / intervals if intervals > 0 else distance
+    result = _ramp(count, computed, device)
+    # A step may underflow, though its multiples do not.
+    if isinstance(step, NDArray):
+        ramp = result.reshape(count, *[1] * step.ndim)
+        scaled = ramp / max(intervals, 1) * distance
+        result = elementwise.apply("where", ((step == 0).any(), scaled, ramp * step))
+    elif step == 0 and intervals > 0:
+        result /= intervals
+        result *= distance
+    else:
+        result *= step
+    result += first
+    if endpoint and count > 1:
+        result[-1] = last
+    element = computed if dtype is None else dtypes.as_dtype(dtype)
+    if element.kind in "iu":
+        result //= 1
+    result = views.move_axes(result.astype(element, copy=False), 0, axis)
+    if retstep:
+        return result, asarray(step if intervals > 0 else math.nan, device=device)
+    return result
+
+
+def logspace(
+    start: Any,
+    stop: Any,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    base: Any = 10.0,
+    dtype: Any = None,
+    axis: SupportsIndex = 0,
+    *,
+    device: DeviceLike | None = None,
+) -> NDArray:
+    """The number `base` to the powers that `linspace` gives."""
+    powers = _number(base) ** linspace(start, stop, num, endpoint, axis=axis, device=device)
+    return powers if dtype is None else powers.astype(dtype, copy=False)
+
+
+def geomspace(
+    start: Any,
+    stop: Any,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    dtype: Any = None,
+    *,
+    device: DeviceLike | None = None,
+) -> NDArray:
+    """`num` values in a constant ratio from `start` to `stop`, which are numbers."""
+    if device is None:
+        device = convert.operands((start, stop))[1]
+    computed = result_type(dtypes.FLOAT64, _number(start), _number(stop), dtype or 0.0)
+    first, last = computed.type(_number(start)), computed.type(_number(stop))
+    if first == 0 or last == 0:
+        raise ValueError("a geometric sequence cannot include zero")
+    direction = first / abs(first)
+    with np.errstate(all="ignore"):
+        exponents = np.log10(first / direction), np.log10(last / direction)
+    result = logspace(*exponents, num, endpoint, device=device) * direction
+    result[:1] = first
+    if endpoint and result.size > 1:
+        result[-1] = last
+    return result if dtype is None else result.astype(dtype, copy=False)
