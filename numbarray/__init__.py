@@ -59,9 +59,10 @@ from numpy import (
     ushort,
 )
 
-from . import backends, cpu, cuda, fft, linalg, random
+from . import backends, cpu, cuda, fft, lib, linalg, random, testing
 from ._array import NDArray
 from ._array.numpy_ufuncs import HostFallbackWarning
+from ._namespace.correlation import *
 from ._namespace.creation import *
 from ._namespace.cumulative import *
 from ._namespace.data_types import *
@@ -76,11 +77,15 @@ from ._namespace.joining import *
 from ._namespace.linear_algebra import *
 from ._namespace.manipulation import *
 from ._namespace.matrices import *
+from ._namespace.nan_reductions import *
+from ._namespace.padding import *
 from ._namespace.ranges import *
 from ._namespace.rearranging import *
 from ._namespace.sets import *
 from ._namespace.sorting import *
+from ._namespace.special_values import *
 from ._namespace.statistics import *
+from ._namespace.stride_tricks import *
 from ._namespace.synced import SyncedArray
 from ._runtime.device import Device, default_device, set_default_device
 from ._runtime.kernel_cache import kernel_stats
@@ -102,6 +107,8 @@ asanyarray = asarray
 bitwise_not = invert = bitwise_invert
 concatenate = concat
 conjugate = conj
+degrees, radians = rad2deg, deg2rad
+fix = trunc
 left_shift, right_shift = bitwise_left_shift, bitwise_right_shift
 mod = remainder
 power = pow

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
 
-from .._dispatch.call import check_shape
 from .._logic import dtypes
 from .._logic.dtypes import DType
+from .._logic.shapes import as_axis
 from .._logic.subscripts import Equation, Labels
-from . import convert, execute, matmul, ndarray, reduce, storage, views
+from . import convert, execute, matmul, ndarray, reduce, results, storage, views
 
 
 class Term(NamedTuple):
@@ -106,16 +106,17 @@ def tensordot(
 def dot(a: Any, b: Any, out: ndarray.NDArray | None) -> ndarray.NDArray:
     left, right = convert.arrays((a, b), out)
     if not (left.ndim and right.ndim):
-        return deliver(left * right, out)
+        return results.deliver(left * right, out)
     if right.ndim <= 2:
         return matmul.matmul(left, right, out)
-    return deliver(tensordot(left, right, [left.ndim - 1], [right.ndim - 2]), out)
+    return results.deliver(tensordot(left, right, [left.ndim - 1], [right.ndim - 2]), out)
 
 
-def deliver(result: ndarray.NDArray, out: ndarray.NDArray | None) -> ndarray.NDArray:
-    if out is None:
-        return result
-    check_shape(storage.prepare_write(out), result.shape)
-    if not dtypes.can_cast(result.dtype, out.dtype, "same_kind"):
-        raise TypeError(f"cannot cast a result of {result.dtype} to an out of {out.dtype}")
-    return execute.copy_into(out, result)
+def vecdot(
+    x1: Any, x2: Any, out: ndarray.NDArray | None = None, axis: SupportsIndex = -1
+) -> ndarray.NDArray:
+    a, b = convert.arrays((x1, x2), out)
+    if not (a.ndim and b.ndim) or a.shape[as_axis(axis, a.ndim)] != b.shape[as_axis(axis, b.ndim)]:
+        raise ValueError(f"vecdot: shapes {a.shape} and {b.shape} do not align on axis {axis}")
+    a, b = (views.move_axes(x, axis, -1) for x in (a.conj() if a.dtype.kind == "c" else a, b))
+    return results.deliver((a[..., None, :] @ b[..., None])[..., 0, 0], out)

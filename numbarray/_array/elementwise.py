@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from .._dispatch.call import Call
-from .._dispatch.elementwise import operation_call
+from .._dispatch.elementwise import Casting, Operand, operation_call
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.layout import MEMO_SIZE
+from .._logic.layout import MEMO_SIZE, dense
+from .._logic.shapes import broadcast_shapes
 from .._runtime.kernel_cache import counters
 from . import convert, execute, ndarray, reduce, storage
 
@@ -24,34 +25,61 @@ POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal", 1: "positive"}
 _new = object.__new__
 
 
-def _key(value: Any) -> Any:
+def operand_of(value: Any) -> Operand:
     return value._layout if isinstance(value, ndarray.NDArray) else type(value)
 
 
 def apply(
-    name: str, values: Sequence[Any], out: ndarray.NDArray | None = None, dtype: DType | None = None
+    name: str,
+    values: Sequence[Any],
+    out: ndarray.NDArray | None = None,
+    dtype: DType | None = None,
+    casting: Casting = "same_kind",
+    where: Any = True,
 ) -> ndarray.NDArray:
-    items, device = convert.operands(values, out)
+    """Where `where` is false, `out` keeps its elements, and a new result has zeros."""
+    mask = None
+    if where is True:
+        items, device = convert.operands(values, out)
+    else:
+        (*items, _), device = convert.operands((*values, where), out)
+        mask = convert.mask(where, device)
     if name == "pow":
-        name, items = _simplify_power(*items)
+        name, items = _simplify_power(items[0], items[1], mask)
     elif name in COMPARISONS and all(type(item) is int for item in items):
         items = [np.int8((items[0] > items[1]) - (items[0] < items[1])), 0]  # Of any size.
     elif name in COMPARISONS:
         items = [_comparable(*items), _comparable(*reversed(items))]
-    plan = partial(operation_call, name, tuple(map(_key, items)), device, dtype)
-    return execute.run_into(plan, items, out)
+    plan = partial(operation_call, name, tuple(map(operand_of, items)), device, dtype, casting)
+    if mask is None:
+        return execute.run_into(plan, items, out)
+    if out is None:
+        whole = plan(None).layout
+        shape = broadcast_shapes(whole.shape, mask.shape)
+        layout = whole if shape == whole.shape else dense(shape, whole.dtype, device)
+        out = execute.fill(storage.empty(layout), 0)
+    masked = partial(plan, masking=(mask._layout, out._layout))
+    return execute.run_into(masked, [*items, mask, out], out)
+
+
+def identity_for(dtype: DType) -> str:
+    """An operation that leaves elements of this dtype as they are."""
+    return "positive" if dtype.kind == "c" else "real"
 
 
 def _dtype_of(value: Any) -> Any:
     return value.dtype if isinstance(value, (ndarray.NDArray, np.generic)) else type(value)
 
 
-def _simplify_power(base: Any, exponent: Any) -> tuple[str, list[Any]]:
+def _simplify_power(
+    base: Any, exponent: Any, mask: ndarray.NDArray | None
+) -> tuple[str, list[Any]]:
     dtype = dtypes.promote(_dtype_of(base), _dtype_of(exponent))
     is_array = isinstance(exponent, ndarray.NDArray)
     if dtype.kind == "i":
         signed = is_array and exponent.size and exponent.dtype.kind == "i"
-        lowest = int(reduce.reduce("min", exponent)) if signed else 0 if is_array else exponent
+        used = apply("where", (mask, exponent, 0)) if signed and mask is not None else exponent
+        lowest = int(reduce.reduce("min", used)) if signed else 0 if is_array else exponent
         if lowest < 0:
             raise ValueError(f"integers to negative integer powers are not allowed, got {lowest}")
     is_plain = dtypes.kind(dtype) == "f" and not is_array and dtype is _dtype_of(base)
@@ -82,7 +110,8 @@ def _remember(calls: dict[Any, Call], name: str, values: Sequence[Any], key: Any
     if name != "pow" and len(devices) == 1 and len(arrays) + len(scalars) == len(values):
         if len(calls) >= MEMO_SIZE:
             calls.clear()
-        calls[key] = operation_call(name, tuple(map(_key, values)), devices.pop(), None, out)
+        operands = tuple(map(operand_of, values))
+        calls[key] = operation_call(name, operands, devices.pop(), None, "same_kind", out)
 
 
 def defers_to(other: Any) -> bool:
@@ -109,7 +138,7 @@ def unary(name: str) -> Callable[[Any], ndarray.NDArray]:
         call = calls.get(x._layout) if type(x) is array_type else None
         if call is None:
             result = apply(name, (x,))
-            _remember(calls, name, (x,), _key(x), None)
+            _remember(calls, name, (x,), operand_of(x), None)
             return result
         result = _new(array_type)
         result._buffer = buffer = call.take()
@@ -130,7 +159,7 @@ def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray
         if is_operator and (defers_to(a) or defers_to(b)):
             return NotImplemented
         result = apply(name, (a, b))
-        _remember(calls, name, (a, b), (_key(a), _key(b)), None)
+        _remember(calls, name, (a, b), (operand_of(a), operand_of(b)), None)
         return result
 
     def operate(a: Any, b: Any) -> ndarray.NDArray:

@@ -15,3 +15,12 @@ def matmul(a: Any, b: Any, out: ndarray.NDArray | None = None) -> ndarray.NDArra
         return execute.run(matmul_call(a._layout, b._layout, None), (a, b))
     a, b = convert.arrays((a, b), out)
     return execute.run_into(partial(matmul_call, a._layout, b._layout), (a, b), out)
+
+
+def matmul_as(
+    a: Any, b: Any, out: ndarray.NDArray | None = None, dtype: Any = None
+) -> ndarray.NDArray:
+    """The product of the factors after a cast to `dtype`, if that is given."""
+    if dtype is not None:
+        a, b = (x.astype(dtype, "K", "same_kind", copy=False) for x in convert.arrays((a, b), out))
+    return matmul(a, b, out)

@@ -415,9 +415,11 @@ class NDArray:
         dtype: Any = None,
         out: NDArray | None = None,
         keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> NDArray:
         """The sum over `axis`, at least as accurate as pairwise summation along any axis."""
-        return reduce.reduce("sum", self, axis, dtype, out, keepdims)
+        return reduce.reduce("sum", self, axis, dtype, out, keepdims, initial, where)
 
     def prod(
         self,
@@ -425,9 +427,11 @@ class NDArray:
         dtype: Any = None,
         out: NDArray | None = None,
         keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> NDArray:
         """The product over `axis`."""
-        return reduce.reduce("prod", self, axis, dtype, out, keepdims)
+        return reduce.reduce("prod", self, axis, dtype, out, keepdims, initial, where)
 
     def mean(
         self,
@@ -435,9 +439,11 @@ class NDArray:
         dtype: Any = None,
         out: NDArray | None = None,
         keepdims: bool = False,
+        *,
+        where: Any = True,
     ) -> NDArray:
         """The arithmetic mean over `axis`."""
-        return reduce.reduce("mean", self, axis, dtype, out, keepdims)
+        return reduce.reduce("mean", self, axis, dtype, out, keepdims, where=where)
 
     def trace(
         self,
@@ -451,28 +457,48 @@ class NDArray:
         return reduce.reduce("sum", views.diagonal(self, offset, axis1, axis2), -1, dtype, out)
 
     def max(
-        self, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+        self,
+        axis: AxesLike = None,
+        out: NDArray | None = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> NDArray:
         """The largest element over `axis`; NaN if there is one."""
-        return reduce.reduce("max", self, axis, None, out, keepdims)
+        return reduce.reduce("max", self, axis, None, out, keepdims, initial, where)
 
     def min(
-        self, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+        self,
+        axis: AxesLike = None,
+        out: NDArray | None = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> NDArray:
         """The smallest element over `axis`; NaN if there is one."""
-        return reduce.reduce("min", self, axis, None, out, keepdims)
+        return reduce.reduce("min", self, axis, None, out, keepdims, initial, where)
 
     def any(
-        self, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+        self,
+        axis: AxesLike = None,
+        out: NDArray | None = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
     ) -> NDArray:
         """Whether any element over `axis` is true."""
-        return reduce.reduce("any", self, axis, None, out, keepdims)
+        return reduce.reduce("any", self, axis, None, out, keepdims, where=where)
 
     def all(
-        self, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+        self,
+        axis: AxesLike = None,
+        out: NDArray | None = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
     ) -> NDArray:
         """Whether every element over `axis` is true."""
-        return reduce.reduce("all", self, axis, None, out, keepdims)
+        return reduce.reduce("all", self, axis, None, out, keepdims, where=where)
 
     def argmax(
         self,
@@ -502,10 +528,12 @@ class NDArray:
         ddof: float = 0,
         keepdims: bool = False,
         *,
+        where: Any = True,
+        mean: Any = None,
         correction: float | None = None,
     ) -> NDArray:
         """The variance over `axis`, dividing by the count less `ddof` (or `correction`)."""
-        return reduce.spread("var", self, axis, dtype, out, ddof, keepdims, correction)
+        return reduce.spread("var", self, axis, dtype, out, ddof, keepdims, where, mean, correction)
 
     def std(
         self,
@@ -515,7 +543,9 @@ class NDArray:
         ddof: float = 0,
         keepdims: bool = False,
         *,
+        where: Any = True,
+        mean: Any = None,
         correction: float | None = None,
     ) -> NDArray:
         """The standard deviation over `axis`: the square root of `var`."""
-        return reduce.spread("std", self, axis, dtype, out, ddof, keepdims, correction)
+        return reduce.spread("std", self, axis, dtype, out, ddof, keepdims, where, mean, correction)

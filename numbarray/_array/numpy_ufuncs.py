@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable, Set
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._logic import dtypes
 from .._runtime.device import as_device
 from .._scalar.table import OPERATIONS
-from . import convert, elementwise, matmul, ndarray, storage, transfer
+from . import contraction, convert, derived, elementwise, matmul, ndarray, storage, transfer, ufuncs
 
 _NAMES = {getattr(np, operation.numpy_name): name for name, operation in OPERATIONS.items()}
+_NAMES |= {getattr(np, name): name for name in derived.FUNCTIONS}
+_NAMES |= {np.radians: "deg2rad", np.degrees: "rad2deg"}
+# The options that each method takes here, besides `out`.
+_OPTIONS = {
+    "__call__": {"dtype", "where", "casting"},
+    "outer": {"dtype", "where", "casting"},
+    "reduce": {"axis", "dtype", "keepdims", "initial", "where"},
+    "accumulate": {"axis", "dtype"},
+    "at": set(),
+}
 
 
 class HostFallbackWarning(UserWarning):
@@ -26,20 +37,33 @@ def apply_ufunc(
 ) -> Any:
     if any(map(elementwise.defers_to, (*inputs, *filter(_is_given, options.get("out", ()))))):
         return NotImplemented
-    is_matmul = ufunc is np.matmul and options.keys() <= {"out"}
-    is_ours = ufunc in _NAMES and options.keys() <= {"out", "dtype"}
-    if method != "__call__" or not (is_ours or is_matmul):
+    worker = _worker(ufunc, method, inputs, options.keys() - {"out"})
+    if worker is None:
         return _on_host(ufunc, method, inputs, options)
-    (given,) = options.get("out", (None,))
-    out = given
-    if isinstance(given, np.ndarray):
-        out = convert.asarray(given, device=as_device("cpu"), copy=False)
-    if is_matmul:
-        result = matmul.matmul(inputs[0], inputs[1], out)
-    else:
-        dtype = None if options.get("dtype") is None else dtypes.as_dtype(options["dtype"])
-        result = elementwise.apply(_NAMES[ufunc], inputs, out, dtype)
-    return result if given is None else given
+    given = options.get("out", (None,))[0]
+    if given is None:
+        return worker(*inputs, **{name: options[name] for name in options.keys() - {"out"}})
+    is_numpy = isinstance(given, np.ndarray)
+    out = convert.asarray(given, device=as_device("cpu"), copy=False) if is_numpy else given
+    worker(*inputs, **options | {"out": out})
+    return given
+
+
+def _worker(
+    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: Set[str]
+) -> Callable[..., Any] | None:
+    """The function of ours that takes the call's inputs and options, if there is one."""
+    if ufunc is np.matmul:
+        return matmul.matmul_as if method == "__call__" and options <= {"dtype"} else None
+    if ufunc is np.vecdot:
+        return contraction.vecdot if method == "__call__" and options <= {"axis"} else None
+    if ufunc not in _NAMES or method not in _OPTIONS or not options <= _OPTIONS[method]:
+        return None
+    if method == "__call__":
+        return lambda *operands, **given: ufuncs.call(_NAMES[ufunc], operands, **given)
+    if method == "at" and not (ufunc.nin == 2 and isinstance(inputs[0], ndarray.NDArray)):
+        return None
+    return partial(ufuncs.METHODS[method], _NAMES[ufunc])
 
 
 def _is_given(value: Any) -> bool:

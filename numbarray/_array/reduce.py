@@ -10,12 +10,12 @@ from .._dispatch.reduce import LOCATING, reduction_call, result_dtype, result_la
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.shapes import AxesLike, as_axes, as_axis
-from . import execute, ndarray, storage, views
+from . import execute, masked, ndarray, results, storage, views
 
 SCRATCH_BYTES = 1 << 18  # The means of var and std may take this, or 1/256 of the input.
 
 
-def _axes(name: str, array: ndarray.NDArray, axis: Any) -> tuple[int, ...]:
+def reduced_axes(name: str, array: ndarray.NDArray, axis: Any) -> tuple[int, ...]:
     ndim = len(array._layout.shape)
     if axis is None:
         return tuple(range(ndim))
@@ -37,10 +37,14 @@ def reduce(
     dtype: Any = None,
     out: ndarray.NDArray | None = None,
     keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
 ) -> ndarray.NDArray:
     _check_device(array, out)
     requested = None if dtype is None else dtypes.as_dtype(dtype)
-    axes = _axes(name, array, axis)
+    axes = reduced_axes(name, array, axis)
+    if initial is not None or where is not True:
+        return masked.fold(name, array, axes, requested, out, bool(keepdims), initial, where)
     plan = partial(reduction_call, name, array._layout, axes, bool(keepdims), requested)
     return execute.run_into(plan, (array,), out)
 
@@ -53,15 +57,21 @@ def spread(
     out: ndarray.NDArray | None,
     ddof: float,
     keepdims: bool,
+    where: Any,
+    mean: Any,
     correction: float | None,
 ) -> ndarray.NDArray:
     """var or std, in two passes as in NumPy: the means, then the distances from them."""
     if correction is not None and ddof != 0:
         raise ValueError(f"give ddof or correction, not both: got {ddof} and {correction}")
     _check_device(array, out)
-    axes = _axes(name, array, axis)
+    axes = reduced_axes(name, array, axis)
     requested = None if dtype is None else dtypes.as_dtype(dtype)
     result_type = result_dtype(name, array.dtype, requested, None if out is None else out._layout)
+    offset = float(ddof if correction is None else correction)
+    if where is not True or mean is not None:
+        found = masked.spread(name, array, axes, result_type, offset, bool(keepdims), where, mean)
+        return results.deliver(found, out, "unsafe")
     layout = result_layout(array._layout, axes, bool(keepdims), result_type)
     if out is not None:
         check_shape(out._layout, layout.shape)
@@ -71,7 +81,6 @@ def spread(
     mean_type = dtypes.widened(result_type)
     if array.dtype.kind == "c":
         mean_type = dtypes.promote(mean_type, complex)
-    offset = float(ddof if correction is None else correction)
     budget = max(SCRATCH_BYTES, array.nbytes // 256)
     pending = [(array, result if keepdims else views.expand_dims(result, axes))]
     while pending:

@@ -11,7 +11,7 @@ from . import elementwise, execute, ndarray, storage
 
 
 def _unchanged(array: ndarray.NDArray, out: ndarray.NDArray | None) -> ndarray.NDArray:
-    return elementwise.apply("positive" if array.dtype.kind == "c" else "real", (array,), out)
+    return elementwise.apply(elementwise.identity_for(array.dtype), (array,), out)
 
 
 def clip(

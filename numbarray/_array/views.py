@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any, SupportsIndex
 
@@ -51,6 +52,14 @@ def move_axes(array: ndarray.NDArray, source: AxesLike, destination: AxesLike) -
     for place, axis in sorted(zip(places, moved, strict=True)):
         order.insert(place, axis)
     return permute(array, order)
+
+
+def merge_axes(array: ndarray.NDArray, axes: tuple[int, ...], place: int) -> ndarray.NDArray:
+    """Make one axis of `axes`, at `place` among the others. It copies if it must."""
+    others = [axis for axis in range(array.ndim) if axis not in axes]
+    shape = [array.shape[axis] for axis in others]
+    shape.insert(place, math.prod(array.shape[axis] for axis in axes))
+    return reshape(permute(array, (*others[:place], *axes, *others[place:])), shape, "C", None)
 
 
 def span(array: ndarray.NDArray, axis: int, start: int | None, stop: int | None) -> ndarray.NDArray:

@@ -26,17 +26,17 @@ def operation_call(
     operands: tuple[Operand, ...],
     device: Device,
     dtype: DType | None,
+    casting: Casting,
     out: Layout | None,
-    casting: Casting = "same_kind",
-    mask: Layout | None = None,
+    masking: tuple[Layout, Layout] | None = None,
 ) -> Call:
-    """With a `mask`, which needs an `out`, the inputs end with it and with what `out` holds."""
+    """`masking` is two more inputs: a mask, and the elements to store where it is false."""
     *computed, result = loop_dtypes(name, operands, dtype, casting)
     arrays = [x if isinstance(x, Layout) else None for x in operands]
     inputs = [x.dtype if x else d for x, d in zip(arrays, computed, strict=True)]
-    if mask and out:
-        arrays += [mask, out]
-        inputs += [mask.dtype, out.dtype]
+    if masking:
+        arrays += masking
+        inputs += [x.dtype for x in masking]
     builder = ExpressionBuilder(*inputs)
     value = builder.apply(name, tuple(map(builder.cast, range(len(operands)), computed)), result)
 
@@ -49,7 +49,7 @@ def operation_call(
         _check_cast(name, "output", result, out.dtype, casting)
         check_shape(out, broadcast_shapes(*shapes, out.shape))
     value = builder.cast(value, out.dtype)
-    if mask:
+    if masking:
         value = builder.apply("where", (len(operands), value, len(operands) + 1), out.dtype)
     return _expression_call(builder.finish(value), out, arrays)
 
@@ -68,10 +68,17 @@ def loop_dtypes(
         found = rule([dtype] * len(given), dtype)
     is_checked = dtype is not None or casting != "same_kind"
     if is_checked and not name.startswith("logical_"):  # Anything has a truth value.
-        for source, target in zip(given, found, strict=False):
-            source = dtypes.promote(source, target) if isinstance(source, type) else source
-            _check_cast(name, "input", source, target, casting)
+        check_inputs(name, operands, found[:-1], casting)
     return found
+
+
+def check_inputs(
+    name: str, operands: Sequence[Operand], computed: Sequence[DType], casting: Casting
+) -> None:
+    for operand, target in zip(operands, computed, strict=True):
+        source = operand.dtype if isinstance(operand, Layout) else promotable(operand)
+        source = dtypes.promote(source, target) if isinstance(source, type) else source
+        _check_cast(name, "input", source, target, casting)
 
 
 def _check_cast(name: str, side: str, source: DType, target: DType, casting: Casting) -> None:

@@ -17,6 +17,14 @@ from .call import Call, check_shape, do_nothing, hazard
 from .elementwise import copy_call
 
 LOCATING = ("argmax", "argmin")
+FOLDING_OPERATIONS = {
+    "sum": "add",
+    "prod": "multiply",
+    "max": "maximum",
+    "min": "minimum",
+    "all": "logical_and",
+    "any": "logical_or",
+}
 _OF_NOTHING = {"sum": 0, "prod": 1, "any": False, "all": True}
 
 

@@ -67,7 +67,7 @@ def _strict_dtype(value: Any) -> DType:
 
 
 def isdtype(dtype: Any, kind: Any) -> bool:
-    """Whether `dtype` is of a kind: a dtype, a name such as "real floating", or a tuple of those."""
+    """Whether `dtype` is of a kind: a dtype, a name such as "integral", or a tuple of those."""
     element = _strict_dtype(dtype)
 
     def matches(wanted: Any) -> bool:

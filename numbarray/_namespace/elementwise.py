@@ -1,64 +1,92 @@
 """Elementwise functions."""
 
-from typing import Any, Protocol, SupportsIndex
+import math
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Protocol, SupportsIndex, TypedDict, Unpack
 
-from .._array import NDArray, elementwise
-from .._logic.dtypes import as_dtype
+from .._array import NDArray, derived, elementwise, ufuncs
+from .._dispatch.elementwise import Casting
 from .creation import asarray
 
 __all__ = [
-    "abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "bitwise_and",
-    "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
-    "ceil", "clip", "conj", "copysign", "cos", "cosh", "divide", "equal", "exp", "expm1",
-    "floor", "floor_divide", "greater", "greater_equal", "hypot", "imag", "isfinite", "isinf",
-    "isnan", "less", "less_equal", "log", "log10", "log1p", "log2", "logaddexp", "logical_and",
-    "logical_not", "logical_or", "logical_xor", "maximum", "minimum", "multiply", "negative",
-    "nextafter", "not_equal", "positive", "pow", "real", "reciprocal", "remainder", "rint",
-    "round", "sign", "signbit", "sin", "sinh", "sqrt", "square", "subtract", "tan", "tanh",
-    "trunc", "where",
+    "abs", "acos", "acosh", "add", "angle", "asin", "asinh", "atan", "atan2", "atanh",
+    "bitwise_and", "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift",
+    "bitwise_xor", "ceil", "clip", "conj", "copysign", "cos", "cosh", "deg2rad", "divide", "divmod",
+    "equal", "exp", "exp2", "expm1", "fabs", "float_power", "floor", "floor_divide", "fmax", "fmin",
+    "fmod", "greater", "greater_equal", "heaviside", "hypot", "imag", "iscomplex", "isfinite",
+    "isinf", "isnan", "isreal", "less", "less_equal", "log", "log10", "log1p", "log2", "logaddexp",
+    "logical_and", "logical_not", "logical_or", "logical_xor", "maximum", "minimum", "multiply",
+    "negative", "nextafter", "not_equal", "positive", "pow", "rad2deg", "real", "reciprocal",
+    "remainder", "rint", "round", "sign", "signbit", "sin", "sinc", "sinh", "sqrt", "square",
+    "subtract", "tan", "tanh", "trunc", "where",
 ]  # fmt: skip
 
 
+class Options(TypedDict, total=False):
+    dtype: Any
+    where: Any
+    casting: Casting
+
+
 class Unary(Protocol):
-    def __call__(self, x: Any, /, out: NDArray | None = None, *, dtype: Any = None) -> NDArray: ...
-
-
-class Binary(Protocol):
     def __call__(
-        self, x1: Any, x2: Any, /, out: NDArray | None = None, *, dtype: Any = None
+        self, x: Any, /, out: NDArray | None = None, **options: Unpack[Options]
     ) -> NDArray: ...
 
 
-def _named(function: Any, name: str, meaning: str) -> Any:
+class Binary(Protocol):
+    reduce: Callable[..., NDArray]
+    accumulate: Callable[..., NDArray]
+    outer: Callable[..., NDArray]
+    at: Callable[..., None]
+
+    def __call__(
+        self, x1: Any, x2: Any, /, out: NDArray | None = None, **options: Unpack[Options]
+    ) -> NDArray: ...
+
+
+_OPTIONS = """`out` receives the result, `dtype=` is its dtype, and `casting=` the rule for conversions.
+Where `where=` is false, `out` keeps its elements."""
+
+
+# These are plain functions with attributes, since calling an instance of a class takes longer.
+def _named(function: Any, name: str, meaning: str, methods: Iterable[str]) -> Any:
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"{meaning}, for each element. `out` receives it; `dtype` is its dtype."
+    function.__doc__ = f"{meaning}, for each element.\n\n{_OPTIONS}"
+    for method in methods:
+        bound = partial(ufuncs.METHODS[method], name)
+        bound.__doc__ = bound.func.__doc__
+        setattr(function, method, bound)
     return function
 
 
-def _with_options(name: str, operands: tuple[Any, ...], out: Any, dtype: Any) -> NDArray:
-    if isinstance(out, tuple) and len(out) == 1:  # As NumPy's ufuncs accept it.
-        out = out[0]
-    return elementwise.apply(name, operands, out, None if dtype is None else as_dtype(dtype))
+def _plain(name: str, short_cut: Callable[[str], Any]) -> Callable[..., NDArray]:
+    if name in derived.FUNCTIONS:
+        return lambda *operands: ufuncs.call(name, operands)
+    return short_cut(name)
 
 
 def _unary(name: str, meaning: str) -> Unary:
-    plain = elementwise.unary(name)
+    plain = _plain(name, elementwise.unary)
 
-    def function(x: Any, /, out: NDArray | None = None, *, dtype: Any = None) -> NDArray:
-        return plain(x) if out is None and dtype is None else _with_options(name, (x,), out, dtype)
+    def function(x: Any, /, out: NDArray | None = None, **options: Unpack[Options]) -> NDArray:
+        return plain(x) if out is None and not options else ufuncs.call(name, (x,), out, **options)
 
-    return _named(function, name, meaning)
+    return _named(function, name, meaning, ())
 
 
 def _binary(name: str, meaning: str) -> Binary:
-    plain = elementwise.binary(name)
+    plain = _plain(name, elementwise.binary)
 
-    def function(x1: Any, x2: Any, /, out: NDArray | None = None, *, dtype: Any = None) -> NDArray:
-        if out is None and dtype is None:
+    def function(
+        x1: Any, x2: Any, /, out: NDArray | None = None, **options: Unpack[Options]
+    ) -> NDArray:
+        if out is None and not options:
             return plain(x1, x2)
-        return _with_options(name, (x1, x2), out, dtype)
+        return ufuncs.call(name, (x1, x2), out, **options)
 
-    return _named(function, name, meaning)
+    return _named(function, name, meaning, ufuncs.METHODS)
 
 
 abs = _unary("abs", "The absolute value")
@@ -73,8 +101,11 @@ ceil = _unary("ceil", "The nearest whole number above or equal")
 conj = _unary("conj", "The complex conjugate")
 cos = _unary("cos", "The cosine")
 cosh = _unary("cosh", "The hyperbolic cosine")
+deg2rad = _unary("deg2rad", "Degrees as radians")
 exp = _unary("exp", "The exponential")
+exp2 = _unary("exp2", "2 ** x")
 expm1 = _unary("expm1", "exp(x) - 1, accurate near zero")
+fabs = _unary("fabs", "The absolute value, as a float")
 floor = _unary("floor", "The nearest whole number below or equal")
 isfinite = _unary("isfinite", "Whether it is neither infinite nor NaN")
 isinf = _unary("isinf", "Whether it is infinite")
@@ -86,6 +117,7 @@ log2 = _unary("log2", "The logarithm to base 2")
 logical_not = _unary("logical_not", "Whether it is zero")
 negative = _unary("negative", "-x")
 positive = _unary("positive", "+x")
+rad2deg = _unary("rad2deg", "Radians as degrees")
 reciprocal = _unary("reciprocal", "1 / x, in the dtype of x")
 rint = _unary("rint", "The nearest whole float, with ties to even")
 sign = _unary("sign", "-1, 0 or 1, or x / |x| if it is complex")
@@ -108,9 +140,14 @@ bitwise_xor = _binary("bitwise_xor", "x1 ^ x2")
 copysign = _binary("copysign", "The size of x1 with the sign of x2")
 divide = _binary("divide", "x1 / x2")
 equal = _binary("equal", "x1 == x2")
+float_power = _binary("float_power", "x1 ** x2, in at least float64")
 floor_divide = _binary("floor_divide", "x1 // x2")
+fmax = _binary("fmax", "The larger, or the one that is not NaN")
+fmin = _binary("fmin", "The smaller, or the one that is not NaN")
+fmod = _binary("fmod", "The remainder with the sign of x1")
 greater = _binary("greater", "x1 > x2")
 greater_equal = _binary("greater_equal", "x1 >= x2")
+heaviside = _binary("heaviside", "0 below zero, 1 above, and x2 where x1 is zero")
 hypot = _binary("hypot", "sqrt(x1**2 + x2**2), without overflow")
 less = _binary("less", "x1 < x2")
 less_equal = _binary("less_equal", "x1 <= x2")
@@ -136,6 +173,34 @@ def real(x: Any, /, out: NDArray | None = None) -> NDArray:
 def imag(x: Any, /, out: NDArray | None = None) -> NDArray:
     """The imaginary part, as a view unless `out` is given."""
     return asarray(x).imag if out is None else elementwise.apply("imag", (x,), out)
+
+
+def angle(z: Any, deg: bool = False) -> NDArray:
+    """The angle of each complex number, in radians unless `deg`."""
+    array = asarray(z)
+    radians = atan2(array.imag if array.dtype.kind == "c" else 0, array.real)
+    return rad2deg(radians) if deg else radians
+
+
+def isreal(x: Any) -> NDArray:
+    """Whether each imaginary part is zero."""
+    return imag(x) == 0
+
+
+def iscomplex(x: Any) -> NDArray:
+    """Whether each imaginary part is not zero."""
+    return imag(x) != 0
+
+
+def sinc(x: Any) -> NDArray:
+    """sin(pi x) / (pi x), which is 1 at zero."""
+    turn = asarray(x) * math.pi
+    return where(turn == 0, 1, sin(turn) / turn)
+
+
+def divmod(x1: Any, x2: Any, /) -> tuple[NDArray, NDArray]:
+    """x1 // x2 and x1 % x2."""
+    return floor_divide(x1, x2), remainder(x1, x2)
 
 
 def round(x: Any, /, decimals: SupportsIndex = 0, out: NDArray | None = None) -> NDArray:

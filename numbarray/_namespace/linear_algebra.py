@@ -3,19 +3,21 @@
 import operator
 from typing import Any, SupportsIndex
 
-from .._array import NDArray, contraction, convert, elementwise, views
+from .._array import NDArray, contraction, convert, elementwise, results, views
 from .._array import matmul as products
 from .._logic import dtypes, subscripts
-from .._logic.shapes import as_axes, as_axis
+from .._logic.shapes import as_axes
 from .creation import asarray
-from .manipulation import moveaxis
 
-__all__ = ["dot", "einsum", "matmul", "matrix_transpose", "outer", "tensordot", "vecdot"]
+__all__ = [
+    "dot", "einsum", "inner", "kron", "matmul", "matrix_transpose", "outer", "tensordot", "vdot",
+    "vecdot",
+]  # fmt: skip
 
 
-def matmul(x1: Any, x2: Any, /, out: NDArray | None = None) -> NDArray:
+def matmul(x1: Any, x2: Any, /, out: NDArray | None = None, *, dtype: Any = None) -> NDArray:
     """The matrix product. Leading axes are batches, which broadcast; a vector is allowed."""
-    return products.matmul(x1, x2, out)
+    return products.matmul(x1, x2, out) if dtype is None else products.matmul_as(x1, x2, out, dtype)
 
 
 def matrix_transpose(x: Any, /) -> NDArray:
@@ -30,11 +32,30 @@ def dot(a: Any, b: Any, /, out: NDArray | None = None) -> NDArray:
 
 def vecdot(x1: Any, x2: Any, /, out: NDArray | None = None, *, axis: SupportsIndex = -1) -> NDArray:
     """The sum of `conj(x1) * x2` along `axis`. The other axes broadcast."""
-    a, b = convert.arrays((x1, x2), out)
-    if not (a.ndim and b.ndim) or a.shape[as_axis(axis, a.ndim)] != b.shape[as_axis(axis, b.ndim)]:
-        raise ValueError(f"vecdot: shapes {a.shape} and {b.shape} do not align on axis {axis}")
-    a, b = (moveaxis(x, axis, -1) for x in (a.conj() if a.dtype.kind == "c" else a, b))
-    return contraction.deliver((a[..., None, :] @ b[..., None])[..., 0, 0], out)
+    return contraction.vecdot(x1, x2, out, axis)
+
+
+def vdot(a: Any, b: Any, /) -> NDArray:
+    """The sum of `conj(a) * b` over two arrays of one size, flattened."""
+    left, right = convert.arrays((a, b))
+    return vecdot(left.reshape(-1), right.reshape(-1))
+
+
+def inner(a: Any, b: Any, /) -> NDArray:
+    """The sum of products over the last axis of each."""
+    left, right = convert.arrays((a, b))
+    return tensordot(left, right, (-1, -1)) if left.ndim and right.ndim else left * right
+
+
+def kron(a: Any, b: Any) -> NDArray:
+    """The Kronecker product: a block for each element of `a`, which is that element times `b`."""
+    left, right = convert.arrays((a, b))
+    ndim = max(left.ndim, right.ndim)
+    blocks, within = ((1,) * (ndim - x.ndim) + x.shape for x in (left, right))
+    product = left.reshape([n for extent in blocks for n in (extent, 1)]) * right.reshape(
+        [n for extent in within for n in (1, extent)]
+    )
+    return product.reshape(list(map(operator.mul, blocks, within)))
 
 
 def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> NDArray:
@@ -81,4 +102,4 @@ def einsum(
         given, common = dtypes.promote(*(array.dtype for array in arrays)), dtypes.as_dtype(dtype)
         if not dtypes.can_cast(given, common):
             raise TypeError(f"einsum cannot safely cast its operands from {given} to {common}")
-    return contraction.deliver(contraction.evaluate(equation, arrays, common), out)
+    return results.deliver(contraction.evaluate(equation, arrays, common), out)

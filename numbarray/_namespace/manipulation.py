@@ -141,9 +141,9 @@ def copyto(dst: NDArray, src: Any, casting: Casting = "same_kind", where: Any = 
 
 def _outline(a: Any) -> Any:
     """Something with the shape of `a`, made without moving any array."""
-    if isinstance(a, list | tuple):
-        return asarray(a, device=None if convert.first_array(a) else "cpu")
-    return a if hasattr(a, "shape") else np.asarray(a)
+    if hasattr(a, "shape"):
+        return a
+    return asarray(a) if convert.first_array(a) else np.asarray(a)
 
 
 def shape(a: Any) -> tuple[int, ...]:

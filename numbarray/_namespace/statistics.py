@@ -5,9 +5,11 @@ from typing import Any, SupportsIndex
 from .._array import NDArray
 from .._logic.shapes import AxesLike
 from .creation import asarray
+from .elementwise import subtract
 
 __all__ = [
-    "all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "std", "sum", "var",
+    "all", "any", "argmax", "argmin", "count_nonzero", "max", "mean", "min", "prod", "ptp", "std",
+    "sum", "var",
 ]  # fmt: skip
 
 
@@ -18,9 +20,11 @@ def sum(
     dtype: Any = None,
     out: NDArray | None = None,
     keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
 ) -> NDArray:
     """The sum over `axis`, at least as accurate as pairwise summation along any axis."""
-    return asarray(x).sum(axis, dtype, out, keepdims)
+    return asarray(x).sum(axis, dtype, out, keepdims, initial, where)
 
 
 def prod(
@@ -30,9 +34,11 @@ def prod(
     dtype: Any = None,
     out: NDArray | None = None,
     keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
 ) -> NDArray:
     """The product over `axis`."""
-    return asarray(x).prod(axis, dtype, out, keepdims)
+    return asarray(x).prod(axis, dtype, out, keepdims, initial, where)
 
 
 def mean(
@@ -42,9 +48,11 @@ def mean(
     dtype: Any = None,
     out: NDArray | None = None,
     keepdims: bool = False,
+    *,
+    where: Any = True,
 ) -> NDArray:
     """The arithmetic mean over `axis`."""
-    return asarray(x).mean(axis, dtype, out, keepdims)
+    return asarray(x).mean(axis, dtype, out, keepdims, where=where)
 
 
 def var(
@@ -56,10 +64,14 @@ def var(
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: Any = True,
+    mean: Any = None,
     correction: float | None = None,
 ) -> NDArray:
     """The variance over `axis`, dividing by the count less `ddof` (or `correction`)."""
-    return asarray(x).var(axis, dtype, out, ddof, keepdims, correction=correction)
+    return asarray(x).var(
+        axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction
+    )
 
 
 def std(
@@ -71,38 +83,66 @@ def std(
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: Any = True,
+    mean: Any = None,
     correction: float | None = None,
 ) -> NDArray:
     """The standard deviation over `axis`: the square root of `var`."""
-    return asarray(x).std(axis, dtype, out, ddof, keepdims, correction=correction)
+    return asarray(x).std(
+        axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction
+    )
 
 
 def max(
-    x: Any, /, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+    x: Any,
+    /,
+    axis: AxesLike = None,
+    out: NDArray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
 ) -> NDArray:
     """The largest element over `axis`; NaN if there is one."""
-    return asarray(x).max(axis, out, keepdims)
+    return asarray(x).max(axis, out, keepdims, initial, where)
 
 
 def min(
-    x: Any, /, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+    x: Any,
+    /,
+    axis: AxesLike = None,
+    out: NDArray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
 ) -> NDArray:
     """The smallest element over `axis`; NaN if there is one."""
-    return asarray(x).min(axis, out, keepdims)
+    return asarray(x).min(axis, out, keepdims, initial, where)
 
 
 def any(
-    x: Any, /, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+    x: Any,
+    /,
+    axis: AxesLike = None,
+    out: NDArray | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
 ) -> NDArray:
     """Whether any element over `axis` is true."""
-    return asarray(x).any(axis, out, keepdims)
+    return asarray(x).any(axis, out, keepdims, where=where)
 
 
 def all(
-    x: Any, /, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+    x: Any,
+    /,
+    axis: AxesLike = None,
+    out: NDArray | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
 ) -> NDArray:
     """Whether every element over `axis` is true."""
-    return asarray(x).all(axis, out, keepdims)
+    return asarray(x).all(axis, out, keepdims, where=where)
 
 
 def argmax(
@@ -127,3 +167,16 @@ def argmin(
 ) -> NDArray:
     """The index of the first smallest element, or of the first NaN."""
     return asarray(x).argmin(axis, out, keepdims=keepdims)
+
+
+def ptp(
+    a: Any, axis: AxesLike = None, out: NDArray | None = None, keepdims: bool = False
+) -> NDArray:
+    """The largest element less the smallest."""
+    array = asarray(a)
+    return subtract(array.max(axis, None, keepdims), array.min(axis, None, keepdims), out)
+
+
+def count_nonzero(x: Any, /, axis: AxesLike = None, *, keepdims: bool = False) -> NDArray:
+    """The number of elements over `axis` that are not zero."""
+    return asarray(x, bool).sum(axis, keepdims=keepdims)

@@ -1,0 +1,163 @@
+"""Weighted means, covariance, and sliding products of vectors."""
+
+from typing import Any, Literal
+
+from .._array import NDArray, convert, striding
+from .._logic import dtypes
+from .._logic.shapes import AxesLike, as_axes
+from .creation import asarray, full_like, zeros
+from .elementwise import sqrt
+from .joining import concat
+from .manipulation import atleast_1d, atleast_2d, moveaxis
+
+__all__ = ["average", "convolve", "corrcoef", "correlate", "cov"]
+
+Mode = Literal["full", "same", "valid"]
+
+
+def average(
+    a: Any,
+    axis: AxesLike = None,
+    weights: Any = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Any:
+    """The mean by `weights`, and with `returned` their sum too.
+
+    The weights have the shape of `a`, or that of its axes `axis`.
+    """
+    if weights is None:
+        array = asarray(a)
+        mean = array.mean(axis, keepdims=keepdims)
+        return (mean, full_like(mean, array.size / max(mean.size, 1))) if returned else mean
+    array, given = convert.arrays((a, weights))
+    spread = given if given.shape == array.shape else _along_axes(given, array, axis)
+    dtype = dtypes.promote(array.dtype, given.dtype)
+    if array.dtype.kind in "biu":
+        dtype = dtypes.promote(dtype, dtypes.FLOAT64)
+    total = spread.sum(axis, dtype, keepdims=keepdims)
+    if not total.all():
+        raise ZeroDivisionError("the weights sum to zero, so they cannot be normalized")
+    mean = (array.astype(dtype, copy=False) * spread).sum(axis, keepdims=keepdims) / total
+    return (mean, full_like(mean, total)) if returned else mean
+
+
+def _along_axes(weights: NDArray, array: NDArray, axis: AxesLike) -> NDArray:
+    if axis is None:
+        raise TypeError(f"weights of shape {weights.shape} for shape {array.shape} need an axis")
+    axes = as_axes(axis, array.ndim)
+    if weights.shape != tuple(array.shape[along] for along in axes):
+        raise ValueError(
+            f"weights of shape {weights.shape} do not fit axes {axes} of {array.shape}"
+        )
+    return moveaxis(weights[(..., *[None] * (array.ndim - len(axes)))], range(len(axes)), axes)
+
+
+def _variables(array: NDArray, rowvar: bool) -> NDArray:
+    """A row for each variable."""
+    if array.ndim > 2:
+        raise ValueError(f"cov takes at most two dimensions, got shape {array.shape}")
+    return array.T if array.ndim == 2 and not rowvar else atleast_2d(array)
+
+
+def _observation_weights(name: str, weights: Any, data: NDArray) -> NDArray:
+    values = convert.arrays((weights, data))[0].astype(dtypes.FLOAT64, copy=False)
+    if name == "fweights" and (values != values.round()).any():
+        raise TypeError("fweights must be whole numbers")
+    if values.shape != data.shape[1:]:
+        raise RuntimeError(f"{name} of shape {values.shape} for {data.shape[1]} observations")
+    if (values < 0).any():
+        raise ValueError(f"{name} cannot be negative")
+    return values
+
+
+def cov(
+    m: Any,
+    y: Any = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: Any = None,
+    aweights: Any = None,
+    *,
+    dtype: Any = None,
+) -> NDArray:
+    """The covariance matrix of the variables in `m` and `y`: their rows, or else their columns.
+
+    `fweights` counts how often each observation was made, and `aweights` says how much it matters.
+    """
+    if ddof is not None and ddof != int(ddof):
+        raise ValueError(f"ddof must be an integer, got {ddof}")
+    given = convert.arrays((m,) if y is None else (m, y))
+    if dtype is None:
+        dtype = dtypes.promote(dtypes.FLOAT64, *(array.dtype for array in given))
+    if y is not None and given[1].shape[:1] == (1,):  # As in NumPy, one row of y is one variable.
+        given[1] = given[1][0]
+    data = concat([_variables(x, rowvar) for x in given], dtype=dtype, casting="unsafe")
+    lost = int(not bias) if ddof is None else ddof
+    if fweights is None and aweights is None:
+        data -= data.mean(1, keepdims=True)
+        weighted, divisor = data, max(data.shape[1] - lost, 0)
+    else:
+        counts = 1 if fweights is None else _observation_weights("fweights", fweights, data)
+        shares = 1 if aweights is None else _observation_weights("aweights", aweights, data)
+        weights: Any = counts * shares
+        data -= average(data, 1, weights, keepdims=True)
+        total = weights.sum()
+        weighted = data * weights
+        divisor = (total - lost * (weights * shares).sum() / total).clip(0)
+    result = data @ (weighted.conj() if data.dtype.kind == "c" else weighted).T
+    result /= divisor
+    return result.squeeze()
+
+
+def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -> NDArray:
+    """Pearson's correlation coefficients of the variables, which are given as for `cov`."""
+    result = cov(x, y, rowvar, dtype=dtype)
+    if not result.ndim:
+        return result / result
+    deviations = sqrt(result.diagonal().real)
+    result /= deviations[:, None]
+    result /= deviations
+    for part in (result.real, result.imag) if result.dtype.kind == "c" else (result,):
+        part.clip(-1, 1, out=part)  # Rounding may have gone past them.
+    return result
+
+
+def _vectors(a: Any, v: Any, mode: str) -> list[NDArray]:
+    if mode not in ("full", "same", "valid"):
+        raise ValueError(f"mode must be 'full', 'same' or 'valid', got {mode!r}")
+    vectors = [atleast_1d(x) for x in convert.arrays((a, v))]
+    for vector in vectors:
+        if vector.ndim != 1 or not vector.size:
+            raise ValueError(f"expected a vector that is not empty, got shape {vector.shape}")
+    return vectors
+
+
+def _sliding_products(signal: NDArray, kernel: NDArray, mode: str) -> NDArray:
+    """The dot product of `kernel` with each window of `signal`, which is at least as long."""
+    reach = kernel.size - 1
+    before = {"full": reach, "same": kernel.size // 2, "valid": 0}[mode]
+    if before:
+        after = reach if mode == "full" else reach - before
+        padded = zeros(before + signal.size + after, signal.dtype, device=signal.device)
+        padded[before : before + signal.size] = signal
+        signal = padded
+    return striding.windows(signal, kernel.size, 0) @ kernel
+
+
+def convolve(a: Any, v: Any, mode: Mode = "full") -> NDArray:
+    """The convolution of two vectors: wherever they meet, the longer's length, or full overlaps."""
+    longer, shorter = sorted(_vectors(a, v, mode), key=len, reverse=True)
+    return _sliding_products(longer, shorter[::-1], mode)
+
+
+def correlate(a: Any, v: Any, mode: Mode = "valid") -> NDArray:
+    """The sum of `a[n + k] * conj(v[n])` for each shift `k`. The modes are those of `convolve`."""
+    signal, kernel = _vectors(a, v, mode)
+    if kernel.dtype.kind == "c":
+        kernel = kernel.conj()
+    if signal.size < kernel.size:
+        return _sliding_products(kernel, signal, mode)[::-1].copy()
+    return _sliding_products(signal, kernel, mode)

@@ -1,0 +1,5 @@
+"""Functions under the names that they have in `numpy.lib`."""
+
+from . import stride_tricks
+
+__all__ = ["stride_tricks"]
