@@ -62,7 +62,8 @@ from numpy import (
 from . import backends, cpu, cuda, fft, lib, linalg, random, testing
 from ._array import NDArray
 from ._array.numpy_ufuncs import HostFallbackWarning
-from ._namespace.correlation import *
+from ._namespace.convolution import *
+from ._namespace.covariance import *
 from ._namespace.creation import *
 from ._namespace.cumulative import *
 from ._namespace.data_types import *
@@ -71,16 +72,21 @@ from ._namespace.elementwise import *
 from ._namespace.fallback import module_attribute as __getattr__
 from ._namespace.files import *
 from ._namespace.grids import *
+from ._namespace.histograms import *
 from ._namespace.indexing import *
 from ._namespace.inspection import NamespaceInfo as __array_namespace_info__
+from ._namespace.interpolation import *
 from ._namespace.joining import *
 from ._namespace.linear_algebra import *
 from ._namespace.manipulation import *
 from ._namespace.matrices import *
 from ._namespace.nan_reductions import *
 from ._namespace.padding import *
+from ._namespace.positions import *
+from ._namespace.quantiles import *
 from ._namespace.ranges import *
 from ._namespace.rearranging import *
+from ._namespace.selecting import *
 from ._namespace.sets import *
 from ._namespace.sorting import *
 from ._namespace.special_values import *

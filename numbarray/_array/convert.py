@@ -15,7 +15,7 @@ from .._logic.layout import dense, strided
 from .._runtime.device import Device, as_device
 from .._runtime.host_memory import address_of
 from .._runtime.pool import PooledBuffer
-from . import execute, ndarray, sharing, storage, transfer
+from . import execute, flat, ndarray, sharing, storage, transfer
 
 SCALAR_TYPES = frozenset([bool, int, float, complex, *(d.type for d in dtypes.SUPPORTED)])
 
@@ -48,9 +48,11 @@ def asarray(
 
 
 def _device_array(source: Any) -> ndarray.NDArray | None:
-    """Another library's array on a GPU, shared; None for anything else."""
+    """Another library's array on a GPU, shared, or our `flat`; None for anything else."""
     if isinstance(source, (np.ndarray, np.generic, list, tuple)):
         return None
+    if isinstance(source, flat.Flat):
+        return source.base.ravel()
     # DLPack comes first, because PyTorch's CUDA array interface names no stream.
     if hasattr(source, "__dlpack_device__") and not sharing.is_on_host(source):
         return sharing.from_dlpack(source, None, None)
@@ -139,6 +141,11 @@ def arrays(values: Sequence[Any], out: Any = None) -> list[ndarray.NDArray]:
     """As `operands`, for operations in which a scalar is a 0-d array."""
     items, device = operands(values, out)
     return [asarray(item, None, device) for item in items]
+
+
+def common_dtype(items: Sequence[Any]) -> DType:
+    """The dtype of arithmetic on what `operands` returns."""
+    return dtypes.promote(*(getattr(item, "dtype", type(item)) for item in items))
 
 
 def mask(where: Any, device: Device) -> ndarray.NDArray:

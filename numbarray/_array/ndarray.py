@@ -20,6 +20,7 @@ from .._runtime.device import Device, DeviceLike, as_device
 from .._runtime.pool import Buffer
 from ..cuda import Stream
 from . import (
+    choosing,
     contraction,
     elementwise,
     execute,
@@ -31,12 +32,17 @@ from . import (
     printing,
     reduce,
     rounding,
+    scan,
+    selection,
     sharing,
+    sorting,
     storage,
+    taking,
     transfer,
     views,
 )
 from .flags import Flags
+from .flat import Flat, full_index
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -100,6 +106,11 @@ class NDArray:
     def flags(self) -> Flags:
         return Flags(self)
 
+    def setflags(self, write: bool | None = None) -> None:
+        """Set `flags.writeable`."""
+        if write is not None:
+            self.flags.writeable = write
+
     @property
     def handle(self) -> Any:
         """The whole buffer as flat bytes: a Numba `DeviceNDArray` on CUDA, else NumPy's array."""
@@ -132,6 +143,15 @@ class NDArray:
         if self.dtype.kind != "c":
             raise TypeError(f"an array of dtype {self.dtype} has no imaginary part to set")
         self.imag[...] = value
+
+    @property
+    def flat(self) -> Flat:
+        """The elements in C order, to iterate over, index or assign to."""
+        return Flat(self)
+
+    @flat.setter
+    def flat(self, value: Any) -> None:
+        Flat(self)[:] = value
 
     def transpose(self, *axes: Any) -> NDArray:
         """A view with the axes permuted, by default reversed."""
@@ -258,14 +278,16 @@ class NDArray:
             return transfer.to_numpy(self).item()
         key = index[0] if isinstance(index[0], tuple) else index
         if len(key) == 1 and self.ndim != 1:
-            if not -self.size <= key[0] < self.size:
-                raise IndexError(f"index {key[0]} is out of bounds for size {self.size}")
-            key = np.unravel_index(operator.index(key[0]) % self.size, self.shape)
+            key = full_index(self, key[0])
         return self[(*key, ...)].item()
 
     def tolist(self) -> Any:
         """Nested lists of Python numbers."""
         return transfer.to_numpy(self).tolist()
+
+    def tobytes(self, order: str = "C") -> bytes:
+        """The elements' bytes, without gaps."""
+        return transfer.to_numpy(self.ravel("C" if order == "K" else order)).tobytes()
 
     def _scalar(self) -> Any:
         if self._layout.shape:
@@ -407,7 +429,99 @@ class NDArray:
         """The elements, rounded to `decimals` places with ties to even."""
         return rounding.round(self, operator.index(decimals), out)
 
+    # Selecting and ordering
+
+    def take(
+        self,
+        indices: Any,
+        axis: SupportsIndex | None = None,
+        out: NDArray | None = None,
+        mode: str = "raise",
+    ) -> NDArray:
+        """The elements at `indices` along `axis`, or in the flattened array."""
+        return taking.take(self, indices, axis, out, mode)
+
+    def put(self, indices: Any, values: Any, mode: str = "raise") -> None:
+        """Set the elements at these flat positions."""
+        taking.put(self, indices, values, mode)
+
+    def repeat(self, repeats: Any, axis: SupportsIndex | None = None) -> NDArray:
+        """Each element along `axis` several times over."""
+        return taking.repeat(self, repeats, axis)
+
+    def compress(
+        self, condition: Any, axis: SupportsIndex | None = None, out: NDArray | None = None
+    ) -> NDArray:
+        """The slices along `axis` where the vector `condition` is true."""
+        return choosing.compress(self, condition, axis, out)
+
+    def choose(self, choices: Any, out: NDArray | None = None, mode: str = "raise") -> NDArray:
+        """At each place, the element of the choice whose number this array holds there."""
+        return choosing.choose(self, choices, out, mode)
+
+    def nonzero(self) -> tuple[NDArray, ...]:
+        """For each axis, the indices of the elements that are not zero."""
+        return selection.nonzero(self)
+
+    def sort(
+        self,
+        axis: SupportsIndex = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+        descending: bool = False,
+    ) -> None:
+        """Sort in place along `axis`."""
+        sorting.check_options(kind, order, stable)
+        self[...] = sorting.sort(self, operator.index(axis), descending)
+
+    def argsort(
+        self,
+        axis: SupportsIndex | None = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+        descending: bool = False,
+    ) -> NDArray:
+        """The indices along `axis` that would sort the array."""
+        sorting.check_options(kind, order, stable)
+        return sorting.argsort(self, axis, descending)
+
+    def partition(
+        self, kth: Any, axis: SupportsIndex = -1, kind: str = "introselect", order: None = None
+    ) -> None:
+        """Put element `kth` in its sorted place, after all smaller ones, by sorting in place."""
+        self[...] = choosing.partition(self, kth, operator.index(axis), kind, order, locates=False)
+
+    def argpartition(
+        self,
+        kth: Any,
+        axis: SupportsIndex | None = -1,
+        kind: str = "introselect",
+        order: None = None,
+    ) -> NDArray:
+        """The indices along `axis` that would partition the array."""
+        return choosing.partition(self, kth, axis, kind, order, locates=True)
+
+    def searchsorted(self, v: Any, side: str = "left", sorter: Any = None) -> NDArray:
+        """Where each of `v` would go in this sorted vector."""
+        return sorting.searchsorted(self, v, side, sorter)
+
     # Reductions
+
+    def cumsum(
+        self, axis: SupportsIndex | None = None, dtype: Any = None, out: NDArray | None = None
+    ) -> NDArray:
+        """The running sum along `axis`, or of the flattened array."""
+        return scan.accumulate("add", self, axis, dtype, out)
+
+    def cumprod(
+        self, axis: SupportsIndex | None = None, dtype: Any = None, out: NDArray | None = None
+    ) -> NDArray:
+        """The running product along `axis`, or of the flattened array."""
+        return scan.accumulate("multiply", self, axis, dtype, out)
 
     def sum(
         self,

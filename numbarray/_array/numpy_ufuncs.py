@@ -61,7 +61,8 @@ def _worker(
         return None
     if method == "__call__":
         return lambda *operands, **given: ufuncs.call(_NAMES[ufunc], operands, **given)
-    if method == "at" and not (ufunc.nin == 2 and isinstance(inputs[0], ndarray.NDArray)):
+    has_kernel = ufunc.nin == 2 and _NAMES[ufunc] not in derived.FUNCTIONS
+    if method == "at" and not (has_kernel and isinstance(inputs[0], ndarray.NDArray)):
         return None
     return partial(ufuncs.METHODS[method], _NAMES[ufunc])
 

@@ -6,13 +6,27 @@ import math
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
+import numpy as np
+
 from .._dispatch.elementwise import Casting, loop_dtypes
 from .._dispatch.reduce import FOLDING_OPERATIONS
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.layout import dense
 from .._logic.shapes import AxesLike, as_axis
-from . import convert, derived, elementwise, execute, masked, ndarray, results, storage, views
+from . import (
+    advanced,
+    convert,
+    derived,
+    elementwise,
+    execute,
+    masked,
+    ndarray,
+    results,
+    scan,
+    storage,
+    views,
+)
 from . import reduce as reductions
 
 _REDUCTIONS = {operation: name for name, operation in FOLDING_OPERATIONS.items()}
@@ -119,7 +133,7 @@ def _start(name: str, initial: Any, dtype: DType, like: ndarray.NDArray) -> ndar
     if (identity := _REORDERABLE.get(name)) is None:
         return None
     # By way of a cast, so that -1 is all ones in an unsigned dtype too.
-    return masked.as_start(identity, dtypes.promote(type(identity)), like).astype(dtype)
+    return masked.as_start(identity, np.result_type(identity), like).astype(dtype)
 
 
 def _halved(name: str, rows: ndarray.NDArray) -> ndarray.NDArray:
@@ -144,9 +158,11 @@ def accumulate(
     if axis is None and source.ndim > 1:
         raise ValueError("accumulate takes one axis")
     along = as_axis(axis or 0, source.ndim)
+    if name not in derived.FUNCTIONS:
+        return scan.accumulate(name, source, along, dtype, out)
     result = execute.copied(source, _running_dtype(name, source, dtype, out))
     rows = views.move_axes(result, along, 0)
-    if name in _REORDERABLE:
+    if name in _REORDERABLE:  # Each round doubles how far back a result reaches.
         for reach in (1 << step for step in range(max(len(rows) - 1, 0).bit_length())):
             rows[reach:] = call(name, (rows[:-reach], rows[reach:]))
     else:
@@ -155,9 +171,13 @@ def accumulate(
     return results.deliver(result, out, "unsafe")
 
 
-def at(name: str, a: ndarray.NDArray, indices: Any, b: Any = None, /) -> None:
+def at(name: str, a: ndarray.NDArray, indices: Any, b: Any, /) -> None:
     """Apply the operation in place at `a[indices]`, once for each time that a place is named."""
-    raise NotImplementedError
+    if name in derived.FUNCTIONS:
+        storage.prepare_write(a)
+        getattr(np, name).at(a, indices, b)  # No kernel has these, so this is the host fallback.
+    else:
+        advanced.at(name, a, indices, b)
 
 
 METHODS: dict[str, Any] = {"reduce": reduce, "accumulate": accumulate, "outer": outer, "at": at}

@@ -132,6 +132,26 @@ def spread_call(
     return Call(out, launch, [None, None])
 
 
+@lru_cache(MEMO_SIZE)
+def padded_products_call(windows: Layout, is_inside: Layout, kernel: Layout) -> Call:
+    """The dot product of each row with a vector, where padding counts for nothing.
+
+    The padding is zeros, but those would give NaN with an infinity in the vector.
+    """
+    dtype = dtypes.promote(windows.dtype, kernel.dtype)
+    summed = dtypes.widened(dtype)
+    builder = ExpressionBuilder(windows.dtype, is_inside.dtype, kernel.dtype)
+    sample, weight = (builder.cast(factor, dtype, summed) for factor in (0, 2))
+    product = builder.apply("multiply", (sample, weight), summed)
+    expression = builder.finish(builder.apply("where", (1, product, sample), summed))
+    builder = ExpressionBuilder(summed, dtypes.FLOAT64)
+    epilogue = builder.finish(builder.cast(0, dtype))
+    out, inputs = result_layout(windows, (1,), False, dtype), [windows, is_inside, kernel]
+    return Call(
+        out, _launch_over_axes("sum", expression, epilogue, 1, out, inputs, (1,)), [None] * 3
+    )
+
+
 def _divide(builder: ExpressionBuilder, summed: DType) -> int:
     """Divide an epilogue's total by its divisor."""
     dtype = summed if summed.kind in "fc" else dtypes.FLOAT64

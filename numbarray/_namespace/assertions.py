@@ -3,6 +3,7 @@
 The two sides may be on different devices. They are compared on a GPU if either is on one.
 """
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -95,7 +96,7 @@ def assert_array_equal(
 ) -> None:
     """As `assert_allclose`, for equal elements. NaN equals NaN."""
     __tracebackhide__ = True
-    _check("Arrays are not equal", NDArray.__eq__, actual, desired, err_msg, verbose, strict)
+    _check("Arrays are not equal", operator.eq, actual, desired, err_msg, verbose, strict)
 
 
 def assert_array_less(
@@ -103,9 +104,7 @@ def assert_array_less(
 ) -> None:
     """As `assert_allclose`, for `x < y`. NaN is allowed where both have it."""
     __tracebackhide__ = True
-    _check(
-        "Arrays are not strictly ordered `x < y`", NDArray.__lt__, x, y, err_msg, verbose, strict
-    )
+    _check("Arrays are not strictly ordered `x < y`", operator.lt, x, y, err_msg, verbose, strict)
 
 
 def assert_array_almost_equal(

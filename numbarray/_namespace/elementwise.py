@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, Protocol, SupportsIndex, TypedDict, Unpack
+from typing import Any, Protocol, SupportsIndex, TypedDict, Unpack, overload
 
 from .._array import NDArray, derived, elementwise, ufuncs
 from .._dispatch.elementwise import Casting
@@ -46,8 +46,8 @@ class Binary(Protocol):
     ) -> NDArray: ...
 
 
-_OPTIONS = """`out` receives the result, `dtype=` is its dtype, and `casting=` the rule for conversions.
-Where `where=` is false, `out` keeps its elements."""
+_OPTIONS = """`out` receives the result, and keeps its own elements where `where=` is false.
+`dtype=` is the result's dtype, and `casting=` the rule for conversions."""
 
 
 # These are plain functions with attributes, since calling an instance of a class takes longer.
@@ -224,6 +224,14 @@ def clip(
     return asarray(x).clip(a_min if min is None else min, a_max if max is None else max, out)
 
 
-def where(condition: Any, x1: Any, x2: Any, /, out: NDArray | None = None) -> NDArray:
-    """`x1` where `condition` is true, and `x2` elsewhere."""
+@overload
+def where(condition: Any, /) -> tuple[NDArray, ...]: ...
+@overload
+def where(condition: Any, x1: Any, x2: Any, /, out: NDArray | None = None) -> NDArray: ...
+def where(condition: Any, x1: Any = None, x2: Any = None, /, out: NDArray | None = None) -> Any:
+    """`x1` where `condition` is true, and `x2` elsewhere. Without them, `nonzero(condition)`."""
+    if x1 is None and x2 is None and out is None:
+        return asarray(condition).nonzero()
+    if x1 is None or x2 is None:
+        raise ValueError("give both x1 and x2, or neither")
     return elementwise.apply("where", (condition, x1, x2), out)

@@ -163,7 +163,7 @@ def unstack(x: Any, /, *, axis: SupportsIndex = 0) -> tuple[NDArray, ...]:
 
 def _is_count(indices_or_sections: Any) -> bool:
     is_list = isinstance(indices_or_sections, list | tuple | range)
-    return not (is_list or getattr(indices_or_sections, "ndim", 0))
+    return not is_list and getattr(indices_or_sections, "ndim", 0) == 0
 
 
 def array_split(ary: Any, indices_or_sections: Any, axis: SupportsIndex = 0) -> list[NDArray]:

@@ -98,7 +98,7 @@ def rot90(m: Any, k: int = 1, axes: AxesLike = (0, 1)) -> NDArray:
     plane = shapes.as_axes(axes, array.ndim)
     if len(plane) != 2:
         raise ValueError(f"a rotation needs two axes, got {axes}")
-    turned = views.flip(array, [(), plane[1], plane, plane[0]][k % 4])
+    turned = views.flip(array, (plane[:0], plane[1:], plane, plane[:1])[k % 4])
     return views.swap_axes(turned, *plane) if k % 2 else turned
 
 

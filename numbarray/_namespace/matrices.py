@@ -3,12 +3,15 @@
 import operator
 from typing import Any, SupportsIndex
 
-from .._array import NDArray, elementwise, execute, storage, views
+from .._array import NDArray, convert, elementwise, execute, storage, views
 from .._logic import dtypes
 from .._runtime.device import DeviceLike
 from .creation import asarray, empty, zeros
+from .rearranging import resize
 
-__all__ = ["diag", "diagflat", "diagonal", "trace", "tri", "tril", "triu"]
+__all__ = [
+    "diag", "diagflat", "diagonal", "fill_diagonal", "trace", "tri", "tril", "triu",
+]  # fmt: skip
 
 
 def diagonal(
@@ -45,6 +48,16 @@ def diagflat(v: Any, k: SupportsIndex = 0) -> NDArray:
     result = zeros((side, side), values.dtype, device=values.device)
     execute.copy_into(views.diagonal(result, k, 0, 1), values)
     return result
+
+
+def fill_diagonal(a: NDArray, val: Any) -> None:
+    """Set the elements whose indices are all equal to `val`, which is repeated if it is short."""
+    layout = storage.prepare_write(a)
+    if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
+        raise ValueError(f"expected a matrix, or axes of one length, got shape {a.shape}")
+    line = storage.view(a, layout.view((min(a.shape),), (sum(a.strides),)))
+    is_scalar = type(val) in convert.SCALAR_TYPES
+    line[...] = val if is_scalar else resize(asarray(val, device=a.device), line.shape)
 
 
 def _lower_mask(rows: int, columns: int, k: int, device: DeviceLike | None) -> NDArray:

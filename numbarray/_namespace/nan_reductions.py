@@ -10,8 +10,8 @@ from .._logic.shapes import AxesLike
 from .creation import asarray
 
 __all__ = [
-    "nanargmax", "nanargmin", "nanmax", "nanmean", "nanmin", "nanprod", "nanstd", "nansum",
-    "nanvar",
+    "nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax", "nanmean", "nanmin", "nanprod",
+    "nanstd", "nansum", "nanvar",
 ]  # fmt: skip
 
 
@@ -65,6 +65,20 @@ def nanprod(
 ) -> NDArray:
     """The product, with NaN taken as 1."""
     return _replaced(a, 1).prod(axis, dtype, out, keepdims, initial, where)
+
+
+def nancumsum(
+    a: Any, axis: SupportsIndex | None = None, dtype: Any = None, out: NDArray | None = None
+) -> NDArray:
+    """The running sum, with NaN taken as 0."""
+    return _replaced(a, 0).cumsum(axis, dtype, out)
+
+
+def nancumprod(
+    a: Any, axis: SupportsIndex | None = None, dtype: Any = None, out: NDArray | None = None
+) -> NDArray:
+    """The running product, with NaN taken as 1."""
+    return _replaced(a, 1).cumprod(axis, dtype, out)
 
 
 def _extreme(

@@ -8,6 +8,7 @@ import numpy as np
 from .._array import NDArray, execute, views
 from .._logic.shapes import as_axis
 from .creation import asarray, asnumpy, empty
+from .quantiles import median
 from .ranges import linspace
 
 __all__ = ["pad"]
@@ -73,6 +74,7 @@ _MODES: dict[str, tuple[Filler, str | None, Any]] = {
     "linear_ramp": (_linear_ramp, "end_values", 0),
     "maximum": (_statistic(NDArray.max), "stat_length", None),
     "mean": (_statistic(NDArray.mean), "stat_length", None),
+    "median": (_statistic(median), "stat_length", None),
     "minimum": (_statistic(NDArray.min), "stat_length", None),
     "reflect": (_mirror(skips_edge=True), "reflect_type", "even"),
     "symmetric": (_mirror(skips_edge=False), "reflect_type", "even"),

@@ -1,18 +1,16 @@
-"""Weighted means, covariance, and sliding products of vectors."""
+"""Weighted means and covariance."""
 
-from typing import Any, Literal
+from typing import Any
 
-from .._array import NDArray, convert, striding
+from .._array import NDArray, convert
 from .._logic import dtypes
 from .._logic.shapes import AxesLike, as_axes
-from .creation import asarray, full_like, zeros
+from .creation import asarray, full_like
 from .elementwise import sqrt
 from .joining import concat
-from .manipulation import atleast_1d, atleast_2d, moveaxis
+from .manipulation import atleast_2d, moveaxis
 
-__all__ = ["average", "convolve", "corrcoef", "correlate", "cov"]
-
-Mode = Literal["full", "same", "valid"]
+__all__ = ["average", "corrcoef", "cov"]
 
 
 def average(
@@ -123,41 +121,3 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -
     for part in (result.real, result.imag) if result.dtype.kind == "c" else (result,):
         part.clip(-1, 1, out=part)  # Rounding may have gone past them.
     return result
-
-
-def _vectors(a: Any, v: Any, mode: str) -> list[NDArray]:
-    if mode not in ("full", "same", "valid"):
-        raise ValueError(f"mode must be 'full', 'same' or 'valid', got {mode!r}")
-    vectors = [atleast_1d(x) for x in convert.arrays((a, v))]
-    for vector in vectors:
-        if vector.ndim != 1 or not vector.size:
-            raise ValueError(f"expected a vector that is not empty, got shape {vector.shape}")
-    return vectors
-
-
-def _sliding_products(signal: NDArray, kernel: NDArray, mode: str) -> NDArray:
-    """The dot product of `kernel` with each window of `signal`, which is at least as long."""
-    reach = kernel.size - 1
-    before = {"full": reach, "same": kernel.size // 2, "valid": 0}[mode]
-    if before:
-        after = reach if mode == "full" else reach - before
-        padded = zeros(before + signal.size + after, signal.dtype, device=signal.device)
-        padded[before : before + signal.size] = signal
-        signal = padded
-    return striding.windows(signal, kernel.size, 0) @ kernel
-
-
-def convolve(a: Any, v: Any, mode: Mode = "full") -> NDArray:
-    """The convolution of two vectors: wherever they meet, the longer's length, or full overlaps."""
-    longer, shorter = sorted(_vectors(a, v, mode), key=len, reverse=True)
-    return _sliding_products(longer, shorter[::-1], mode)
-
-
-def correlate(a: Any, v: Any, mode: Mode = "valid") -> NDArray:
-    """The sum of `a[n + k] * conj(v[n])` for each shift `k`. The modes are those of `convolve`."""
-    signal, kernel = _vectors(a, v, mode)
-    if kernel.dtype.kind == "c":
-        kernel = kernel.conj()
-    if signal.size < kernel.size:
-        return _sliding_products(kernel, signal, mode)[::-1].copy()
-    return _sliding_products(signal, kernel, mode)

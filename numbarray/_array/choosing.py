@@ -1,0 +1,54 @@
+"""The methods that pick or order elements by way of `take` and `sort`."""
+
+from __future__ import annotations
+
+from typing import Any, SupportsIndex
+
+from .._logic import dtypes
+from .._logic.shapes import as_axis, broadcast_shapes, integers
+from . import convert, elementwise, ndarray, results, selection, sorting, taking, views
+
+
+def compress(
+    array: ndarray.NDArray, condition: Any, axis: SupportsIndex | None, out: ndarray.NDArray | None
+) -> ndarray.NDArray:
+    flags = convert.asarray(condition, None, array.device)
+    if flags.ndim != 1:
+        raise ValueError(f"the condition must be a vector, got shape {flags.shape}")
+    return taking.take(array, selection.flatnonzero(flags), axis, out)
+
+
+def choose(
+    indices: ndarray.NDArray, choices: Any, out: ndarray.NDArray | None, mode: str
+) -> ndarray.NDArray:
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', got {mode!r}")
+    if not len(choices):
+        raise ValueError("choose needs at least one choice")
+    numbers = indices.astype(dtypes.INT64, casting="safe", copy=False)
+    (_, *options), device = convert.operands((numbers, *choices))
+    dtype, count = convert.common_dtype(options), len(options)
+    if mode == "raise" and ((numbers < 0) | (numbers >= count)).any():
+        raise ValueError(f"an index is not one of the {count} choices")
+    numbers = numbers % count if mode == "wrap" else numbers.clip(0, count - 1)
+    shape = broadcast_shapes(numbers.shape, *(getattr(x, "shape", ()) for x in options))
+    spread = [views.broadcast_to(convert.asarray(x, dtype, device), shape) for x in options]
+    result = spread[0].copy()
+    for number, option in enumerate(spread[1:], 1):
+        elementwise.apply("where", (numbers == number, option, result), result)
+    return results.deliver(result, out, "unsafe")
+
+
+def partition(
+    array: ndarray.NDArray, kth: Any, axis: Any, kind: str, order: Any, locates: bool
+) -> ndarray.NDArray:
+    """Sorted rows are partitioned about every position at once."""
+    if kind != "introselect":
+        raise ValueError(f"kind must be 'introselect', got {kind!r}")
+    sorting.check_options(None, order, None)
+    is_flat = axis is None or (locates and not array.ndim)
+    extent = array.size if is_flat else array.shape[as_axis(axis, array.ndim)]
+    for position in integers(kth):
+        if array.size and not -extent <= position < extent:
+            raise ValueError(f"kth({position}) is out of bounds for an axis of size {extent}")
+    return sorting.sort(array, axis, locates=locates)
