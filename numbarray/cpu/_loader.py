@@ -4,13 +4,15 @@ import ctypes
 import struct
 from collections.abc import Callable, Iterable
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import llvmlite.binding as llvm
 
 from .._runtime import kernel_cache
 from ._kernels import processor
 from ._kernels.specs import CallSpec, Spec
+
+BoundKernel: TypeAlias = "partial[object]"  # Its one bound argument is the table.
 
 METH_FASTCALL = 0x80
 _addresses: dict[Spec, int] = {}
@@ -72,6 +74,6 @@ def words(values: Iterable[int]) -> bytes:
     return struct.pack(f"{len(items)}q", *items)
 
 
-def bound_kernel(spec: Spec, table: Iterable[int], release_gil: bool) -> Callable[..., object]:
+def bound_kernel(spec: Spec, table: Iterable[int], release_gil: bool) -> BoundKernel:
     """Return `run(start, stop, *operands)`, which gives the kernel `table` and the operands."""
     return partial(_caller(), words((kernel_address(spec), release_gil, *table)))

@@ -1,13 +1,13 @@
 """Running a two-dimensional loop kernel over the tiles of a loop of any rank."""
 
-from collections.abc import Callable
 from functools import partial
 
 from .._logic.plans import Loop
 from .._runtime.backend import Launch
-from .._runtime.threads import run_in_parallel
+from .._runtime.threads import get_num_threads
 from ._kernels.specs import Spec, WalkSpec
-from ._loader import bound_kernel, kernel_address
+from ._loader import BoundKernel, bound_kernel, kernel_address
+from ._team import run_in_team
 
 # Work is counted in elements of a cheap operation.
 WORK_PER_THREAD = 1 << 19  # With less, waking a thread costs more than it saves.
@@ -23,7 +23,7 @@ def with_rows(loop: Loop) -> Loop:
 
 def walker(
     spec: Spec, loop: Loop, row_axis: int, rows: int, columns: int, work: int
-) -> tuple[Callable[..., object], int]:
+) -> tuple[BoundKernel, int]:
     """Return `run(start, stop, *operands)` over tiles of `rows` by `columns`, and their number."""
     tiles = loop.tiled(row_axis, rows, columns)
     table = [
@@ -42,13 +42,13 @@ def axis_table(loop: Loop) -> list[int]:
     return [word for axis in reversed(axes) for word in axis]
 
 
-def launcher(run: Callable[..., object], tasks: int, work: int) -> Launch:
+def launcher(run: BoundKernel, tasks: int, work: int) -> Launch:
     """Run all the tasks, on as many threads as `work` is worth."""
     most_threads = min(tasks, work // WORK_PER_THREAD)
     if most_threads < 2:
         return partial(run, 0, tasks)
 
     def launch(*operands: int | bytes) -> None:
-        run_in_parallel(lambda start, stop: run(start, stop, *operands), tasks, most_threads)
+        run_in_team(run, tasks, min(most_threads, get_num_threads()), *operands)
 
     return launch

@@ -16,7 +16,7 @@ acquire_gil = types.ExternalFunction("PyEval_RestoreThread", types.void(WORD))
 
 
 def build(spec: CallSpec) -> Function:
-    allocate_words = stack_allocator(8 * (3 + MAX_OPERANDS))
+    allocate_words = stack_allocator(8 * (6 + MAX_OPERANDS))  # A team takes three more.
 
     @kernel
     def call(self: int, objects: int, count: int) -> int:

@@ -5,10 +5,12 @@ import re
 import llvmlite.binding as llvm
 from numba import types
 
-from . import call, copy, elementwise, matmul, processor, reduce, reduce_walk, specs, walk
+from . import call, copy, elementwise, matmul, processor, reduce, reduce_walk, specs, team, walk
 
 BUILDERS = {
     specs.CallSpec: call.build,
+    specs.ShareSpec: team.build_share,
+    specs.ServeSpec: team.build_serve,
     specs.WalkSpec: walk.build,
     specs.ReduceWalkSpec: reduce_walk.build,
     specs.ElementwiseSpec: elementwise.build,

@@ -15,6 +15,7 @@ LEAF = 8  # Values that a reduction folds as a tree before it adds them to a run
 MAX_LANES = 2048  # Running results that a reduction keeps side by side.
 STRIDED_LANES = 64  # The same, when each reads a cache line of its own.
 STATE_BYTES = 32  # Room for the largest running result: two complex128.
+SEAT_BYTES = 128  # What a team keeps for each thread.
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,16 @@ class Spec:
 
 @dataclass(frozen=True)
 class CallSpec(Spec):
+    pass
+
+
+@dataclass(frozen=True)
+class ShareSpec(Spec):
+    pass
+
+
+@dataclass(frozen=True)
+class ServeSpec(Spec):
     pass
 
 
