@@ -12,8 +12,8 @@ from .._runtime.device import Device
 from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.pool import Buffer
 from . import _copy, _elementwise, _matmul, _reduce
+from ._kernels.specs import CACHE_LINE
 
-CACHE_LINE = 64
 ASSUMED_MEMORY = 16 << 30  # Where the system does not say.
 
 

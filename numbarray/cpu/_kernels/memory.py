@@ -91,6 +91,32 @@ def tuple_loader(count: int) -> Function:
     return intrinsic(lambda _, address, first: (kind(WORD, WORD), lower))
 
 
+@cache
+def record_loader(record: type[Any]) -> Function:
+    """Return `load(address)`, which gives a named tuple of words."""
+    kind = types.NamedUniTuple(WORD, len(record._fields), record)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = builder.inttoptr(arguments[0], I64.as_pointer())
+        values = [builder.load(builder.gep(start, [I64(i)])) for i in range(kind.count)]
+        return context.make_tuple(builder, kind, values)
+
+    return intrinsic(lambda _, address: (kind(WORD), lower))
+
+
+@intrinsic
+def new_frame(_: Any, words: Any) -> Any:
+    """Put a tuple of integers in the caller's frame, and return its address."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        slot = cgutils.alloca_once(builder, I64, size=len(words), zfill=False)
+        for i, word in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
+            builder.store(context.cast(builder, word, words[i], WORD), builder.gep(slot, [I64(i)]))
+        return builder.ptrtoint(slot, I64)
+
+    return WORD(words), lower
+
+
 @intrinsic
 def words_at(_: Any, address: Any) -> Any:
     """A pointer to 64-bit words, which can be indexed."""
@@ -113,8 +139,8 @@ def stack_allocator(nbytes: int) -> Function:
     return intrinsic(lambda _: (WORD(), lower))
 
 
-def emit_prefetch(builder: Any, pointer: Any) -> None:
-    hints = [I32(0), I32(3), I32(1)]  # Read, keep, data.
+def emit_prefetch(builder: Any, pointer: Any, level: int = 1) -> None:
+    hints = [I32(0), I32(4 - level), I32(1)]  # Read, into the cache of that level, data.
     call_external(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, *hints])
 
 

@@ -1,6 +1,6 @@
 """The innermost step of a matrix product, as LLVM vector code that keeps a tile in registers."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -9,84 +9,136 @@ from numba.extending import intrinsic
 
 from ..._codegen.lowering import call_external, value_type
 from ..._codegen.target import Function
-from ..._logic import dtypes
 from .memory import I8, I32, I64, WORD, emit_prefetch, pointer_to
-from .specs import MatmulSpec
+from .specs import CACHE_LINE, TileSpec
+
+ROW_STEP = 2  # Tiles come in even heights only, which halves the code. A spare row is a repeat.
 
 
-def tile_multiplier(spec: MatmulSpec) -> Function:
-    """Return `multiply(depth, left_panel, right_panel, tile, row_stride, add)`.
+class _Arguments(NamedTuple):
+    out: Any
+    out_down: Any
+    left: Any  # Its rows are dense, as are the others'.
+    left_down: Any
+    right: Any
+    right_down: Any
+    rows: Any
+    depth: Any
+    columns: Any
+    adding: Any  # Whether the product is added to the tile, instead of stored there.
+    upcoming: Any  # A row of the left matrix to fetch meanwhile.
 
-    It stores the product of two packed panels in a tile of the result, or adds it. It sees
-    complex panels as real ones, and `depth` counts real numbers.
+
+def _spread(builder: Any, value: Any, lanes: int) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, lanes), None)
+    first = ir.Constant(ir.VectorType(I32, lanes), None)
+    return builder.shuffle_vector(builder.insert_element(empty, value, I32(0)), empty, first)
+
+
+def _emit_tile(
+    builder: Any, spec: TileSpec, scalar: Any, given: _Arguments, height: int, width: int, mask: Any
+) -> None:
+    """Multiply `height` rows by `width` vectors, of which the last has the lanes in `mask`."""
+    kind, size = spec.dtype.kind, spec.dtype.itemsize
+    vector = ir.VectorType(scalar, spec.lanes)
+    zero, suffix = (
+        ir.Constant(vector, None),
+        f"v{spec.lanes}{'f' if kind == 'f' else 'i'}{8 * size}",
+    )
+    add = {"f": builder.fadd, "b": builder.or_}.get(kind, builder.add)
+
+    def multiply_add(x: Any, y: Any, total: Any) -> Any:
+        if kind == "f":
+            return call_external(builder, f"llvm.fmuladd.{suffix}", vector, [x, y, total])
+        return add((builder.and_ if kind == "b" else builder.mul)(x, y), total)
+
+    def load(row: Any, j: int) -> Any:
+        pointer = pointer_to(builder, vector, row, I64(j * spec.vector_bytes))
+        if mask is None or j < width - 1:
+            return builder.load(pointer, align=1)
+        arguments = [pointer, I32(1), mask, zero]
+        return call_external(builder, f"llvm.masked.load.{suffix}.p0", vector, arguments)
+
+    def store(row: Any, j: int, value: Any) -> None:
+        pointer = pointer_to(builder, vector, row, I64(j * spec.vector_bytes))
+        if mask is None or j < width - 1:
+            builder.store(value, pointer, align=1)
+        else:
+            arguments = [value, pointer, I32(1), mask]
+            call_external(builder, f"llvm.masked.store.{suffix}.p0", ir.VoidType(), arguments)
+
+    numbers = [*map(I64, range(height - 1)), builder.sub(given.rows, I64(1))]
+    outs = [builder.add(given.out, builder.mul(i, given.out_down)) for i in numbers]
+    lefts = [builder.add(given.left, builder.mul(i, given.left_down)) for i in numbers]
+    for out in outs:  # Fetch the tile while the loop runs.
+        for offset in range(0, width * spec.vector_bytes + 1, CACHE_LINE):
+            emit_prefetch(builder, pointer_to(builder, I8, out, I64(max(offset - 1, 0))))
+
+    places = [(i, j) for i in range(height) for j in range(width)]
+    sums = {place: cgutils.alloca_once_value(builder, zero) for place in places}
+    with cgutils.for_range(builder, given.depth) as loop:
+        along = builder.mul(loop.index, I64(size))
+        emit_prefetch(builder, pointer_to(builder, I8, given.upcoming, along), level=2)
+        right = builder.add(given.right, builder.mul(loop.index, given.right_down))
+        ys = [load(right, j) for j in range(width)]
+        for i, left in enumerate(lefts):
+            x = _spread(builder, builder.load(pointer_to(builder, scalar, left, along)), spec.lanes)
+            for j, y in enumerate(ys):
+                builder.store(multiply_add(x, y, builder.load(sums[i, j])), sums[i, j])
+
+    # Every load comes before any store, since the last row may be a repeat.
+    with builder.if_then(builder.icmp_signed("!=", given.adding, I64(0))):
+        for i, j in places:
+            builder.store(add(builder.load(sums[i, j]), load(outs[i], j)), sums[i, j])
+    for i, j in places:
+        store(outs[i], j, builder.load(sums[i, j]))
+
+
+def tile_multiplier(spec: TileSpec) -> Function:
+    """Return `multiply(arguments)`, for a tuple with the fields of `_Arguments`.
+
+    It has a loop for each size of tile, so edges waste little. Without masks, it reads and writes
+    whole vectors even where `columns` ends inside one.
     """
-    dtype = dtypes.component(spec.summed)
-    size, lanes = dtype.itemsize, spec.vector_bytes // dtype.itemsize
-    rows, vectors = range(spec.tile_rows), range(spec.tile_vectors)
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        depth, left, right, tile, row_stride, adding = arguments
-        scalar = context.get_data_type(value_type(dtype))
-        vector = ir.VectorType(scalar, lanes)
-        zero = ir.Constant(vector, None)
-        add = {"f": builder.fadd, "b": builder.or_}.get(dtype.kind, builder.add)
+        given = _Arguments(*cgutils.unpack_tuple(builder, arguments[0]))
+        scalar = context.get_data_type(value_type(spec.dtype))
 
-        def at(kind: Any, base: Any, index: Any, stride: int, offset: int) -> Any:
-            return pointer_to(
-                builder, kind, base, builder.add(builder.mul(index, I64(stride)), I64(offset))
-            )
+        def index_of_last(count: Any, step: int) -> Any:
+            return builder.udiv(builder.sub(count, I64(1)), I64(step))
 
-        def multiply_add(x: Any, y: Any, total: Any) -> Any:
-            if dtype.kind == "f":
-                name = f"llvm.fmuladd.v{lanes}f{8 * size}"
-                return call_external(builder, name, vector, [x, y, total])
-            return add((builder.and_ if dtype.kind == "b" else builder.mul)(x, y), total)
+        def lanes_below(count: Any) -> Any:
+            lane = ir.IntType(8 * min(spec.dtype.itemsize, 8))
+            numbers = ir.Constant(ir.VectorType(lane, spec.lanes), list(range(spec.lanes)))
+            limit = count if lane == I64 else builder.trunc(count, lane)
+            return builder.icmp_signed("<", numbers, _spread(builder, limit, spec.lanes))
 
-        for i in rows:  # Fetch the tile while the loop runs.
-            for offset in range(0, len(vectors) * spec.vector_bytes + 1, 64):
-                emit_prefetch(builder, at(I8, tile, row_stride, i, max(offset - 1, 0)))
-
-        sums = {(i, j): cgutils.alloca_once_value(builder, zero) for i in rows for j in vectors}
-        right_row = len(vectors) * spec.vector_bytes
-        with cgutils.for_range(builder, depth) as loop:
-            ys = [
-                builder.load(
-                    at(vector, right, loop.index, right_row, j * spec.vector_bytes), align=size
-                )
-                for j in vectors
-            ]
-            for i in rows:
-                x = builder.load(at(scalar, left, loop.index, len(rows) * size, i * size))
-                spread = builder.shuffle_vector(
-                    builder.insert_element(zero, x, I32(0)),
-                    zero,
-                    ir.Constant(ir.VectorType(I32, lanes), None),
-                )
-                for j in vectors:
-                    builder.store(multiply_add(spread, ys[j], builder.load(sums[i, j])), sums[i, j])
-
-        with builder.if_else(adding) as branches:
-            for branch, is_adding in zip(branches, (True, False), strict=True):
-                with branch:
-                    for (i, j), slot in sums.items():
-                        target = at(vector, tile, row_stride, i, j * spec.vector_bytes)
-                        value = builder.load(slot)
-                        if is_adding:
-                            value = add(value, builder.load(target, align=size))
-                        builder.store(value, target, align=size)
+        # A mask costs an arithmetic slot on some processors, so whole tiles go without.
+        sizes = [
+            (height, width, spec.masked)
+            for height in range(ROW_STEP, spec.rows + 1, ROW_STEP)
+            for width in range(1, spec.vectors + 1)
+        ] + [(spec.rows, spec.vectors, False)] * spec.masked
+        last_vector = index_of_last(given.columns, spec.lanes)
+        choice = builder.mul(index_of_last(given.rows, ROW_STEP), I64(spec.vectors))
+        choice = builder.add(choice, last_vector)
+        is_whole = builder.and_(
+            builder.icmp_signed(">", given.rows, I64(spec.rows - ROW_STEP)),
+            builder.icmp_signed("==", given.columns, I64(spec.vectors * spec.lanes)),
+        )
+        done = builder.append_basic_block()
+        switch = builder.switch(builder.select(is_whole, I64(len(sizes) - 1), choice), done)
+        for number, (height, width, masked) in enumerate(sizes):
+            block = builder.append_basic_block()
+            switch.add_case(I64(number), block)
+            builder.position_at_end(block)
+            rest = builder.sub(given.columns, I64((width - 1) * spec.lanes))
+            mask = lanes_below(rest) if masked else None
+            _emit_tile(builder, spec, scalar, given, height, width, mask)
+            builder.branch(done)
+        builder.position_at_end(done)
         return context.get_dummy_value()
 
-    signature = types.void(WORD, WORD, WORD, WORD, WORD, types.boolean)
-    return intrinsic(lambda _, depth, left, right, tile, row_stride, add: (signature, lower))
-
-
-def byte_copier(nbytes: int) -> Function:
-    """Return `copy(target, source)`, as whole vectors and with no test for overlap."""
-    chunk = ir.VectorType(I8, nbytes)
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        target, source = (pointer_to(builder, chunk, address, I64(0)) for address in arguments)
-        builder.store(builder.load(source, align=1), target, align=1)
-        return context.get_dummy_value()
-
-    return intrinsic(lambda _, target, source: (types.void(WORD, WORD), lower))
+    signature = types.void(types.UniTuple(WORD, len(_Arguments._fields)))
+    return intrinsic(lambda _, arguments: (signature, lower))

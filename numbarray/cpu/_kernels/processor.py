@@ -1,10 +1,14 @@
 """What this machine's processor can do. It follows Numba's settings for another target."""
 
 import os
+import sys
 from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
+
+GLIBC_LEVEL2_CACHE_SIZE = 191  # For sysconf; Python has no name for it.
+ASSUMED_LEVEL2_BYTES = 512 << 10
 
 
 @cache
@@ -36,6 +40,23 @@ def vector_registers() -> tuple[int, int]:
     if has("avx2"):
         return 32, 16
     return 16, 32 if is_arm() else 16
+
+
+def has_masks(itemsize: int) -> bool:
+    """Whether there are instructions that load and store only some lanes of a vector."""
+    if has("avx512f"):
+        return itemsize >= 4 or has("avx512bw")
+    return itemsize >= 4 and has("avx2")
+
+
+@cache
+def level2_bytes() -> int:
+    """The size of one core's second cache."""
+    try:
+        size = os.sysconf(GLIBC_LEVEL2_CACHE_SIZE) if sys.platform == "linux" else 0
+    except (OSError, ValueError):
+        size = 0
+    return size if size > 0 else ASSUMED_LEVEL2_BYTES
 
 
 def target_machine() -> Any:

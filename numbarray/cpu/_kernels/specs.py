@@ -1,9 +1,8 @@
 """What selects a kernel. Shapes, strides and scalar values are run-time arguments instead."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from ..._logic import dtypes
 from ..._logic.dtypes import DType
 from ..._logic.expression import Expression
 
@@ -15,6 +14,7 @@ LEAF = 8  # Values that a reduction folds as a tree before it adds them to a run
 MAX_LANES = 2048  # Running results that a reduction keeps side by side.
 STRIDED_LANES = 64  # The same, when each reads a cache line of its own.
 STATE_BYTES = 32  # Room for the largest running result: two complex128.
+CACHE_LINE = 64
 SEAT_BYTES = 128  # What a team keeps for each thread.
 
 
@@ -49,6 +49,11 @@ class ReduceWalkSpec(Spec):
 
 
 @dataclass(frozen=True)
+class MatmulWalkSpec(Spec):
+    pass
+
+
+@dataclass(frozen=True)
 class ElementwiseSpec(Spec):
     expression: Expression
     positions: tuple[bool, ...]  # For each input, whether it is its own address.
@@ -75,54 +80,79 @@ class ReduceSpec(Spec):
 
 
 @dataclass(frozen=True)
-class MatmulSpec(Spec):
-    """A packed product. Sizes count elements, so a complex number counts once."""
+class TileSpec(Spec):
+    """The product of two blocks of real numbers, a tile of registers at a time."""
 
-    dtypes: tuple[DType, DType, DType]
-    staged: bool  # Whether the result is summed in scratch and then stored.
+    dtype: DType
     vector_bytes: int
     registers: int
+    masked: bool  # Whether part of a vector can be loaded and stored.
 
     @property
-    def summed(self) -> DType:
-        return dtypes.widened(self.dtypes[0])
+    def lanes(self) -> int:
+        return self.vector_bytes // self.dtype.itemsize
 
+    # The tile takes three quarters of the registers. The rest hold the factors.
     @property
-    def parts(self) -> int:
-        return 2 if self.summed.kind == "c" else 1
-
-    # A tile of the result stays in registers: all but those that hold a row of the right panel.
-    @property
-    def tile_rows(self) -> int:
+    def rows(self) -> int:
         return 6
 
     @property
-    def tile_vectors(self) -> int:
+    def vectors(self) -> int:
         return self.registers // 8
 
     @property
-    def tile_columns(self) -> int:
-        return self.tile_vectors * self.vector_bytes // self.summed.itemsize
+    def row_bytes(self) -> int:
+        return self.vectors * self.vector_bytes
 
-    # A right panel stays in the L1 cache, a left block in L2 and a right block in L3.
-    @property
-    def block_rows(self) -> int:
-        return 144
 
-    @property
-    def block_depth(self) -> int:
-        return 256 // self.parts
+@dataclass(frozen=True)
+class PackSpec(Spec):
+    """Copying a block of the right matrix into panels that are as wide as a tile."""
 
-    @property
-    def block_columns(self) -> int:
-        return 2048
+    source: DType
+    result: DType  # The product's, which the source is rounded to before it is widened.
+    tile: TileSpec
+    step: Step  # The source's, from column to column.
+    transposing: bool  # Whether squares are turned in registers.
 
-    def workspace(self, rows: int, depth: int, columns: int) -> list[int]:
-        """The offsets of the packed right block and of the staged result, then the total bytes."""
-        column_bytes = min(depth, self.block_depth) * self.summed.itemsize
-        sizes = (
-            min(rows, self.block_rows) * column_bytes,
-            min(columns, self.block_columns) * column_bytes * self.parts,
-            rows * columns * self.summed.itemsize * self.staged,
-        )
-        return [sum(-(-size // 64) * 64 for size in sizes[:end]) for end in (1, 2, 3)]
+
+class MatmulTable(NamedTuple):
+    """What the walker of products reads. Strides are in bytes, and extents in elements."""
+
+    # The addresses of loop kernels. A matrix that has none is used where it lies.
+    multiply: int
+    copy_out: int
+    copy_left: int
+    pack_right: int
+    # The product.
+    rows: int
+    depth: int
+    columns: int
+    out_down: int
+    out_across: int
+    left_down: int
+    left_across: int
+    right_down: int
+    right_across: int
+    itemsize: int  # Of a sum.
+    reals: int  # In an element: two if it is complex.
+    # A task, and the steps in which it is done.
+    task_rows: int
+    task_depth: int
+    task_columns: int
+    block_rows: int
+    block_depth: int
+    run_depth: int
+    panel_columns: int
+    panel_down: int
+    # The workspace: the shared blocks' counters, those blocks, and then a region for each seat.
+    shared_start: int  # 0 if each thread packs for itself.
+    shared_step: int
+    piece_depth: int
+    piece_columns: int
+    seats_start: int
+    seat_bytes: int
+    left_offset: int
+    stage_offset: int
+    rank: int  # Of the loop over tasks, whose axes follow.
