@@ -153,6 +153,7 @@ def _launcher(
         run_depth=blocks.run_depth,
         panel_columns=panel_columns,
         panel_down=panel_down,
+        lookahead=blocks.lookahead,
         shared_start=counter_bytes,
         shared_step=right_bytes,
         piece_depth=block_depth if by_panel else blocking.PIECE_DEPTH,

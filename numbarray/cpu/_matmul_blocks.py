@@ -23,7 +23,8 @@ STAGED_BYTES = 1 << 20  # The most that a task sums in scratch.
 # Packing the right matrix does not pay if it is small, or if few rows of the left one use it.
 UNPACKED_BYTES = 32 << 10
 FEW_ROWS = 12
-STREAMED_RUN = 16  # Rows of a large unpacked matrix that are read side by side.
+STREAMED_RUN = 32  # Rows of a large unpacked matrix that are read side by side.
+LOOKAHEAD_BYTES = 256
 
 # Threads pack one copy of the right matrix together if its size is in this range.
 SHARED_BYTES = 1 << 20, 32 << 20
@@ -44,6 +45,7 @@ class Blocks(NamedTuple):
     task_columns: int
     block_depth: int
     run_depth: int
+    lookahead: int
     packed: bool  # Whether the right matrix is.
     shared: bool
 
@@ -120,7 +122,7 @@ def choose_blocks(
 
     # A narrow block has room for several runs, so the left matrix is read in longer lines.
     runs = 1 if streamed else max(1, cache // (run * (max(columns, panel) + COPIED_ROWS)))
-    return Blocks(rows, columns, min(depth, runs * run), run, packed, shared and rows < plan.rows)
+    return Blocks(rows, columns, min(depth, runs * run), run, LOOKAHEAD_BYTES * streamed, packed, shared and rows < plan.rows)
 
 
 def _quickest_task(

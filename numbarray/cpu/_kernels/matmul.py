@@ -7,9 +7,9 @@ written along its rows, and a left matrix with dense rows needs no packing.
 from ..._codegen.source import scalar_function
 from ..._codegen.target import Function
 from ..._logic.expression import ExpressionBuilder
-from .memory import loader, stack_allocator, storer, tuple_loader
+from .memory import loader, prefetch, stack_allocator, storer, tuple_loader
 from .microkernel import tile_multiplier
-from .specs import TileSpec
+from .specs import CACHE_LINE, TileSpec
 from .target import TARGET, inlined, kernel
 
 
@@ -43,18 +43,23 @@ def build(spec: TileSpec) -> Function:
     if not spec.masked:
         multiply_tile = _with_ragged_edges(multiply_tile, spec)
     height, width, size = spec.rows, spec.vectors * spec.lanes, spec.dtype.itemsize
-    read_frame = tuple_loader(10)
+    row_bytes = spec.row_bytes
+    read_frame = tuple_loader(11)
 
     @kernel
     def multiply(frame: int, rows: int, columns: int) -> int:
         """Each run along the depth is summed in registers, and then added to the result."""
-        out, out_down, left, left_down, right, right_down, panel_step, depth, run, adding = (
-            read_frame(frame, 0)
-        )
+        words = read_frame(frame, 0)
+        out, out_down, left, left_down, right, right_down, panel_step = words[:7]
+        depth, run, adding, lookahead = words[7:]
         row = 0
         while row < rows:
             column = panel = 0
             while column < columns:
+                if lookahead and row == 0:
+                    for k in range(depth):
+                        for line in range(0, row_bytes, CACHE_LINE):
+                            prefetch(right + panel * panel_step + lookahead, k * right_down + line)
                 k = 0
                 while k < depth:
                     strip = left + row * left_down + k * size

@@ -146,6 +146,7 @@ class MatmulTable(NamedTuple):
     run_depth: int
     panel_columns: int
     panel_down: int
+    lookahead: int  # How far along its rows an unpacked right matrix is prefetched, if at all.
     # The workspace: the shared blocks' counters, those blocks, and then a region for each seat.
     shared_start: int  # 0 if each thread packs for itself.
     shared_step: int
