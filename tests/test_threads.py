@@ -1,12 +1,14 @@
 """Our own threads, callers in many threads, and fork."""
 
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import numbarray as na
+from numbarray._runtime.threads import run_in_parallel
 
 from .helpers import assert_matches, random_values, run_python
 
@@ -100,3 +102,73 @@ def test_forking_while_another_thread_computes():
         done.set()
         """
     )
+
+
+def test_helpers_that_never_start_are_not_waited_for():
+    run_python(
+        """
+        import threading
+        import numbarray as na
+
+        def refuse(thread):
+            raise RuntimeError("can't start new thread")
+
+        threading.Thread.start = refuse
+        na.set_num_threads(8)
+        a = na.ones((1000, 1000), "float32")
+        assert float((a @ a).min()) == float((a @ a).max()) == 1000
+        assert threading.active_count() == 1
+        """
+    )
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs to choose cores")
+def test_many_threads_on_one_core_finish_whether_asleep_or_awake():
+    run_python(
+        """
+        import os, time
+        import numbarray as na
+
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        na.set_num_threads(24)
+        a = na.ones((600, 600), "float32")
+        for step in range(60):
+            assert float((a @ (a * step)).min()) == 600 * step
+            time.sleep(step % 3 * 0.005)
+        """
+    )
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+def test_an_interrupted_product_leaves_no_thread_writing():
+    run_python(
+        """
+        import signal
+        import numbarray as na
+
+        na.set_num_threads(4)
+        a, out = na.ones((900, 900), "float32"), na.zeros((900, 900), "float32")
+        na.matmul(a, a, out=out)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for step in range(1, 20):
+            out[...] = 0
+            try:
+                signal.setitimer(signal.ITIMER_REAL, step * 0.0007)
+                for _ in range(1000):
+                    na.matmul(a, a, out=out)
+            except KeyboardInterrupt:
+                assert float(out.min()) == float(out.max())  # All written, or none.
+            else:
+                raise AssertionError("not interrupted")
+            assert float((a @ a).min()) == 900
+        """
+    )
+
+
+def test_the_pool_for_python_functions_covers_every_task_and_passes_errors_on(threads):
+    threads(3)
+    done = []
+    run_in_parallel(lambda start, stop: done.extend(range(start, stop)), 10, 8)
+    assert sorted(done) == list(range(10))
+    with pytest.raises(ZeroDivisionError):
+        run_in_parallel(lambda start, stop: 1 / start, 10, 8)

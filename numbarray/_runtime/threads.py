@@ -1,7 +1,8 @@
-"""A small pool of threads for kernels that release the GIL.
+"""The number of threads, and a small pool for Python functions that release the GIL.
 
 Numba's own `prange` either aborts under two callers or kills a forked child. Here the caller
-works on its own job too, so it never waits for a helper that is busy elsewhere.
+works on its own job too, so it never waits for a helper that is busy elsewhere. CPU kernels
+have helpers of their own, in `cpu/_team.py`, which take over tasks without the GIL.
 """
 
 import operator

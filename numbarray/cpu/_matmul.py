@@ -16,9 +16,10 @@ from . import _matmul_blocks as blocking
 from . import _reduce
 from ._kernels.specs import CACHE_LINE, MatmulTable, MatmulWalkSpec
 from ._loader import bound_kernel, kernel_address
-from ._matmul_blocks import Blocks, count_of, round_up
+from ._matmul_blocks import Blocks
 from ._matmul_kernels import left_copier, out_copier, right_packer, tile_for
-from ._team import run_in_team
+from ._steps import count_of, round_up
+from ._team import run_in_team, run_in_team_if_awake
 from ._walk import WORK_WITHOUT_GIL, axis_table
 
 
@@ -164,17 +165,19 @@ def _launcher(
         stage_offset=stage_offset,
         rank=len(loop.shape),
     )
-    release_gil = blocking.steps(plan) >= WORK_WITHOUT_GIL
-    run = bound_kernel(MatmulWalkSpec(), (*table, *axis_table(loop)), release_gil)
+    work = blocking.work(plan)
+    run = bound_kernel(MatmulWalkSpec(), (*table, *axis_table(loop)), work >= WORK_WITHOUT_GIL)
     nbytes = table.seats_start + threads * seat_bytes
     if not nbytes and threads == 1:
         return lambda out, left, right: run(0, tasks, out, left, right, 0, 0)
     allocator = Allocator(device._pool, nbytes)
+    is_brief = threads > 1 and work < blocking.WORK_WORTH_WAKING
+    share_out = run_in_team_if_awake if is_brief else run_in_team
 
     def launch(out: int, left: int, right: int) -> None:
         workspace = allocator.take()
         if counter_bytes:
             ctypes.memset(workspace.address, 0, counter_bytes)
-        run_in_team(run, tasks, threads, out, left, right, workspace.address)
+        share_out(run, tasks, threads, out, left, right, workspace.address)
 
     return launch

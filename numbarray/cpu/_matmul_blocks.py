@@ -11,9 +11,12 @@ from .._logic.plans import MatmulPlan
 from ._kernels import processor
 from ._kernels.specs import PackSpec
 from ._matmul_kernels import can_skip, left_copier
+from ._steps import count_of, even_step, round_up
 
-STEPS_PER_THREAD = 1 << 15  # Vector multiply-adds. With fewer, a thread costs more than it saves.
-STEPS_PER_LINE = 8  # What it costs to fetch a cache line of an operand, in the same unit.
+# Work is counted in vector multiply-adds.
+WORK_PER_THREAD = 1 << 15  # With less, a thread that is awake costs more than it saves.
+WORK_WORTH_WAKING = 1 << 20  # With less, a lone product is over before a sleeping thread arrives.
+WORK_PER_LINE = 8  # To fetch a cache line of an operand.
 
 LONGEST_RUN = 384  # Real terms that are summed in registers before they join the result.
 LEVEL2_SHARE = 0.5  # Of that cache, for a block of the right matrix.
@@ -50,30 +53,17 @@ class Blocks(NamedTuple):
     shared: bool
 
 
-def count_of(total: int, step: int) -> int:
-    return -(-total // step)
-
-
-def round_up(total: int, step: int) -> int:
-    return count_of(total, step) * step
-
-
-def _even_step(total: int, longest: int, unit: int) -> int:
-    """Cut `total` into as few steps as `longest` allows, of about one size and of whole units."""
-    return round_up(count_of(total, count_of(total, max(unit, longest // unit * unit))), unit)
-
-
-def steps(plan: MatmulPlan) -> int:
-    """An estimate of the product's work, in vector multiply-adds."""
+def work(plan: MatmulPlan) -> int:
+    """An estimate of the product's work."""
     summed, vector_bytes = dtypes.widened(plan.dtypes[0]), processor.vector_registers()[0]
     vectors = count_of(plan.columns * summed.itemsize, vector_bytes)
     arithmetic = plan.rows * plan.depth * vectors * (2 if summed.kind == "c" else 1)
     elements = (plan.rows + plan.columns) * plan.depth + plan.rows * plan.columns
-    return plan.batch.size * (arithmetic + elements * summed.itemsize // 64 * STEPS_PER_LINE)
+    return plan.batch.size * (arithmetic + elements * summed.itemsize // 64 * WORK_PER_LINE)
 
 
 def most_threads(plan: MatmulPlan) -> int:
-    return max(1, steps(plan) // STEPS_PER_THREAD)
+    return max(1, work(plan) // WORK_PER_THREAD)
 
 
 def part_depth(plan: MatmulPlan) -> int:
@@ -97,7 +87,7 @@ def choose_blocks(
     panel, products = tile.row_bytes // size, plan.batch.size * count_of(plan.depth, depth)
     cache = int(processor.level2_bytes() * LEVEL2_SHARE) // (size * reals)  # In packed elements.
 
-    run = _even_step(depth, LONGEST_RUN // reals, 16)
+    run = even_step(depth, LONGEST_RUN // reals, 16)
     span = depth * abs(plan.strides[2][0])
     is_compact = span <= UNPACKED_BYTES or span <= depth * tile.row_bytes
     packed = not (can_skip(packer, plan.columns) and (is_compact or plan.rows <= FEW_ROWS))
@@ -109,7 +99,7 @@ def choose_blocks(
     packed_bytes = depth * round_up(plan.columns, panel) * size * reals
     shared = packed and threads > products == 1
     shared = shared and SHARED_BYTES[0] <= packed_bytes <= SHARED_BYTES[1]
-    rows, columns = plan.rows, _even_step(plan.columns, widest, panel)
+    rows, columns = plan.rows, even_step(plan.columns, widest, panel)
     if threads > 1:
         extra_rows = PACKING_ROWS if packed and not shared else FETCHING_ROWS
         extra_columns = COPYING_COLUMNS if left_copier(plan) else FETCHING_COLUMNS
@@ -117,12 +107,20 @@ def choose_blocks(
         rows, columns = _quickest_task(plan, products, threads, columns, unit, extra)
     columns = min(columns, plan.columns)
     if staged:
-        rows = _even_step(rows, STAGED_BYTES // (columns * size), tile.rows)
+        rows = even_step(rows, STAGED_BYTES // (columns * size), tile.rows)
     rows = min(rows, plan.rows)
 
     # A narrow block has room for several runs, so the left matrix is read in longer lines.
     runs = 1 if streamed else max(1, cache // (run * (max(columns, panel) + COPIED_ROWS)))
-    return Blocks(rows, columns, min(depth, runs * run), run, LOOKAHEAD_BYTES * streamed, packed, shared and rows < plan.rows)
+    return Blocks(
+        rows,
+        columns,
+        min(depth, runs * run),
+        run,
+        LOOKAHEAD_BYTES * streamed,
+        packed,
+        shared and rows < plan.rows,
+    )
 
 
 def _quickest_task(

@@ -6,8 +6,9 @@ from .._logic.plans import Loop, ReductionPlan
 from .._runtime.backend import Launch
 from .._runtime.device import Device
 from ._elementwise import step_class
-from ._kernels.specs import LEAF, MAX_LANES, STATE_BYTES, STRIDED_LANES, ReduceSpec, ReduceWalkSpec
+from ._kernels.specs import LEAF, MAX_LANES, STRIDED_LANES, ReduceSpec, ReduceWalkSpec
 from ._loader import bound_kernel, kernel_address
+from ._steps import even_step, round_up
 from ._walk import WORK_PER_THREAD, WORK_WITHOUT_GIL, axis_table, launcher
 
 ROW_LANES = 32  # Running results kept side by side while reducing along one row.
@@ -21,19 +22,24 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
     along = kept.size == 1 or (plan.lies_along and reduced.shape[-1] >= SHORTEST_ROW)
     lane_strides = [s[-1] for s in (reduced.strides if along else kept.strides[1:])]
     steps = tuple(map(step_class, lane_strides, inputs))
-    wide = plan.reducer.startswith("arg") and reduced.size >= 2**31
+    locates = plan.reducer.startswith("arg")
+    wide = locates and reduced.size >= 2**31
     spec = ReduceSpec(plan.reducer, plan.expression, plan.epilogue, steps, wide)
 
     if along:
         width, lanes = 1, min(ROW_LANES, max(8, reduced.shape[-1] // (8 * LEAF) * 8))
     else:
-        width = lanes = min(kept.shape[-1], STRIDED_LANES if None in steps else MAX_LANES)
+        most_lanes = STRIDED_LANES if None in steps else MAX_LANES
+        # Groups of about one width make tasks of about one size.
+        width = lanes = min(kept.shape[-1], even_step(kept.shape[-1], most_lanes, STRIDED_LANES))
     groups = Loop(
         (*kept.shape[:-1], -(-kept.shape[-1] // width)),
         tuple((*strides[:-1], strides[-1] * width) for strides in kept.strides),
     )
     work = kept.size * reduced.size
-    part_bytes = groups.size * width * STATE_BYTES
+    value_bytes = round_up(width * plan.expression.output_dtypes[0].itemsize, 8)
+    saved_bytes = value_bytes + 8 * width * locates
+    part_bytes = groups.size * saved_bytes
     parts = min(WANTED_TASKS // groups.size, work // WORK_PER_THREAD, SCRATCH_BYTES // part_bytes)
     whole_leaves = LEAF * (lanes if along else 1)
     span = -(-reduced.size // (max(parts, 1) * whole_leaves)) * whole_leaves
@@ -43,6 +49,7 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
     table = [
         *(kernel_address(spec), len(inputs), along, lanes, width, kept.shape[-1]),
         *(parts, span, reduced.size, divisor, len(groups.shape), len(reduced.shape)),
+        *(saved_bytes, value_bytes),
         *(strides[-1] for strides in kept.strides),
         *axis_table(groups),
         *axis_table(reduced),

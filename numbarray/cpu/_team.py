@@ -3,6 +3,7 @@
 import ctypes
 import os
 import threading
+import time
 from collections.abc import Callable
 from functools import cache
 
@@ -12,8 +13,10 @@ from ._loader import BoundKernel, bound_kernel
 MOST_THREADS = 512
 # How long a helper watches for the next job before it sleeps. A round is a microsecond or two.
 WATCHFUL_ROUNDS = 256
+WATCHFUL_SECONDS = 2e-4  # About the least that those rounds take.
 
 _helpers: dict[int, threading.Thread] = {}  # By seat.
+_last_brief_job = 0.0  # When it ended.
 
 
 def _new_team() -> int:
@@ -60,6 +63,14 @@ def run_in_team(run: BoundKernel, tasks: int, threads: int, *operands: int | byt
     if len(_helpers) < threads - 1:
         _start_helpers(threads)
     _share()(tasks, threads, _team, len(operands), *run.args, *operands)
+
+
+def run_in_team_if_awake(run: BoundKernel, tasks: int, threads: int, *operands: int) -> None:
+    """For a job too brief to wake anyone for, unless a stream of them keeps the helpers up."""
+    global _last_brief_job
+    in_a_row = time.perf_counter() - _last_brief_job < WATCHFUL_SECONDS
+    run_in_team(run, tasks, threads if in_a_row else 1, *operands)
+    _last_brief_job = time.perf_counter()
 
 
 def _forget_helpers() -> None:

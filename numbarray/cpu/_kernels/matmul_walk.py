@@ -88,7 +88,9 @@ def build(spec: MatmulWalkSpec) -> Function:
                         call_kernel(t.copy_left, frame, high, deep)
                     result = sums + row * sums_down, sums_down
                     factors = strips, strips_down, panels, down, step
-                    frame = new_frame(result + factors + (deep * t.reals, t.run_depth * t.reals, k, t.lookahead))
+                    frame = new_frame(
+                        result + factors + (deep * t.reals, t.run_depth * t.reals, k, t.lookahead)
+                    )
                     call_kernel(t.multiply, frame, high, columns * t.reals)
                     row += high
                 k += deep

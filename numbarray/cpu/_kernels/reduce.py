@@ -148,15 +148,16 @@ def build(spec: ReduceSpec) -> Function:
                 lanes -= pairs
                 for lane in range(pairs):
                     put(states, lane, combine(get(states, lane), get(states, lanes + lane)))
-        elif rows == SAVE:
+        elif rows == SAVE:  # The values, and `step` bytes on, any positions.
             for lane in range(lanes):
                 state = get(states, lane)
-                store_first(target, lane * step, state[0])
-                store_second(target, lane * step + STATE_BYTES // 2, state[1])
+                store_first(target, lane * first_size, state[0])
+                if locates:
+                    store_second(target, step + lane * second_size, state[1])
         elif rows == RESTORE:
             for lane in range(lanes):
-                value = load_first(target, lane * step)
-                position = load_second(target, lane * step + STATE_BYTES // 2)
+                value = load_first(target, lane * first_size)
+                position = load_second(target, step + lane * second_size) if locates else 0
                 put(states, lane, accumulate(get(states, lane), value, position))
         else:
             for lane in range(lanes):

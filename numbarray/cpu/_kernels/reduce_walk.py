@@ -17,11 +17,11 @@ from .reduce import (
     TARGET_ADDRESS,
     TARGET_STEP,
 )
-from .specs import MAX_OPERANDS, STATE_BYTES, ReduceWalkSpec
+from .specs import MAX_OPERANDS, ReduceWalkSpec
 from .target import inlined, kernel
 from .walk import advance
 
-TABLE_HEADER = 12
+TABLE_HEADER = 14
 
 
 @inlined
@@ -46,7 +46,7 @@ def build(spec: ReduceWalkSpec) -> Function:
     allocate_frame = stack_allocator(8 * (FRAME_HEADER + 3 * MAX_OPERANDS))
     allocate_bases = stack_allocator(8 * MAX_OPERANDS)
     allocate_states = stack_allocator(2 * SECOND_HALF)
-    read_six = tuple_loader(6)
+    read_two, read_six = tuple_loader(2), tuple_loader(6)
 
     @kernel
     def walk(arguments: int, start: int, stop: int) -> int:
@@ -58,6 +58,7 @@ def build(spec: ReduceWalkSpec) -> Function:
         operands, table = words_at(arguments + 8), words_at(arguments)[0]
         loop, count, along, lanes, width, last_extent = read_six(table, 0)
         parts, span, length, divisor, group_rank, reduced_rank = read_six(table, 6)
+        saved_bytes, positions_offset = read_two(table, 12)
         lane_strides = words_at(table + 8 * TABLE_HEADER)
         group_axes = table + 8 * (TABLE_HEADER + count + 1)
         reduced_axes = group_axes + 8 * group_rank * (count + 2)
@@ -97,14 +98,14 @@ def build(spec: ReduceWalkSpec) -> Function:
                 call_kernel(loop, frame_address, COLLAPSE, used)
 
             if parts > 1:
-                saved = operands[count + 1] + group * parts * width * STATE_BYTES
-                frame[TARGET_STEP] = STATE_BYTES
+                saved = operands[count + 1] + group * parts * saved_bytes
+                frame[TARGET_STEP] = positions_offset
                 if part < parts:
-                    frame[TARGET_ADDRESS] = saved + part * width * STATE_BYTES
+                    frame[TARGET_ADDRESS] = saved + part * saved_bytes
                     call_kernel(loop, frame_address, SAVE, outputs)
                     continue
                 for other in range(parts):
-                    frame[TARGET_ADDRESS] = saved + other * width * STATE_BYTES
+                    frame[TARGET_ADDRESS] = saved + other * saved_bytes
                     call_kernel(loop, frame_address, RESTORE, outputs)
             frame[TARGET_ADDRESS], frame[TARGET_STEP] = bases[0], lane_strides[0]
             call_kernel(loop, frame_address, FINISH, outputs)

@@ -83,8 +83,8 @@ def build_share(spec: ShareSpec) -> Function:
             place = team + seat * SEAT_BYTES
             publish(place + NEXT_CHUNK, first + (chunks - first) * seat // threads)
             publish(place + END_CHUNK, first + (chunks - first) * (seat + 1) // threads)
-        helpers = range(team + SEAT_BYTES, team + threads * SEAT_BYTES, SEAT_BYTES)
-        for place in helpers:
+        helpers = range(team + (threads - 1) * SEAT_BYTES, team, -SEAT_BYTES)
+        for place in helpers:  # Backwards, so that each is invited before the one that wakes it.
             publish(place + JOB, job)
             publish(place + STATE, INVITED)
         fence()  # A helper that is falling asleep sees its invitation, or is seen to be asleep.
