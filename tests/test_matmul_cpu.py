@@ -62,6 +62,35 @@ def test_every_size_of_tile(dtype):
     check_every_tile(dtype)
 
 
+def check_dot_products(dtype):
+    """Either side of a vector, a leaf and a group of rows."""
+    depths = [n + d for n in (4, 8, 16, 32, 64, 128, 256) for d in (-1, 0, 1)]
+    for rows, depth in itertools.product((4, 5, 7, 9), depths):
+        check(*operands((rows, depth), (depth,), dtype))
+    check(*operands((200,), (200, 9), dtype, "CF"))
+    check(*operands((3, 9, 200), (3, 200, 1), dtype, ("padded", "C")))
+    a, b, x, y = operands((2, 7, 200), (2, 7, 200), dtype, ("padded", "offset"))
+    assert_matches(na.vecdot(a[:, ::-1], b), (x[:, ::-1] * y).sum(-1), signs=False)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_dot_products_of_dense_rows(dtype):
+    check_dot_products(dtype)
+
+
+def test_long_dot_products_do_not_drift():
+    a, b = na.full((64, 300_001), 0.1, "float32"), na.ones(300_001, "float32")
+    assert_matches(a @ b, np.full(64, float(np.float32(0.1)) * 300_001), dtype="float32", ulps=2)
+
+
+def test_an_infinity_anywhere_in_a_dot_product_is_its_result():
+    x, ones = np.ones((300, 300), "float32"), na.ones(300, "float32")
+    np.fill_diagonal(x, np.inf)
+    assert_matches(na.asarray(x) @ ones, np.full(300, np.inf, "float32"))
+    for row in na.asarray(x[::13]):
+        assert_matches(na.ones((5, 300), "float32") @ row, np.full(5, np.inf, "float32"))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs mprotect")
 def test_edge_tiles_read_nothing_past_the_operands():
     run_python("from tests.test_matmul_cpu import check_at_page_ends as check; check()")
@@ -81,6 +110,7 @@ def check_at_page_ends():
         x, y = whole_values((rows, depth)), whole_values((depth, columns))
         a, b, out = map(before_a_locked_page, (x, y, np.zeros((rows, columns), "float32")))
         assert_matches(na.matmul(a, b, out=out), x @ y, signs=False)
+        assert_matches(a @ before_a_locked_page(x[0]), x @ x[0], signs=False)
         a, b = before_a_locked_page(x.T).T, before_a_locked_page(y.T).T
         assert_matches(a @ b, x @ y, signs=False)
 
@@ -199,6 +229,7 @@ def test_the_tile_follows_the_processor(monkeypatch, triple, features, lanes, ve
 def check_this_processor():
     for dtype in ("float32", "int16"):
         check_every_tile(dtype)
+    check_dot_products("float32")
     for dtype, layouts in [("float32", "FF"), ("float16", "CC"), ("complex64", "CC")]:
         check(*operands((113, 801), (801, 147), dtype, layouts))
     if sys.platform == "linux":

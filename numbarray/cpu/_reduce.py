@@ -5,13 +5,15 @@ import struct
 from .._logic.plans import Loop, ReductionPlan
 from .._runtime.backend import Launch
 from .._runtime.device import Device
+from . import _dot
 from ._elementwise import step_class
-from ._kernels.specs import LEAF, MAX_LANES, STRIDED_LANES, ReduceSpec, ReduceWalkSpec
+from ._kernels.specs import LANE_BYTES, LEAF, STRIDED_LANES, ReduceSpec, ReduceWalkSpec
 from ._loader import bound_kernel, kernel_address
 from ._steps import even_step, round_up
 from ._walk import WORK_PER_THREAD, WORK_WITHOUT_GIL, axis_table, launcher
 
 ROW_LANES = 32  # Running results kept side by side while reducing along one row.
+DENSE_LANES = LANE_BYTES // 16  # The same across rows, with room for any dtype.
 SHORTEST_ROW = 64  # Shorter rows are reduced side by side instead.
 WANTED_TASKS = 64  # Fixed, so that the result's bits do not depend on the number of threads.
 SCRATCH_BYTES = 1 << 19
@@ -19,17 +21,24 @@ SCRATCH_BYTES = 1 << 19
 
 def prepare(device: Device, plan: ReductionPlan) -> Launch:
     kept, reduced, inputs = plan.kept, plan.reduced, plan.expression.inputs
+    # A few long rows are left to the general kernel, which cuts them into parts for threads.
+    is_whole = kept.size >= WANTED_TASKS or kept.size * reduced.size < 2 * WORK_PER_THREAD
+    if is_whole and (dot := _dot.dot_spec(plan)):
+        return _dot.prepare(dot, plan)
     along = kept.size == 1 or (plan.lies_along and reduced.shape[-1] >= SHORTEST_ROW)
     lane_strides = [s[-1] for s in (reduced.strides if along else kept.strides[1:])]
     steps = tuple(map(step_class, lane_strides, inputs))
     locates = plan.reducer.startswith("arg")
     wide = locates and reduced.size >= 2**31
     spec = ReduceSpec(plan.reducer, plan.expression, plan.epilogue, steps, wide)
+    itemsize = plan.expression.output_dtypes[0].itemsize
 
     if along:
         width, lanes = 1, min(ROW_LANES, max(8, reduced.shape[-1] // (8 * LEAF) * 8))
     else:
-        most_lanes = STRIDED_LANES if None in steps else MAX_LANES
+        # A sum waits on memory alone, and so gains from reading longer lines.
+        dense_lanes = LANE_BYTES // max(itemsize, 4) if plan.reducer == "sum" else DENSE_LANES
+        most_lanes = STRIDED_LANES if None in steps else dense_lanes
         # Groups of about one width make tasks of about one size.
         width = lanes = min(kept.shape[-1], even_step(kept.shape[-1], most_lanes, STRIDED_LANES))
     groups = Loop(
@@ -37,7 +46,7 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
         tuple((*strides[:-1], strides[-1] * width) for strides in kept.strides),
     )
     work = kept.size * reduced.size
-    value_bytes = round_up(width * plan.expression.output_dtypes[0].itemsize, 8)
+    value_bytes = round_up(width * itemsize, 8)
     saved_bytes = value_bytes + 8 * width * locates
     part_bytes = groups.size * saved_bytes
     parts = min(WANTED_TASKS // groups.size, work // WORK_PER_THREAD, SCRATCH_BYTES // part_bytes)

@@ -8,6 +8,7 @@ from numba import types
 from . import (
     call,
     copy,
+    dot,
     elementwise,
     matmul,
     matmul_walk,
@@ -30,6 +31,7 @@ BUILDERS = {
     specs.ElementwiseSpec: elementwise.build,
     specs.TransposeSpec: copy.build,
     specs.ReduceSpec: reduce.build,
+    specs.DotSpec: dot.build,
     specs.TileSpec: matmul.build,
     specs.PackSpec: packing.build,
 }

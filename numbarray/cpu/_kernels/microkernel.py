@@ -11,6 +11,7 @@ from ..._codegen.lowering import call_external, value_type
 from ..._codegen.target import Function
 from .memory import I8, I32, I64, WORD, emit_prefetch, pointer_to
 from .specs import CACHE_LINE, TileSpec
+from .vectors import lanes_below, spread
 
 ROW_STEP = 2  # Tiles come in even heights only, which halves the code. A spare row is a repeat.
 
@@ -27,12 +28,6 @@ class _Arguments(NamedTuple):
     columns: Any
     adding: Any  # Whether the product is added to the tile, instead of stored there.
     upcoming: Any  # A row of the left matrix to fetch meanwhile.
-
-
-def _spread(builder: Any, value: Any, lanes: int) -> Any:
-    empty = ir.Constant(ir.VectorType(value.type, lanes), None)
-    first = ir.Constant(ir.VectorType(I32, lanes), None)
-    return builder.shuffle_vector(builder.insert_element(empty, value, I32(0)), empty, first)
 
 
 def _emit_tile(
@@ -82,7 +77,7 @@ def _emit_tile(
         right = builder.add(given.right, builder.mul(loop.index, given.right_down))
         ys = [load(right, j) for j in range(width)]
         for i, left in enumerate(lefts):
-            x = _spread(builder, builder.load(pointer_to(builder, scalar, left, along)), spec.lanes)
+            x = spread(builder, builder.load(pointer_to(builder, scalar, left, along)), spec.lanes)
             for j, y in enumerate(ys):
                 builder.store(multiply_add(x, y, builder.load(sums[i, j])), sums[i, j])
 
@@ -108,12 +103,6 @@ def tile_multiplier(spec: TileSpec) -> Function:
         def index_of_last(count: Any, step: int) -> Any:
             return builder.udiv(builder.sub(count, I64(1)), I64(step))
 
-        def lanes_below(count: Any) -> Any:
-            lane = ir.IntType(8 * min(spec.dtype.itemsize, 8))
-            numbers = ir.Constant(ir.VectorType(lane, spec.lanes), list(range(spec.lanes)))
-            limit = count if lane == I64 else builder.trunc(count, lane)
-            return builder.icmp_signed("<", numbers, _spread(builder, limit, spec.lanes))
-
         # A mask costs an arithmetic slot on some processors, so whole tiles go without.
         sizes = [
             (height, width, spec.masked)
@@ -134,7 +123,7 @@ def tile_multiplier(spec: TileSpec) -> Function:
             switch.add_case(I64(number), block)
             builder.position_at_end(block)
             rest = builder.sub(given.columns, I64((width - 1) * spec.lanes))
-            mask = lanes_below(rest) if masked else None
+            mask = lanes_below(builder, rest, spec.lanes, spec.dtype.itemsize) if masked else None
             _emit_tile(builder, spec, scalar, given, height, width, mask)
             builder.branch(done)
         builder.position_at_end(done)

@@ -14,13 +14,7 @@ from ..._logic.dtypes import DType
 from ..._scalar.primitives import from_bits as bits_to_float
 from .elementwise import ELEMENT_PARAMETERS, offset_of
 from .memory import loader, prefetch, stack_allocator, storer, tuple_loader
-from .specs import (
-    LEAF,
-    MAX_LANES,
-    STATE_BYTES,
-    STRIDED_LANES,
-    ReduceSpec,
-)
+from .specs import LANE_BYTES, LEAF, STRIDED_LANES, ReduceSpec
 from .target import TARGET, inlined, kernel
 
 # The loop kernel gets (frame, command or number of rows to accumulate, number of lanes).
@@ -30,7 +24,7 @@ STATES, TARGET_ADDRESS, TARGET_STEP, DIVISOR, POSITION, POSITION_STEP = range(6)
 FRAME_HEADER = 6
 PREFETCH_BYTES = 4096
 # A state's second half lies this far on; not a multiple of 4096, which would share cache sets.
-SECOND_HALF = MAX_LANES * STATE_BYTES // 2 + 1024
+SECOND_HALF = LANE_BYTES + 1024
 
 
 def _leaf_function(element: Function, steps: Reducer) -> Function:

@@ -11,9 +11,9 @@ Step: TypeAlias = int | None
 
 MAX_OPERANDS = 64
 LEAF = 8  # Values that a reduction folds as a tree before it adds them to a running result.
-MAX_LANES = 2048  # Running results that a reduction keeps side by side.
-STRIDED_LANES = 64  # The same, when each reads a cache line of its own.
-STATE_BYTES = 32  # Room for the largest running result: two complex128.
+LANE_BYTES = 32 << 10  # Room for each half of the running results that are kept side by side.
+STRIDED_LANES = 64  # The most of them when each reads a cache line of its own.
+DOT_ROWS = 4  # Dot products that are summed side by side.
 CACHE_LINE = 64
 SEAT_BYTES = 128  # What a team keeps for each thread.
 
@@ -77,6 +77,16 @@ class ReduceSpec(Spec):
     epilogue: Expression
     steps: tuple[Step, ...]  # For the inputs, from lane to lane.
     wide: bool  # Whether positions need more than 32 bits.
+
+
+@dataclass(frozen=True)
+class DotSpec(Spec):
+    dtype: DType
+    vector_bytes: int
+
+    @property
+    def lanes(self) -> int:
+        return self.vector_bytes // self.dtype.itemsize
 
 
 @dataclass(frozen=True)

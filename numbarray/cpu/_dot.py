@@ -1,0 +1,50 @@
+"""The reductions that are dot products of many dense rows, such as a matrix times a vector."""
+
+from functools import partial
+
+from .._logic import dtypes
+from .._logic.expression import Expression, Step
+from .._logic.plans import Loop, ReductionPlan
+from .._runtime.backend import Launch
+from .._runtime.threads import get_num_threads
+from ._kernels import processor
+from ._kernels.specs import DOT_ROWS, DotSpec
+from ._steps import round_up
+from ._team import run_in_team, run_in_team_if_awake
+from ._walk import walker
+
+TILE_ELEMENTS = 1 << 15
+ELEMENTS_PER_THREAD = 1 << 17  # With fewer, a thread that is awake costs more than it saves.
+ELEMENTS_WORTH_WAKING = 1 << 21
+
+
+def dot_spec(plan: ReductionPlan) -> DotSpec | None:
+    """The kernel for `plan`, if it is such a reduction."""
+    dtype = plan.expression.inputs[0]
+    if dtype not in (dtypes.FLOAT32, dtypes.FLOAT64):
+        return None
+    spec = DotSpec(dtype, processor.vector_registers()[0])
+    product = Expression((dtype, dtype), (Step("multiply", (0, 1), dtype),), (2,))
+    fits = (
+        (plan.reducer, plan.expression) == ("sum", product)
+        and (plan.epilogue.steps, plan.epilogue.outputs) == ((), (0,))
+        and plan.reduced.strides == ((dtype.itemsize,),) * 2
+        and plan.reduced.size >= spec.lanes
+        and plan.kept.shape[-1] >= DOT_ROWS
+    )
+    return spec if fits else None
+
+
+def prepare(spec: DotSpec, plan: ReductionPlan) -> Launch:
+    kept, depth = plan.kept, plan.reduced.size
+    along = (0,), *plan.reduced.strides
+    loop = Loop(
+        (*kept.shape, depth), tuple(a + b for a, b in zip(kept.strides, along, strict=True))
+    )
+    rows = round_up(max(1, TILE_ELEMENTS // depth), DOT_ROWS)
+    run, tasks = walker(spec, loop, len(kept.shape) - 1, rows, depth, loop.size)
+    most_threads = min(tasks, loop.size // ELEMENTS_PER_THREAD)
+    if most_threads < 2:
+        return partial(run, 0, tasks)
+    share_out = run_in_team_if_awake if loop.size < ELEMENTS_WORTH_WAKING else run_in_team
+    return lambda *operands: share_out(run, tasks, min(most_threads, get_num_threads()), *operands)
