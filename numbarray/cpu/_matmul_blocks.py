@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .._logic import dtypes
 from .._logic.plans import MatmulPlan
 from ._kernels import processor
-from ._kernels.specs import PackSpec
+from ._kernels.specs import CACHE_LINE, PackSpec
 from ._matmul_kernels import can_skip, left_copier
 from ._steps import count_of, even_step, round_up
 
@@ -25,17 +25,17 @@ STAGED_BYTES = 1 << 20  # The most that a task sums in scratch.
 
 # Packing the right matrix does not pay if it is small, or if few rows of the left one use it.
 UNPACKED_BYTES = 32 << 10
+UNPACKED_ALIGNED_BYTES = 128 << 10  # If its rows are whole vectors, so loads do not straddle lines.
 FEW_ROWS = 12
 STREAMED_RUN = 32  # Rows of a large unpacked matrix that are read side by side.
 LOOKAHEAD_BYTES = 256
 
 # Threads pack one copy of the right matrix together if its size is in this range.
 SHARED_BYTES = 1 << 20, 32 << 20
-PIECE_DEPTH = 32  # Rows that a thread claims at a time.
 
 # A task costs as much as if it had this many more rows or columns, to fetch and pack its factors.
-PACKING_ROWS, FETCHING_ROWS = 24, 12
-COPYING_COLUMNS, FETCHING_COLUMNS = 32, 8
+PACKING_ROWS, FETCHING_ROWS = 32, 16
+COPYING_COLUMNS, FETCHING_COLUMNS = 48, 24
 STRAGGLING = 0.125  # How much of a task the last thread is expected to finish after the others.
 
 WANTED_TASKS = 32  # Fixed, so that the result's bits do not depend on the number of threads.
@@ -45,12 +45,14 @@ READS_PER_PARTIAL_SUM = 16  # The least, so that adding up the parts takes littl
 
 class Blocks(NamedTuple):
     task_rows: int
+    task_depth: int
     task_columns: int
+    block_rows: int
     block_depth: int
     run_depth: int
     lookahead: int
     packed: bool  # Whether the right matrix is.
-    shared: bool
+    shared: bool  # Whether all the threads use one packed copy of it.
 
 
 def work(plan: MatmulPlan) -> int:
@@ -59,7 +61,7 @@ def work(plan: MatmulPlan) -> int:
     vectors = count_of(plan.columns * summed.itemsize, vector_bytes)
     arithmetic = plan.rows * plan.depth * vectors * (2 if summed.kind == "c" else 1)
     elements = (plan.rows + plan.columns) * plan.depth + plan.rows * plan.columns
-    return plan.batch.size * (arithmetic + elements * summed.itemsize // 64 * WORK_PER_LINE)
+    return plan.batch.size * (arithmetic + elements * summed.itemsize // CACHE_LINE * WORK_PER_LINE)
 
 
 def most_threads(plan: MatmulPlan) -> int:
@@ -88,8 +90,9 @@ def choose_blocks(
     cache = int(processor.level2_bytes() * LEVEL2_SHARE) // (size * reals)  # In packed elements.
 
     run = even_step(depth, LONGEST_RUN // reals, 16)
-    span = depth * abs(plan.strides[2][0])
-    is_compact = span <= UNPACKED_BYTES or span <= depth * tile.row_bytes
+    down = abs(plan.strides[2][0])
+    small = UNPACKED_BYTES if down % tile.vector_bytes else UNPACKED_ALIGNED_BYTES
+    is_compact = depth * down <= small or down <= tile.row_bytes
     packed = not (can_skip(packer, plan.columns) and (is_compact or plan.rows <= FEW_ROWS))
     streamed = not (packed or is_compact)
     if streamed:
@@ -113,13 +116,15 @@ def choose_blocks(
     # A narrow block has room for several runs, so the left matrix is read in longer lines.
     runs = 1 if streamed else max(1, cache // (run * (max(columns, panel) + COPIED_ROWS)))
     return Blocks(
-        rows,
-        columns,
-        min(depth, runs * run),
-        run,
-        LOOKAHEAD_BYTES * streamed,
-        packed,
-        shared and rows < plan.rows,
+        task_rows=rows,
+        task_depth=depth,
+        task_columns=columns,
+        block_rows=min(rows, COPIED_ROWS) if left_copier(plan) else rows,
+        block_depth=min(depth, runs * run),
+        run_depth=run,
+        lookahead=LOOKAHEAD_BYTES if streamed else 0,
+        packed=packed,
+        shared=shared and rows < plan.rows,
     )
 
 
