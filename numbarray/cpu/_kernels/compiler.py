@@ -5,16 +5,35 @@ import re
 import llvmlite.binding as llvm
 from numba import types
 
-from . import call, copy, elementwise, matmul, processor, reduce, reduce_walk, specs, walk
+from . import (
+    call,
+    copy,
+    dot,
+    elementwise,
+    matmul,
+    matmul_walk,
+    packing,
+    processor,
+    reduce,
+    reduce_walk,
+    specs,
+    team,
+    walk,
+)
 
 BUILDERS = {
     specs.CallSpec: call.build,
+    specs.ShareSpec: team.build_share,
+    specs.ServeSpec: team.build_serve,
     specs.WalkSpec: walk.build,
     specs.ReduceWalkSpec: reduce_walk.build,
+    specs.MatmulWalkSpec: matmul_walk.build,
     specs.ElementwiseSpec: elementwise.build,
     specs.TransposeSpec: copy.build,
     specs.ReduceSpec: reduce.build,
-    specs.MatmulSpec: matmul.build,
+    specs.DotSpec: dot.build,
+    specs.TileSpec: matmul.build,
+    specs.PackSpec: packing.build,
 }
 SIGNATURE = types.int64(types.int64, types.int64, types.int64)
 # Numba's and LLVM's own run-time libraries. Only a process that has imported Numba has them, and
