@@ -19,7 +19,7 @@ from .._logic.dtypes import DType
 from .._scalar import complex_arithmetic, floats
 from .._scalar.primitives import Scalar, like, make_complex
 from .._scalar.table import OPERATIONS
-from .source import Source, tuple_of
+from .source import Source, binary_function, tuple_of
 from .target import Function, Target
 
 State = tuple[Scalar, Scalar]
@@ -48,9 +48,7 @@ def reducer(target: Target, name: str, dtype: DType, wide: bool) -> Reducer:
     """Positions have 64 bits if `wide`, and else 32, which halves the work of tracking them."""
     if name in ("argmax", "argmin"):
         return _locating_reducer(target, name, dtype, dtypes.INT64 if wide else dtypes.INT32)
-    source = Source(target, "a, b")
-    fold = source.finish(source.operate(_OPERATIONS[name], "ab", [dtype, dtype], dtype))
-    zero = dtype.type(0)
+    fold, zero = binary_function(target, _OPERATIONS[name], dtype), dtype.type(0)
 
     @target.jit
     def combine(a: State, b: State) -> State:

@@ -83,3 +83,9 @@ def scalar_function(target: Target, expression: Expression) -> Function:
     inputs = [f"x{number}" for number in range(len(expression.inputs))]
     source = Source(target, ", ".join(inputs))
     return source.finish(*source.evaluate(expression, inputs))
+
+
+def binary_function(target: Target, name: str, dtype: DType) -> Function:
+    """One of the table's operations, on two values of `dtype` and giving a third."""
+    source = Source(target, "a, b")
+    return source.finish(source.operate(name, "ab", [dtype, dtype], dtype))

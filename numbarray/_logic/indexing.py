@@ -63,8 +63,9 @@ def _position(item: Any, axis: int, extent: int) -> int:
             or (isinstance(dtype, np.dtype) and dtype.kind not in "iu")
         ):
             raise IndexError(
-                "only integers, slices (`:`), ellipsis (`...`) and None are valid indices, "
-                f"got {type(item).__name__}" + ("" if dtype is None else f" of dtype {dtype}")
+                "only integers, slices (`:`), ellipsis (`...`), None and integer or boolean arrays "
+                f"are valid indices, got {type(item).__name__}"
+                + ("" if dtype is None else f" of dtype {dtype}")
             )
         item = operator.index(item)
     if not -extent <= item < extent:

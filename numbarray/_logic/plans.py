@@ -132,3 +132,71 @@ class MatmulPlan(NamedTuple):
     dtypes: tuple[DType, DType, DType]
     strides: tuple[Strides, Strides, Strides]
     batch: Loop
+
+
+class IndexPlan(NamedTuple):
+    """Move elements between a plain array and the slots of another that an index array names.
+
+    Operands: the array that is written, the one that is read, and the indices; `loop` has their
+    strides in that order, and is never empty. An index picks one of `extent` slots, which lie
+    `step` bytes apart, and counts from the end if it is negative. A gather reads the slots, and
+    for an index out of range reads any of them. A scatter writes them, and gets no such index.
+    """
+
+    dtype: DType
+    index_dtype: DType
+    extent: int
+    step: int
+    loop: Loop
+    # For a scatter: "add", "subtract", "maximum" or "minimum" of each slot and all its values.
+    # Without one, the value that comes last in the loop stays.
+    operation: str | None = None
+    is_distinct: bool = False  # Whether it is known that no slot is named twice.
+
+
+class ScanPlan(NamedTuple):
+    """Along the last axis of `loop`, store each running result of a binary `operation`.
+
+    Operands: the output, then the input, which is apart from it or the very same elements. Values
+    are converted to the output's dtype, and 16-bit floats run in float32. The loop has at least two
+    axes, and is never empty.
+    """
+
+    operation: str
+    dtypes: tuple[DType, DType]
+    loop: Loop
+
+
+class NonzeroPlan(NamedTuple):
+    """Store the int64 positions of the true values in a dense vector of `length` booleans.
+
+    Operands: the dense output, the vector, and the number of true values, which is not 0.
+    """
+
+    length: int
+
+
+class SortPlan(NamedTuple):
+    """Sort each dense row of real numbers, with equal ones kept in order and NaN last.
+
+    Operands: the dense output and the input, which are apart and not empty. If it `locates`, the
+    output is each value's int64 position in its row.
+    """
+
+    dtype: DType
+    rows: int
+    length: int
+    locates: bool
+
+
+class SearchPlan(NamedTuple):
+    """For each of the `values`, count the items of a sorted vector that come before it.
+
+    Operands, all dense: the int64 output, the vector of `length` and the values. If `inclusive`,
+    equal items count too. No dtype is a 16-bit float, and neither size is 0.
+    """
+
+    dtype: DType
+    length: int
+    values: int
+    inclusive: bool

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from .._logic.plans import ElementwisePlan, MatmulPlan, ReductionPlan
+from .._logic.plans import (
+    ElementwisePlan,
+    IndexPlan,
+    MatmulPlan,
+    NonzeroPlan,
+    ReductionPlan,
+    ScanPlan,
+    SearchPlan,
+    SortPlan,
+)
 
 if TYPE_CHECKING:
     from .device import Device
@@ -16,6 +25,10 @@ if TYPE_CHECKING:
 
 # Takes one argument for each operand of its plan, outputs first: an address or a scalar's bytes.
 Launch: TypeAlias = Callable[..., object]
+
+
+def _missing(device: Device, family: str) -> NotImplementedError:
+    return NotImplementedError(f"the backend {device.type!r} has no {family} kernel")
 
 
 class Backend(ABC):
@@ -64,6 +77,38 @@ class Backend(ABC):
     @abstractmethod
     def matmul(self, device: Device, plan: MatmulPlan) -> Launch:
         """Prepare a matrix product."""
+
+    # A backend may leave out these six, and with them the functions that need them.
+
+    def gather(self, device: Device, plan: IndexPlan) -> Launch:
+        """Prepare to read the elements that indices name."""
+        raise _missing(device, "gather")
+
+    def scatter(self, device: Device, plan: IndexPlan) -> Launch:
+        """Prepare to write the elements that indices name."""
+        raise _missing(device, "scatter")
+
+    def scan(self, device: Device, plan: ScanPlan) -> Launch:
+        """Prepare running results."""
+        raise _missing(device, "scan")
+
+    def nonzero(self, device: Device, plan: NonzeroPlan) -> Launch:
+        """Prepare to list the positions of true values."""
+        raise _missing(device, "nonzero")
+
+    def sort(self, device: Device, plan: SortPlan) -> Launch:
+        """Prepare a sort."""
+        raise _missing(device, "sort")
+
+    def search(self, device: Device, plan: SearchPlan) -> Launch:
+        """Prepare a search in a sorted vector."""
+        raise _missing(device, "search")
+
+    def start_download(self, device: Device, address: int, nbytes: int) -> Callable[[], bytes]:
+        """Return a function that gives a few bytes as they are now, and waits for no later work."""
+        target = np.empty(nbytes, np.uint8)
+        self.download(device, target, address)
+        return target.tobytes
 
     def copy(self, device: Device, plan: ElementwisePlan) -> Launch:
         """Prepare a plan whose expression passes its one input through unchanged."""

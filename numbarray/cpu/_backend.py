@@ -2,16 +2,26 @@
 
 import ctypes
 import os
+from collections.abc import Callable
 
 import numpy as np
 
 from .._logic.dtypes import UINT8
-from .._logic.plans import ElementwisePlan, MatmulPlan, ReductionPlan
+from .._logic.plans import (
+    ElementwisePlan,
+    IndexPlan,
+    MatmulPlan,
+    NonzeroPlan,
+    ReductionPlan,
+    ScanPlan,
+    SearchPlan,
+    SortPlan,
+)
 from .._runtime.backend import Backend, Launch
 from .._runtime.device import Device
 from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.pool import Buffer
-from . import _copy, _elementwise, _matmul, _reduce
+from . import _copy, _elementwise, _gather, _matmul, _reduce, _scan, _sort
 from ._kernels.specs import CACHE_LINE
 
 ASSUMED_MEMORY = 16 << 30  # Where the system does not say.
@@ -53,6 +63,10 @@ class CpuBackend(Backend):
     def download(self, device: Device, target: np.ndarray, address: int) -> None:
         ctypes.memmove(address_of(target), address, target.nbytes)
 
+    def start_download(self, device: Device, address: int, nbytes: int) -> Callable[[], bytes]:
+        found = ctypes.string_at(address, nbytes)
+        return lambda: found
+
     def elementwise(self, device: Device, plan: ElementwisePlan) -> Launch:
         return _elementwise.prepare(plan)
 
@@ -64,3 +78,21 @@ class CpuBackend(Backend):
 
     def matmul(self, device: Device, plan: MatmulPlan) -> Launch:
         return _matmul.prepare(device, plan)
+
+    def gather(self, device: Device, plan: IndexPlan) -> Launch:
+        return _gather.prepare(plan, scatters=False)
+
+    def scatter(self, device: Device, plan: IndexPlan) -> Launch:
+        return _gather.prepare(plan, scatters=True)
+
+    def scan(self, device: Device, plan: ScanPlan) -> Launch:
+        return _scan.prepare(plan)
+
+    def nonzero(self, device: Device, plan: NonzeroPlan) -> Launch:
+        return _scan.prepare_nonzero(plan)
+
+    def sort(self, device: Device, plan: SortPlan) -> Launch:
+        return _sort.prepare(plan)
+
+    def search(self, device: Device, plan: SearchPlan) -> Launch:
+        return _sort.prepare_search(plan)

@@ -12,6 +12,7 @@ Step: TypeAlias = int | None
 MAX_OPERANDS = 64
 LEAF = 8  # Values that a reduction folds as a tree before it adds them to a running result.
 LANE_BYTES = 32 << 10  # Room for each half of the running results that are kept side by side.
+SCAN_LANES = 1024  # Running results that a scan keeps side by side.
 STRIDED_LANES = 64  # The most of them when each reads a cache line of its own.
 DOT_ROWS = 4  # Dot products that are summed side by side.
 CACHE_LINE = 64
@@ -167,3 +168,30 @@ class MatmulTable(NamedTuple):
     left_offset: int
     stage_offset: int
     rank: int  # Of the loop over tasks, whose axes follow.
+
+
+@dataclass(frozen=True)
+class IndexSpec(Spec):
+    dtype: DType
+    index_dtype: DType
+    scatters: bool
+    operation: str | None
+    has_runs: bool  # Whether one index serves each row, which is dense on both sides.
+
+
+@dataclass(frozen=True)
+class ScanSpec(Spec):
+    operation: str
+    dtypes: tuple[DType, DType]
+    along: bool  # Whether it runs along each row, or down all the columns at once.
+
+
+@dataclass(frozen=True)
+class NonzeroSpec(Spec):
+    pass
+
+
+@dataclass(frozen=True)
+class SearchSpec(Spec):
+    dtype: DType
+    inclusive: bool

@@ -1,0 +1,51 @@
+"""Index arrays: converting them, and checking that they stay within their axis."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from .._dispatch.gather import reach_call
+from .._logic import dtypes
+from .._runtime.device import Device, as_device
+from . import convert, execute, ndarray, storage
+
+
+def as_index_array(item: Any, device: Device) -> ndarray.NDArray:
+    """Integers or booleans, on `device` or the host. Those on the host are checked there."""
+    if not isinstance(item, ndarray.NDArray):
+        is_literal = isinstance(item, (list, tuple, range, int))
+        is_foreign = hasattr(item, "__cuda_array_interface__")
+        try:
+            item = convert.asarray(item, None, None if is_foreign else as_device("cpu"))
+        except TypeError as error:
+            raise IndexError(
+                f"arrays used as indices must be integer or boolean: {error}"
+            ) from None
+        if is_literal and not item.size:
+            item = item.astype(dtypes.INT64)
+    if item.dtype.kind not in "biu":
+        raise IndexError(f"arrays used as indices must be integer or boolean, got {item.dtype}")
+    if item.device is not device and item.device.type != "cpu":
+        raise storage.device_mismatch(device, item.device)
+    return item
+
+
+def start_check(indices: ndarray.NDArray, axis: int, extent: int) -> Callable[[], None]:
+    """Return a function that raises if an index is out of range.
+
+    Work that is enqueued before calling it keeps a GPU busy while the host waits for the answer.
+    """
+    if not indices.size:
+        return lambda: None
+    reach, device = execute.run(reach_call(indices._layout), (indices,)), indices.device
+    fetch = device._backend.start_download(device, reach._address, reach.nbytes)
+
+    def finish() -> None:
+        if int.from_bytes(fetch(), sys.byteorder) >= extent:
+            highest = int(indices.max())
+            culprit = highest if highest >= extent else int(indices.min())
+            raise IndexError(f"index {culprit} is out of bounds for axis {axis} with size {extent}")
+
+    return finish

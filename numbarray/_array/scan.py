@@ -1,0 +1,56 @@
+"""Running results along an axis."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from .._dispatch.call import check_shape
+from .._dispatch.scan import running_dtype, scan_call
+from .._logic import dtypes
+from .._logic.layout import dense
+from .._logic.shapes import as_axis
+from . import execute, ndarray, storage
+
+
+def accumulate(
+    name: str,
+    array: ndarray.NDArray,
+    axis: Any = 0,
+    dtype: Any = None,
+    out: ndarray.NDArray | None = None,
+) -> ndarray.NDArray:
+    """`name` is any binary operation of the table. An `axis` of None flattens the array first."""
+    if axis is None or not array.ndim:
+        array, axis = array.reshape(-1), 0 if axis is None else axis
+    layout = None if out is None else storage.prepare_write(out)
+    if layout and layout.device is not array.device:
+        raise storage.device_mismatch(array.device, layout.device)
+    running = running_dtype(
+        name, array.dtype, None if dtype is None else dtypes.as_dtype(dtype), layout
+    )
+    plan = partial(scan_call, name, array._layout, as_axis(axis, array.ndim), running)
+    return execute.run_into(plan, (array,), out)
+
+
+def accumulate_from(
+    initial: int,
+    name: str,
+    array: ndarray.NDArray,
+    axis: Any,
+    dtype: Any,
+    out: ndarray.NDArray | None,
+) -> ndarray.NDArray:
+    """The same, with `initial` before each line."""
+    axis, shape = as_axis(axis, array.ndim), list(array.shape)
+    shape[axis] += 1
+    if out is None:
+        running = running_dtype(
+            name, array.dtype, None if dtype is None else dtypes.as_dtype(dtype), None
+        )
+        out = storage.empty(dense(tuple(shape), running, array.device))
+    check_shape(storage.prepare_write(out), tuple(shape))
+    leading = (slice(None),) * axis
+    accumulate(name, array, axis, dtype, out[(*leading, slice(1, None))])
+    out[(*leading, 0)] = initial
+    return out

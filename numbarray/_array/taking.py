@@ -1,0 +1,174 @@
+"""The functions that take and put by index, with NumPy's signatures."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from .._dispatch.call import check_shape
+from .._dispatch.elementwise import ramp_call
+from .._logic import dtypes
+from .._logic.layout import dense
+from .._logic.shapes import as_axis
+from . import (
+    bounds,
+    execute,
+    gathering,
+    indexing,
+    ndarray,
+    scan,
+    selection,
+    sorting,
+    storage,
+    views,
+)
+from .gathering import Pick
+
+# On a GPU, additions to one address take turns, so few bins are counted in this many copies.
+BIN_COPIES = 1024
+
+
+def _integers(indices: Any, array: ndarray.NDArray) -> ndarray.NDArray:
+    try:
+        found = bounds.as_index_array(indices, array.device)
+    except IndexError as error:
+        raise TypeError(str(error)) from None
+    return found.astype(dtypes.INT64) if found.dtype == dtypes.BOOL else found
+
+
+def _pick(indices: ndarray.NDArray, axis: int, extent: int, mode: str) -> Pick:
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', got {mode!r}")
+    if mode == "raise" or not extent:
+        return Pick(indices, axis, axis)
+    whole = indices.astype(dtypes.INT64, copy=False)
+    return Pick(whole % extent if mode == "wrap" else whole.clip(0, extent - 1), axis, None)
+
+
+def _ramp(count: int, like: ndarray.NDArray) -> ndarray.NDArray:
+    call = ramp_call(dense((count,), dtypes.INT64, like.device))
+    result = storage.empty(call.layout)
+    call.launch(result._address, 0)
+    return result
+
+
+def take(
+    array: ndarray.NDArray,
+    indices: Any,
+    axis: Any = None,
+    out: ndarray.NDArray | None = None,
+    mode: str = "raise",
+) -> ndarray.NDArray:
+    if axis is None or not array.ndim:
+        array, axis = array.reshape(-1), 0 if axis is None else axis
+    axis = as_axis(axis, array.ndim)
+    pick = _pick(_integers(indices, array), axis, array.shape[axis], mode)
+    result = gathering.gather(gathering.across(array, [pick], axis))
+    if out is None:
+        return result
+    check_shape(storage.prepare_write(out), result.shape)
+    if out.device is not array.device:
+        raise storage.device_mismatch(array.device, out.device)
+    return execute.copy_into(out, result)
+
+
+def put(array: ndarray.NDArray, indices: Any, values: Any, mode: str = "raise") -> None:
+    storage.prepare_write(array)
+    pick = _pick(_integers(indices, array).reshape(-1), 0, array.size, mode)
+    count, flat = (
+        pick.indices.size,
+        indexing.on_device(values, array.dtype, array.device).reshape(-1),
+    )
+    if not flat.size:
+        return
+    if 1 < flat.size < count:  # Values are used again from the first.
+        flat = take(flat, _ramp(count, flat), mode="wrap")
+    if array.is_compact():
+        gathering.scatter(gathering.across(array.reshape(-1), [pick], 0), flat[:count])
+        return
+    bounds.start_check(pick.indices, 0, array.size)()
+    places = selection.coordinates(pick.indices.astype(dtypes.INT64) % array.size, array.shape)
+    picks = [Pick(indices, axis, None) for axis, indices in enumerate(places)]
+    gathering.scatter(gathering.across(array, picks, 0), flat[:count])
+
+
+def _along(array: ndarray.NDArray, indices: Any, axis: Any) -> gathering.Selection:
+    found = bounds.as_index_array(indices, array.device)
+    if found.dtype == dtypes.BOOL:
+        raise IndexError("indices along an axis must be integers, got bool")
+    if found.ndim != array.ndim:
+        raise ValueError(
+            "the indices and the array must have the same number of dimensions, "
+            f"got shapes {found.shape} and {array.shape}"
+        )
+    return gathering.along(array, found, as_axis(axis, array.ndim))
+
+
+def take_along_axis(array: ndarray.NDArray, indices: Any, axis: Any) -> ndarray.NDArray:
+    if axis is None:
+        array, axis = array.reshape(-1), 0
+    return gathering.gather(_along(array, indices, axis))
+
+
+def put_along_axis(array: ndarray.NDArray, indices: Any, values: Any, axis: Any) -> None:
+    storage.prepare_write(array)
+    if axis is None:
+        array, axis = views.reshape(array, -1, "C", copy=False), 0
+    values = indexing.on_device(values, array.dtype, array.device)
+    gathering.scatter(_along(array, indices, axis), values)
+
+
+def repeat(array: ndarray.NDArray, repeats: Any, axis: Any = None) -> ndarray.NDArray:
+    if axis is None or not array.ndim:
+        array, axis = array.reshape(-1), 0 if axis is None else axis
+    axis, counts = as_axis(axis, array.ndim), _integers(repeats, array)
+    before, (extent, *after) = array.shape[:axis], array.shape[axis:]
+    if counts.ndim > 1 or counts.size not in (1, extent):
+        raise ValueError(f"repeats of shape {counts.shape} do not fit an axis of size {extent}")
+    if counts.size and (fewest := int(counts.min())) < 0:
+        raise ValueError(f"repeats may not be negative, got {fewest}")
+    if counts.size <= 1:
+        each = fewest if counts.size else 0
+        spread = views.broadcast_to(
+            views.expand_dims(array, axis + 1), (*before, extent, each, *after)
+        )
+        return execute.copied(spread, order="C").reshape(*before, extent * each, *after)
+    ends = scan.accumulate("add", counts, 0, dtypes.INT64)
+    sources = sorting.searchsorted(
+        ends.to_device(array.device), _ramp(int(ends[-1]), array), "right"
+    )
+    return gathering.gather(gathering.across(array, [Pick(sources, axis, None)], axis))
+
+
+def bincount(array: ndarray.NDArray, weights: Any, minlength: Any) -> ndarray.NDArray:
+    device, bins = array.device, operator.index(minlength)
+    if array.ndim != 1:
+        raise ValueError(f"bincount needs one dimension, got shape {array.shape}")
+    if array.dtype.kind not in "biu" and array.size:
+        raise TypeError(f"bincount needs integers, got {array.dtype}")
+    if bins < 0:
+        raise ValueError(f"minlength may not be negative, got {bins}")
+    if weights is None:
+        amounts = views.broadcast_to(indexing.on_device(1, dtypes.INT64, device), array.shape)
+    else:
+        amounts = indexing.on_device(weights, None, device)
+        if amounts.shape != array.shape:
+            raise ValueError(f"weights of shape {amounts.shape} do not fit shape {array.shape}")
+        amounts = amounts.astype(dtypes.FLOAT64, casting="safe", copy=False)
+    if array.dtype.kind not in "iu":
+        array = array.astype(dtypes.UINT8)
+    if array.size:
+        if (lowest := int(array.min())) < 0:
+            raise ValueError(f"bincount needs values that are not negative, got {lowest}")
+        bins = max(bins, int(array.max()) + 1)
+
+    is_crowded = device.type != "cpu" and array.size >= 8 * BIN_COPIES * max(bins, 1)
+    copies = BIN_COPIES if is_crowded else 1
+    totals = execute.fill(storage.empty(dense((bins, copies), amounts.dtype, device)), 0)
+    even = array.size - array.size % copies
+    for part, width in [(slice(even), copies), (slice(even, None), 1)]:
+        if (indices := array[part].reshape(-1, width)).size:
+            chosen = gathering.along(totals[:, :width], indices, 0)
+            trusted = chosen._replace(picks=[Pick(indices, 0, None)])
+            gathering.scatter(trusted, amounts[part].reshape(-1, width), "add")
+    return totals.sum(axis=1) if is_crowded else totals.reshape(bins)

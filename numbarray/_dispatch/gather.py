@@ -1,0 +1,79 @@
+"""Planning gathers and scatters, and the arithmetic on their indices."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from .._logic import dtypes
+from .._logic.expression import ExpressionBuilder
+from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, dense
+from .._logic.plans import IndexPlan, Loop
+from .._logic.shapes import Shape, broadcast_shapes
+from .call import Call, do_nothing
+from .elementwise import _expression_call
+from .reduce import reduction_launch
+
+
+class Slots(NamedTuple):
+    """What an index selects. Both layouts have the selection's shape.
+
+    An element lies where `source` says, plus `step` bytes for each slot that its index counts.
+    """
+
+    source: Layout
+    indices: Layout
+    extent: int
+    step: int
+
+
+@lru_cache(MEMO_SIZE)
+def gather_call(slots: Slots) -> Call:
+    source, indices, extent, step = slots
+    out, device = dense(source.shape, source.dtype, source.device), source.device
+    if not out.size:
+        return Call(out, do_nothing, [None, None])
+    loop = Loop(out.shape, (out.strides, source.strides, indices.strides)).merged()
+    plan = IndexPlan(dtypes.raw(source.dtype), indices.dtype, extent, step, loop)
+    return Call(out, device._backend.gather(device, plan), [None, None])
+
+
+@lru_cache(MEMO_SIZE)
+def scatter_call(slots: Slots, values: Layout, operation: str | None, is_distinct: bool) -> Call:
+    target, indices, extent, step = slots
+    strides = broadcast_strides(values, target.shape)
+    if not target.size:
+        return Call(target, do_nothing, [None, None])
+    loop = Loop(target.shape, (target.strides, strides, indices.strides)).merged()
+    dtype = target.dtype if operation else dtypes.raw(target.dtype)
+    plan = IndexPlan(dtype, indices.dtype, extent, step, loop, operation, is_distinct)
+    return Call(target, target.device._backend.scatter(target.device, plan), [None, None])
+
+
+@lru_cache(MEMO_SIZE)
+def reach_call(indices: Layout) -> Call:
+    """The furthest that an index reaches from its end of an axis: i, or ~i if it is negative."""
+    builder, value = ExpressionBuilder(indices.dtype), 0
+    if indices.dtype.kind == "i":
+        inverted = builder.apply("bitwise_invert", (0,), indices.dtype)
+        value = builder.apply("maximum", (0, inverted), indices.dtype)
+    epilogue = ExpressionBuilder(indices.dtype, dtypes.FLOAT64)
+    strides, axes = ((0,) * len(indices.shape), indices.strides), tuple(range(len(indices.shape)))
+    formulas = builder.finish(value), epilogue.finish(epilogue.cast(0, dtypes.UINT64))
+    launch = reduction_launch(indices.device, "max", *formulas, 1, indices.shape, strides, axes)
+    return Call(dense((), dtypes.UINT64, indices.device), launch, [None])
+
+
+@lru_cache(MEMO_SIZE)
+def slot_sum_call(earlier: Layout | None, indices: Layout, shape: Shape) -> Call:
+    """`earlier + slot * weight`. Inputs: those two, then the scalars 0, the extent and the weight.
+
+    None stands for a scalar.
+    """
+    whole = dtypes.INT64
+    builder = ExpressionBuilder(whole, indices.dtype, whole, whole, whole)
+    index = builder.cast(1, whole)
+    is_negative = builder.apply("less", (index, 2), dtypes.BOOL)
+    from_end = builder.apply("add", (index, 3), whole)
+    slot = builder.apply("where", (is_negative, from_end, index), whole)
+    total = builder.apply("add", (0, builder.apply("multiply", (slot, 4), whole)), whole)
+    out = dense(broadcast_shapes(shape, indices.shape), whole, indices.device)
+    return _expression_call(builder.finish(total), out, [earlier, indices, None, None, None])

@@ -1,0 +1,46 @@
+"""Sorting, by NumPy on our memory, and searching what is sorted."""
+
+import numpy as np
+
+from .._logic import dtypes
+from .._logic.plans import SearchPlan, SortPlan
+from .._runtime.backend import Launch
+from .._runtime.host_memory import numpy_view
+from ._kernels.specs import SearchSpec
+from ._loader import bound_kernel
+from ._walk import WORK_WITHOUT_GIL, launcher
+
+SEARCHES_PER_TASK = 4096
+
+
+def _order_of_equals_shows(values: np.ndarray) -> bool:
+    """Only zeros of both signs tell NumPy's fastest sort from its stable one."""
+    if values.dtype.kind != "f":
+        return False
+    bits = values.view(f"i{values.itemsize}")
+    return bool(bits.min() == -(1 << (8 * values.itemsize - 1)))
+
+
+def prepare(plan: SortPlan) -> Launch:
+    shape, result = (plan.rows, plan.length), dtypes.INT64 if plan.locates else plan.dtype
+
+    def launch(out_address: int, address: int) -> None:
+        out = numpy_view(out_address, shape, None, result, None)
+        values = numpy_view(address, shape, None, plan.dtype, None)
+        if plan.dtype == dtypes.BFLOAT16:  # Its own comparison gives NaN no place.
+            order = values.astype(np.float32).argsort(kind="stable")
+            out[...] = order if plan.locates else np.take_along_axis(values, order, 1)
+        elif plan.locates:
+            out[...] = values.argsort(kind="stable")
+        else:
+            out[...] = values
+            out.sort(kind="stable" if _order_of_equals_shows(values) else None)
+
+    return launch
+
+
+def prepare_search(plan: SearchPlan) -> Launch:
+    work = 2 * plan.values * plan.length.bit_length()
+    table = plan.length, plan.values, SEARCHES_PER_TASK
+    run = bound_kernel(SearchSpec(plan.dtype, plan.inclusive), table, work >= WORK_WITHOUT_GIL)
+    return launcher(run, -(-plan.values // SEARCHES_PER_TASK), work)
