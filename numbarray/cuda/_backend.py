@@ -1,17 +1,27 @@
 """The CUDA backend."""
 
 import importlib.util
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._logic.dtypes import UINT8
-from .._logic.plans import ElementwisePlan, MatmulPlan, ReductionPlan
+from .._logic.plans import (
+    ElementwisePlan,
+    IndexPlan,
+    MatmulPlan,
+    NonzeroPlan,
+    ReductionPlan,
+    ScanPlan,
+    SearchPlan,
+    SortPlan,
+)
 from .._runtime.backend import Backend, Launch
 from .._runtime.device import Device
 from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.pool import Buffer, PooledBuffer
-from . import _elementwise, _matmul, _reduce
+from . import _elementwise, _gather, _matmul, _reduce, _scan, _sort
 from ._driver import Driver
 from ._gpu import Gpu
 from ._ordering import Marker
@@ -71,6 +81,9 @@ class CudaBackend(Backend):
     def download(self, device: Device, target: np.ndarray, address: int) -> None:
         self._stagers[device.index].download(address_of(target), address, target.nbytes)
 
+    def start_download(self, device: Device, address: int, nbytes: int) -> Callable[[], bytes]:
+        return self._stagers[device.index].start_download(address, nbytes)
+
     def synchronize(self, device: Device) -> None:
         ordering = self.gpus[device.index].ordering
         with self._returns[device.index].all_finishing():
@@ -87,6 +100,24 @@ class CudaBackend(Backend):
 
     def matmul(self, device: Device, plan: MatmulPlan) -> Launch:
         return _matmul.prepare(self.gpus[device.index], device, plan)
+
+    def gather(self, device: Device, plan: IndexPlan) -> Launch:
+        return _gather.gather(self.gpus[device.index], plan)
+
+    def scatter(self, device: Device, plan: IndexPlan) -> Launch:
+        return _gather.scatter(self.gpus[device.index], device, plan)
+
+    def scan(self, device: Device, plan: ScanPlan) -> Launch:
+        return _scan.prepare(self.gpus[device.index], device, plan)
+
+    def nonzero(self, device: Device, plan: NonzeroPlan) -> Launch:
+        return _scan.prepare_nonzero(self.gpus[device.index], device, plan)
+
+    def sort(self, device: Device, plan: SortPlan) -> Launch:
+        return _sort.prepare(self.gpus[device.index], device, plan)
+
+    def search(self, device: Device, plan: SearchPlan) -> Launch:
+        return _sort.prepare_search(self.gpus[device.index], plan)
 
     # Beyond the protocol: what DLPack, the CUDA array interface and SyncedArray need.
 

@@ -91,6 +91,19 @@ class Stager:
 
         _in_chunks(move, nbytes)
 
+    def start_download(self, address: int, nbytes: int) -> Callable[[], bytes]:
+        queue, stage = self._gpu.current_queue, self._take()
+        self._gpu.ordering.touch(queue, address, writes=False)
+        stage.enqueue(stage.address, address, nbytes, queue.stream)
+
+        def collect() -> bytes:
+            stage.copied.wait()
+            found = ctypes.string_at(stage.address, nbytes)
+            self._spare.append(stage)
+            return found
+
+        return collect
+
 
 def _in_chunks(move: Callable[[list[tuple[int, int]]], None], nbytes: int) -> None:
     chunks = [(at, min(CHUNK_BYTES, nbytes - at)) for at in range(0, nbytes, CHUNK_BYTES)]

@@ -1,5 +1,6 @@
 """The CUDA backend with no card behind it: it only records which kernels would be launched."""
 
+import ctypes
 import itertools
 import struct
 
@@ -10,7 +11,7 @@ from numbarray.cuda._gpu import Gpu
 
 from .timeline import Timeline
 
-launched = []
+launched, pinned = [], []
 CARDS = {
     "H100": Properties("NVIDIA H100 80GB HBM3", (9, 0), 132, 227 * 1024),
     "H20": Properties("NVIDIA H20", (9, 0), 78, 227 * 1024),
@@ -43,6 +44,15 @@ class RecordingDriver(Timeline):
 
     def allocation_of(self, address):
         return address >> 40 << 40
+
+    def allocate_pinned(self, index, nbytes):
+        pinned.append(ctypes.create_string_buffer(nbytes))
+        return ctypes.addressof(pinned[-1])
+
+    free_pinned = free
+
+    def copy(self, index, target, source, nbytes, stream):
+        """Every value that the host reads is zero."""
 
     def tensor_map(self, index, extents, steps, box, address):
         return bytes(128)

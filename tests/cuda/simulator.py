@@ -18,7 +18,7 @@ from numbarray.cuda._driver import Properties
 from numbarray.cuda._gpu import Gpu
 from numbarray.cuda._kernels import specs
 
-from . import stand_ins, tensor_stand_ins
+from . import atomic_stand_ins, stand_ins, tensor_stand_ins
 from .timeline import Timeline
 
 PACKAGE = "numbarray.cuda._simulated_kernels"
@@ -31,6 +31,7 @@ def builders():
     package.__path__ = [str(Path(_kernels.__file__).parent)]
     sys.modules[PACKAGE] = package
     sys.modules[f"{PACKAGE}.primitives"] = stand_ins
+    sys.modules[f"{PACKAGE}.atomics"] = atomic_stand_ins
     sys.modules[f"{PACKAGE}.tensor_cores"] = tensor_stand_ins
     sys.modules[f"{PACKAGE}.specs"] = specs
     return importlib.import_module(f"{PACKAGE}.compiler").BUILDERS

@@ -138,3 +138,23 @@ def warp_exchange(value):
 
 def shuffler(dtype):
     return lambda value, bit: warp_exchange(value)[thread_number() % 32 ^ int(bit)]
+
+
+def lane_reader(dtype):
+    return lambda value, lane: warp_exchange(value)[lane % 32]
+
+
+def ballot(is_set):
+    return np.uint32(sum(int(vote) << lane for lane, vote in enumerate(warp_exchange(is_set))))
+
+
+def lanes_with_same_byte(byte):
+    return np.uint32(sum(int(x == byte) << lane for lane, x in enumerate(warp_exchange(byte))))
+
+
+def count_bits(bits):
+    return np.int32(int(bits).bit_count())
+
+
+def sync_warp():
+    warp_exchange(None)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import numbarray as na
+from numbarray._dispatch.scan import nonzero_launch
 
 from .offline import CARDS, specs_of
 
@@ -14,6 +15,15 @@ pytest.importorskip("numba_cuda")
 
 def empty(*shape, dtype=na.float32):
     return na.empty(shape, dtype)
+
+
+def indices(count):
+    return empty(count, dtype=na.int64)
+
+
+def list_positions():
+    mask, out = empty(99_999, dtype=na.bool), indices(9)
+    nonzero_launch(mask.device, mask.size)(out._address, mask._address, out.size)
 
 
 def set_rows():
@@ -35,6 +45,17 @@ PROGRAMS = {
     "sum along": (lambda: empty(2**20).sum(), "ReduceSpec", "shfl.sync"),
     "argmax across": (lambda: empty(9999, 99).argmax(0), "ReduceSpec", "st.shared"),
     "wide argmin": (lambda: empty(2**33, dtype=na.int8).argmin(), "ReduceSpec", "ld.global.v2"),
+    "gather": (lambda: empty(99, 64)[indices(99)], "IndexSpec", "ld.global.v4"),
+    "scatter": (lambda: na.put(empty(99), indices(99), empty(99)), "IndexSpec", "st.global"),
+    "contest": (lambda: na.put(empty(99), indices(99), empty(99)), "ContestSpec", "mul.lo"),
+    "bincount": (lambda: na.bincount(indices(99)), "IndexSpec", "red.global.add.u64"),
+    "scan": (lambda: na.cumsum(empty(99_999)), "ScanSpec", "ld.volatile"),
+    "line scan": (lambda: na.cumprod(empty(99, 9999), 0), "LineScanSpec", "mul.f32"),
+    "nonzero": (list_positions, "NonzeroSpec", "vote.sync.ballot"),
+    "short sort": (lambda: na.sort(empty(99, dtype=na.float16)), "RankSpec", "ld.global"),
+    "digit counts": (lambda: na.sort(empty(99_999)), "DigitCountSpec", "atom.shared"),
+    "radix sort": (lambda: na.argsort(empty(99_999, dtype=na.int64)), "DigitSortSpec", "popc"),
+    "search": (lambda: na.searchsorted(empty(99), empty(9)), "SearchSpec", "st.global"),
     "large matmul": (lambda: empty(2048, 99) @ empty(99, 2048), "MatmulSpec", "ld.shared.v4"),
     "small matrices": (lambda: empty(999, 9, 9) @ empty(999, 9, 9), "SmallMatmulSpec", "fma.rn"),
     "small matmul": (
@@ -51,8 +72,7 @@ def test_kernel_compiles_and_stays_in_registers(name, capability):
     from numbarray.cuda._kernels import compiler, numba_cuda
 
     program, family, instruction = PROGRAMS[name]
-    spec = specs_of(program)[-1]
-    assert type(spec).__name__ == family
+    spec = [spec for spec in specs_of(program) if type(spec).__name__ == family][-1]
     entry, ptx = compiler.compile_to_ptx(spec, capability)
     assert f".target sm_{capability[0]}{capability[1]}" in ptx
     assert instruction in ptx

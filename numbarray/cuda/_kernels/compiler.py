@@ -1,12 +1,21 @@
 """From a spec to a cubin."""
 
-from . import elementwise, numba_cuda, reduce, specs, tiled
+from . import elementwise, gather, numba_cuda, reduce, scan, sort, specs, tiled
 from .matmul import ampere, hopper, portable, small
 
 BUILDERS = {
     specs.ElementwiseSpec: elementwise.build,
     specs.TiledSpec: tiled.build,
     specs.ReduceSpec: reduce.build,
+    specs.IndexSpec: gather.build,
+    specs.ContestSpec: gather.build_contest,
+    specs.ScanSpec: scan.build,
+    specs.LineScanSpec: scan.build_lines,
+    specs.NonzeroSpec: scan.build_nonzero,
+    specs.RankSpec: sort.build_ranks,
+    specs.DigitCountSpec: sort.build_counts,
+    specs.DigitSortSpec: sort.build_pass,
+    specs.SearchSpec: sort.build_search,
     specs.SmallMatmulSpec: small.build,
     specs.MatmulSpec: portable.build,
     specs.AmpereMatmulSpec: ampere.build,

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 
@@ -16,6 +17,7 @@ from .numba_cuda import cuda, intrinsic
 I16, I32, I64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
 GLOBAL, SHARED = 1, 3  # LLVM's numbers for the address spaces.
 WORD = types.int64
+ALL_LANES = 0xFFFFFFFF
 _GUARD = ".reg .pred p; setp.ne.b32 p, $2, 0;"
 
 device = cuda.jit(device=True, forceinline=True)
@@ -303,16 +305,54 @@ def shared_storer(dtype: DType) -> Function:
     )
 
 
+def _exchanger(dtype: DType, shuffle: Any) -> Function:
+    make_complex, narrow = TARGET.bind(scalar.make_complex), dtype.type
+    if dtype.kind == "c":
+        part = _exchanger(dtypes.component(dtype), shuffle)
+        return device(lambda z, lane: make_complex(part(z.real, lane), part(z.imag, lane)))
+    carrier = narrow if dtype.kind == "f" else np.int64 if dtype.itemsize == 8 else np.int32
+    return device(lambda x, lane: narrow(shuffle(ALL_LANES, carrier(x), lane)))
+
+
 @cache
 def shuffler(dtype: DType) -> Function:
     """Return `shuffle(value, distance)`: the value of the lane whose number differs by that bit."""
-    make_complex, narrow = TARGET.bind(scalar.make_complex), dtype.type
-    if dtype.kind == "c":
-        part = shuffler(dtypes.component(dtype))
-        return device(lambda z, bit: make_complex(part(z.real, bit), part(z.imag, bit)))
-    carrier = (
-        dtype.type
-        if dtype.kind == "f"
-        else (dtypes.INT64 if dtype.itemsize == 8 else dtypes.INT32).type
+    return _exchanger(dtype, cuda.shfl_xor_sync)
+
+
+@cache
+def lane_reader(dtype: DType) -> Function:
+    """Return `read(value, lane)`: that lane's value. Numbers wrap round."""
+    return _exchanger(dtype, cuda.shfl_sync)
+
+
+@device
+def ballot(is_set: bool) -> Any:
+    """A bit for each lane."""
+    return np.uint32(cuda.ballot_sync(ALL_LANES, is_set))
+
+
+@intrinsic
+def lanes_with_same_byte(_: Any, byte: Any) -> Any:
+    """A bit for each lane whose byte equals this one's. Eight votes are faster than `match.any`."""
+    votes = "".join(
+        f"and.b32 v, $1, {1 << bit}; setp.ne.b32 p, v, 0; vote.sync.ballot.b32 v, p, {ALL_LANES}; "
+        "@!p not.b32 v, v; and.b32 same, same, v; "
+        for bit in range(8)
     )
-    return device(lambda x, bit: narrow(cuda.shfl_xor_sync(0xFFFFFFFF, carrier(x), bit)))
+    text = f"{{ .reg .pred p; .reg .b32 v, same; mov.b32 same, -1; {votes} mov.b32 $0, same; }}"
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.asm(ir.FunctionType(I32, [I32]), text, "=r,r", arguments, side_effect=True)
+
+    return types.uint32(types.int32), lower
+
+
+@device
+def count_bits(bits: Any) -> Any:
+    return np.int32(cuda.popc(np.uint32(bits)))
+
+
+@device
+def sync_warp() -> None:
+    cuda.syncwarp()

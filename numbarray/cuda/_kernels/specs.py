@@ -17,6 +17,8 @@ TENSOR_MAP_BYTES = 128
 # Times this, the last bit of the smallest float32 is one that bfloat16 has too.
 SPLIT_SCALE = 2.0**16
 
+DIGITS = THREADS  # The values of one byte of a sort's keys, for each of which a block has a thread.
+
 # How a thread reaches its elements of one operand.
 Access: TypeAlias = Literal[
     "dense",  # In the loop's own order, so an element's number gives its address.
@@ -27,6 +29,11 @@ Access: TypeAlias = Literal[
     "scalar",  # In the kernel's parameters.
     "position",  # Its address is its value.
 ]
+
+
+def mailbox_bytes(dtype: DType) -> int:
+    """The room in which one block of a scan passes a value on to others."""
+    return 8 * -(-dtype.itemsize // 4)
 
 
 @dataclass(frozen=True)
@@ -183,3 +190,96 @@ class HopperMatmulSpec(TensorCoreSpec):
     @property
     def shared_bytes(self) -> int:
         return self.stages * self.parts * self.part_bytes + 2048  # To align, and for barriers.
+
+
+@dataclass(frozen=True)
+class IndexSpec(Spec):
+    """A thread moves `groups` elements, each a vector of `width` if that is set."""
+
+    dtype: DType
+    width: int | None
+    index_dtype: DType
+    groups: int
+    rank: int
+    wide: bool
+    scatters: bool
+    operation: str | None
+    is_masked: bool  # Whether one more operand says which elements to scatter.
+
+
+@dataclass(frozen=True)
+class ContestSpec(Spec):
+    """A thread enters one index in a table of winners or, if it `judges`, looks it up there."""
+
+    index_dtype: DType
+    rank: int
+    wide: bool
+    judges: bool
+
+
+@dataclass(frozen=True)
+class ScanSpec(Spec):
+    """A block scans a tile of the flattened loop. A thread has `groups` runs of `width`."""
+
+    operation: str
+    dtypes: tuple[DType, DType]
+    accesses: tuple[Access, Access]
+    width: int
+    groups: int
+    rank: int
+    wide: bool
+
+
+@dataclass(frozen=True)
+class LineScanSpec(Spec):
+    """A thread scans a whole line."""
+
+    operation: str
+    dtypes: tuple[DType, DType]
+    rank: int
+    wide: bool
+
+    @property
+    def threads(self) -> int:
+        return 2 * WARP  # Small blocks spread a few thousand lines over the card.
+
+
+@dataclass(frozen=True)
+class NonzeroSpec(Spec):
+    groups: int  # Of one element each, for a thread.
+    wide: bool
+
+
+@dataclass(frozen=True)
+class RankSpec(Spec):
+    """A thread finds its key's place by counting those that come before it in its row."""
+
+    dtype: DType
+    locates: bool
+    wide: bool
+
+
+@dataclass(frozen=True)
+class DigitCountSpec(Spec):
+    """A block counts the digits in a tile, of which a thread has `items` keys."""
+
+    dtype: DType
+    items: int
+    wide: bool
+
+
+@dataclass(frozen=True)
+class DigitSortSpec(DigitCountSpec):
+    """A block moves a tile's keys to their places in the order of one digit."""
+
+    locates: bool  # Whether positions move with them.
+
+    @property
+    def resident_blocks(self) -> int:
+        return 3
+
+
+@dataclass(frozen=True)
+class SearchSpec(Spec):
+    dtype: DType
+    inclusive: bool

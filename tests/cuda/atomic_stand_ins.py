@@ -1,0 +1,54 @@
+"""The primitives through which threads share memory, for Numba's simulator."""
+
+import threading
+
+import numpy as np
+
+from numbarray._codegen.source import binary_function
+
+from .stand_ins import TARGET, device_bytes, loader, storer
+
+_lock = threading.Lock()
+
+
+def swapper(dtype):
+    def swap(address, operands):
+        with _lock:
+            found = loader(dtype)(address)
+            if found == operands[0]:
+                storer(dtype)(address, operands[1])
+            return found
+
+    return swap
+
+
+def updater(dtype, operation):
+    combine = binary_function(TARGET, operation, dtype)
+
+    def update(address, value):
+        with _lock:
+            storer(dtype)(address, combine(loader(dtype)(address), value))
+
+    return update
+
+
+def count_in_shared(array, index):
+    with _lock:
+        array[index] += 1
+
+
+def mailbox(dtype):
+    """Blocks run one after another here, so what is not yet posted never will be."""
+    nbytes = 8 * -(-dtype.itemsize // 4)
+
+    def post(address, value):
+        entry = device_bytes(address, nbytes)
+        assert not entry.any(), "the entry was not zeroed, or is posted twice"
+        entry[: dtype.itemsize], entry[-1] = np.array([value], dtype).view(np.uint8), 1
+
+    def collect(address):
+        entry = device_bytes(address, nbytes)
+        assert entry[-1], "a deadlock"
+        return entry[: dtype.itemsize].view(dtype)[0]
+
+    return post, collect
