@@ -9,7 +9,7 @@ import numpy as np
 from .._logic import dtypes
 from .._logic.dtypes import DType, Promotable
 from . import complex_arithmetic as complexes
-from . import complex_functions, floats, generic, integers, primitives
+from . import complex_functions, floats, generic, integers, primitives, random
 
 # Operand dtypes and a requested result dtype -> the dtypes computed in, then the result's.
 TypeRule: TypeAlias = Callable[[Sequence[Promotable], DType | None], tuple[DType, ...]]
@@ -39,7 +39,20 @@ class Operation(NamedTuple):
         )
 
 
-OPERATIONS: dict[str, Operation] = {}
+def _no_rule(operands: Sequence[Promotable], result: DType | None) -> tuple[DType, ...]:
+    raise TypeError("this operation is only a step of other kernels")
+
+
+class _Table(dict[str, Operation]):
+    """It lists the public operations. The steps of random kernels are found only by name."""
+
+    def __missing__(self, name: str) -> Operation:
+        functions = random.STEPS[name]
+        arity = next(iter(functions.values())).__code__.co_argcount
+        return Operation(name, name, arity, _no_rule, functions)
+
+
+OPERATIONS = _Table()
 
 
 def _define(
