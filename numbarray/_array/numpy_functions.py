@@ -1,9 +1,120 @@
-"""NumPy's functions on our arrays."""
+"""NumPy's functions on our arrays: ours of the same name if it can, and else NumPy's own."""
 
 from __future__ import annotations
 
-from typing import Any
+import inspect
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._runtime.device import as_device
+from . import ndarray, on_host
+
+Function: TypeAlias = Callable[..., Any]
+
+# These look only at shapes and dtypes, so no element has to leave its device.
+_OUTLINE_ONLY = frozenset(
+    [
+        *(np.shape, np.ndim, np.size, np.iscomplexobj, np.isrealobj),
+        *(np.common_type, np.result_type, np.can_cast, np.einsum_path),
+    ]
+)
+_NOT_GIVEN = inspect.signature(np.sum).parameters["keepdims"].default
 
 
-def apply_function(function: Any, types: Any, arguments: Any, options: Any) -> Any:
-    return function._implementation(*arguments, **options)
+def apply_function(
+    function: Function,
+    types: Collection[type],
+    arguments: Sequence[Any],
+    options: Mapping[str, Any],
+) -> Any:
+    if not all(issubclass(kind, (ndarray.NDArray, np.ndarray)) for kind in types):
+        return NotImplemented
+    if ours := _counterpart(function):
+        options = {name: value for name, value in options.items() if value is not _NOT_GIVEN}
+        # These two errors say that ours lacks a parameter, a dtype or a mode. If the call is
+        # simply wrong, NumPy raises its own error.
+        try:
+            return ours(*arguments, **options)
+        except (TypeError, NotImplementedError):
+            pass
+        if respelled := _respelled(function, ours, arguments, options):
+            try:
+                return ours(*respelled[0], **respelled[1])
+            except (TypeError, NotImplementedError):
+                pass
+    return through_numpy(function, arguments, options)
+
+
+def _counterpart(function: Function) -> Function | None:
+    """The namespace is a layer above this one, so it is found by name."""
+    package, dot, rest = (function.__module__ or "").partition(".")
+    module = sys.modules.get(f"numbarray{dot}{rest}") if package == "numpy" else None
+    ours = vars(module).get(function.__name__) if module else None
+    return None if ours is function else ours
+
+
+@cache
+def _signature(function: Function) -> inspect.Signature:
+    return inspect.signature(function)
+
+
+def _respelled(
+    function: Function, ours: Function, arguments: Sequence[Any], options: Mapping[str, Any]
+) -> tuple[list[Any], dict[str, Any]] | None:
+    """The same call without NumPy's defaults, and with only the leading arguments by position."""
+    try:
+        theirs, parameters = _signature(function), _signature(ours).parameters.values()
+        named = dict(theirs.bind(*arguments, **options).arguments)
+    except (TypeError, ValueError):
+        return None
+    known = list(theirs.parameters.values())
+    if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.name in named for p in known):
+        return None
+    count = sum(p.kind == p.POSITIONAL_ONLY or p.default is p.empty for p in parameters)
+    leading = []
+    for parameter in known[:count]:
+        if parameter.name not in named:
+            break
+        leading.append(named.pop(parameter.name))
+    rest = {
+        name: value
+        for name, value in named.items()
+        if not _is_default(value, theirs.parameters[name].default)
+    }
+    is_new = len(leading) != len(arguments) or rest.keys() != options.keys()
+    return (leading, rest) if is_new else None
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    return value is default or (type(value) is type(default) and value == default)
+
+
+def _outline(value: Any) -> Any:
+    if not isinstance(value, ndarray.NDArray):
+        return value
+    return np.broadcast_to(np.zeros((), value.dtype), value.shape)
+
+
+def through_numpy(
+    function: Function,
+    arguments: Sequence[Any],
+    options: Mapping[str, Any],
+    name: str | None = None,
+) -> Any:
+    """Let NumPy compute, and return our arrays."""
+    name = name or f"{function.__module__}.{function.__name__}"
+    # This skips the dispatch, which an array in some unusual container would start again.
+    implementation = getattr(function, "_implementation", function)
+    if function in _OUTLINE_ONLY:
+        outlines, keywords = on_host.mapped(_outline, (tuple(arguments), dict(options)))
+        return implementation(*outlines, **keywords)
+    keywords = dict(options)
+    named_device = keywords.pop("device", None)
+    device = None if named_device is None else as_device(named_device)
+    if function is np.copyto:
+        device = as_device("cpu")  # It has no result, and takes a source from any device.
+    return on_host.call(name, implementation, arguments, keywords, device)

@@ -31,7 +31,21 @@ SINE_64 = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8, -1, -1))
 COSINE_64 = tuple((-1) ** k / math.factorial(2 * k) for k in range(8, -1, -1))
 SINE_32, COSINE_32 = tuple(map(f32, SINE_64[-5:])), tuple(map(f32, COSINE_64[-5:]))
 # A minimax fit of 2 (f - log(1 + f)) / f**2, for sqrt(1/2) <= 1 + f < sqrt(2).
-LOG_32 = tuple(map(f32, (-0.17469673, 0.28615037, -0.29835948, 0.33141017, -0.39924145, 0.5000351, -0.666679, 0.9999998)))
+LOG_32 = tuple(
+    map(
+        f32,
+        (
+            -0.17469673,
+            0.28615037,
+            -0.29835948,
+            0.33141017,
+            -0.39924145,
+            0.5000351,
+            -0.666679,
+            0.9999998,
+        ),
+    )
+)
 SQRT_HALF_BITS = 0x3F3504F3
 INVERSE_ROOT_BITS = 0x5F3759DF
 

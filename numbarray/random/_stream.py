@@ -1,5 +1,6 @@
 """A seed's stream of draws, and the launches that fill arrays from it."""
 
+import os
 import struct
 import threading
 from collections.abc import Sequence
@@ -23,9 +24,30 @@ _pack_word = struct.Struct("Q").pack
 class Stream:
     """Philox's key, and the number of the next draw. A draw fills one array, of any size."""
 
-    def __init__(self, key: int, draw: int) -> None:
-        self.key, self.draw = key, draw
+    def __init__(self, key: int, draw: int, children: int = 0) -> None:
+        self.key, self.draw, self.children = key, draw, children
         self._lock = threading.Lock()
+
+    @classmethod
+    def seeded(cls, seed: Any) -> "Stream":
+        """NumPy's `SeedSequence` spreads the seed, so that close seeds give unrelated streams."""
+        if seed is None:
+            return cls(*struct.unpack("2Q", os.urandom(16)))
+        if not isinstance(seed, np.random.SeedSequence):
+            try:
+                seed = np.random.SeedSequence(seed.tolist() if isinstance(seed, NDArray) else seed)
+            except (TypeError, ValueError) as error:
+                raise type(error)(
+                    "a seed is None, an integer that is not negative, a sequence of those "
+                    f"or a SeedSequence, got {seed!r}"
+                ) from None
+        return cls(*seed.generate_state(2, np.uint64).tolist())
+
+    def child_seeds(self, count: int) -> "list[np.random.SeedSequence]":
+        with self._lock:
+            numbers = range(self.children, self.children + count)
+            self.children += len(numbers)
+        return [np.random.SeedSequence(self.key, spawn_key=(number,)) for number in numbers]
 
     def _next(self) -> tuple[bytes, bytes]:
         with self._lock:

@@ -1,0 +1,238 @@
+"""NumPy's two kinds of generator. Their methods only pass their work on."""
+
+import operator
+from collections.abc import Callable
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from .._array import NDArray, on_host, pickling
+from .._logic.shapes import ShapeLike
+from .._runtime.device import DeviceLike, as_device
+from . import _distributions as distributions
+from . import _sampling as sampling
+from ._stream import Stream
+
+STATE_VERSION = 1
+
+
+class _Source:
+    """What the two have in common."""
+
+    _numpy_class: str
+
+    def __init__(self, seed: Any = None) -> None:
+        self._stream = Stream.seeded(seed)
+
+    def __getstate__(self) -> dict[str, int]:
+        key, draw, children = self._stream.key, self._stream.draw, self._stream.children
+        return {"version": STATE_VERSION, "key": key, "draw": draw, "children": children}
+
+    def __setstate__(self, state: dict[str, int]) -> None:
+        pickling.check_version(state["version"], STATE_VERSION, "generator")
+        self._stream = Stream(state["key"], state["draw"], state["children"])
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(Philox4x32) at {id(self):#x}"
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        """NumPy computes its other distributions, on the host, from one draw of this stream."""
+        counterpart = getattr(np.random, self._numpy_class)
+        if name.startswith("_") or not callable(getattr(counterpart, name, None)):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+        def hosted(*arguments: Any, device: DeviceLike | None = None, **options: Any) -> Any:
+            target = None if device is None else as_device(device)
+            method = getattr(counterpart(self._stream.for_numpy()), name)
+            return on_host.call(f"random.{name}", method, arguments, options, target)
+
+        return hosted
+
+    def normal(
+        self,
+        loc: Any = 0.0,
+        scale: Any = 1.0,
+        size: ShapeLike | None = None,
+        *,
+        device: DeviceLike | None = None,
+    ) -> NDArray:
+        """Normal float64 numbers with the mean `loc` and the standard deviation `scale`."""
+        return distributions.normal(self._stream, loc, scale, size, device)
+
+
+class Generator(_Source):
+    """A stream of random numbers that threads may share. Get one from `default_rng`.
+
+    Numbers are made on `device`: by default that of the parameters, or else the default one.
+    """
+
+    __module__ = "numbarray.random"
+    _numpy_class = "Generator"
+
+    def random(
+        self,
+        size: ShapeLike | None = None,
+        dtype: Any = np.float64,
+        out: NDArray | None = None,
+        *,
+        device: DeviceLike | None = None,
+    ) -> NDArray:
+        """Uniform numbers in [0, 1), as float32 or float64."""
+        return distributions.standard(self._stream, "uniform", size, dtype, out, device)
+
+    def standard_normal(
+        self,
+        size: ShapeLike | None = None,
+        dtype: Any = np.float64,
+        out: NDArray | None = None,
+        *,
+        device: DeviceLike | None = None,
+    ) -> NDArray:
+        """Normal numbers with mean 0 and variance 1, as float32 or float64."""
+        return distributions.standard(self._stream, "normal", size, dtype, out, device)
+
+    def uniform(
+        self,
+        low: Any = 0.0,
+        high: Any = 1.0,
+        size: ShapeLike | None = None,
+        *,
+        device: DeviceLike | None = None,
+    ) -> NDArray:
+        """Uniform float64 numbers from `low` to `high`."""
+        return distributions.uniform(self._stream, low, high, size, device)
+
+    def integers(
+        self,
+        low: Any,
+        high: Any = None,
+        size: ShapeLike | None = None,
+        dtype: Any = np.int64,
+        endpoint: bool = False,
+        *,
+        device: DeviceLike | None = None,
+    ) -> NDArray:
+        """Equally likely integers from `low` up to `high`, or from 0 up to `low`."""
+        return distributions.integers(self._stream, low, high, size, dtype, endpoint, device)
+
+    def permutation(
+        self, x: Any, axis: SupportsIndex = 0, *, device: DeviceLike | None = None
+    ) -> NDArray:
+        """A copy of `x`, or `arange(x)`, in a random order along `axis`."""
+        return sampling.permutation(self._stream, x, axis, device)
+
+    def shuffle(self, x: Any, axis: SupportsIndex = 0) -> None:
+        """Put an array or a list in a random order along `axis`, in place."""
+        sampling.shuffle(self._stream, x, axis)
+
+    def choice(
+        self,
+        a: Any,
+        size: ShapeLike | None = None,
+        replace: bool = True,
+        p: Any = None,
+        axis: SupportsIndex = 0,
+        shuffle: bool = True,
+        *,
+        device: DeviceLike | None = None,
+    ) -> NDArray:
+        """Items of `a`, or of `arange(a)`, along `axis` and with the probabilities `p`.
+
+        A sample is always in a random order, so `shuffle` has no effect.
+        """
+        return sampling.choice(self._stream, a, size, replace, p, axis, device)
+
+    def spawn(self, n_children: SupportsIndex) -> "list[Generator]":
+        """New generators that are independent of each other and of this one."""
+        return list(map(Generator, self._stream.child_seeds(operator.index(n_children))))
+
+
+def default_rng(seed: Any = None) -> Generator:
+    """A generator. `seed` is None, an integer, a sequence of them, or a generator to return."""
+    return seed if isinstance(seed, Generator) else Generator(seed)
+
+
+class RandomState(_Source):
+    """NumPy's older interface. A seed gives the same stream as in `default_rng`."""
+
+    __module__ = "numbarray.random"
+    _numpy_class = "RandomState"
+
+    def seed(self, seed: Any = None) -> None:
+        """Start the stream of `seed`."""
+        self._stream = Stream.seeded(seed)
+
+    def get_state(self) -> dict[str, int]:
+        """What `set_state` needs in order to go on from here."""
+        return self.__getstate__()
+
+    def set_state(self, state: dict[str, int]) -> None:
+        """Go back to what `get_state` gave."""
+        if not isinstance(state, dict) or not state.keys() >= self.get_state().keys():
+            raise TypeError("set_state takes only what numbarray's get_state gives")
+        self.__setstate__(state)
+
+    def random_sample(
+        self, size: ShapeLike | None = None, *, device: DeviceLike | None = None
+    ) -> NDArray:
+        """Uniform float64 numbers in [0, 1)."""
+        return distributions.standard(self._stream, "uniform", size, np.float64, None, device)
+
+    random = random_sample
+
+    def rand(self, *shape: SupportsIndex, device: DeviceLike | None = None) -> NDArray:
+        """As `random`, with an argument for each axis."""
+        return self.random(shape, device=device)
+
+    def standard_normal(
+        self, size: ShapeLike | None = None, *, device: DeviceLike | None = None
+    ) -> NDArray:
+        """Normal float64 numbers with mean 0 and variance 1."""
+        return distributions.standard(self._stream, "normal", size, np.float64, None, device)
+
+    def randn(self, *shape: SupportsIndex, device: DeviceLike | None = None) -> NDArray:
+        """As `standard_normal`, with an argument for each axis."""
+        return self.standard_normal(shape, device=device)
+
+    def uniform(
+        self,
+        low: Any = 0.0,
+        high: Any = 1.0,
+        size: ShapeLike | None = None,
+        *,
+        device: DeviceLike | None = None,
+    ) -> NDArray:
+        """Uniform float64 numbers between `low` and `high`, which may be in either order."""
+        return distributions.uniform(self._stream, low, high, size, device, may_descend=True)
+
+    def randint(
+        self,
+        low: Any,
+        high: Any = None,
+        size: ShapeLike | None = None,
+        dtype: Any = np.int64,
+        *,
+        device: DeviceLike | None = None,
+    ) -> NDArray:
+        """Equally likely integers from `low` up to `high`, or from 0 up to `low`."""
+        return distributions.integers(self._stream, low, high, size, dtype, False, device)
+
+    def permutation(self, x: Any, *, device: DeviceLike | None = None) -> NDArray:
+        """A copy of `x`, or `arange(x)`, in a random order along the first axis."""
+        return sampling.permutation(self._stream, x, 0, device)
+
+    def shuffle(self, x: Any) -> None:
+        """Put an array or a list in a random order along the first axis, in place."""
+        sampling.shuffle(self._stream, x, 0)
+
+    def choice(
+        self,
+        a: Any,
+        size: ShapeLike | None = None,
+        replace: bool = True,
+        p: Any = None,
+        *,
+        device: DeviceLike | None = None,
+    ) -> NDArray:
+        """Items of `a`, or of `arange(a)`, with the probabilities `p`."""
+        return sampling.choice(self._stream, a, size, replace, p, 0, device)
