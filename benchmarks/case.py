@@ -13,6 +13,7 @@ class Input:
     shape: Shape
     dtype: str = "float32"
     positive: bool = False
+    below: int | None = None  # If set, it holds indices up to this instead.
     on_host: bool = False  # Whether it stays a NumPy array.
 
 

@@ -1,6 +1,6 @@
 """The table of cases. Each runs at a round size and an odd one; a new one is one `yield`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from .case import Case, Input, Shape, Target, Tolerance, case
 
@@ -9,6 +9,7 @@ M = 2**20
 FOUR_ULP = Tolerance(relative=4 * 2**-23)
 # Wide enough for float32 sums in any order, and too narrow for TF32 or 16-bit products.
 ACCUMULATED = Tolerance(typical=1e-4)
+RUNNING_SUM = Tolerance(typical=1e-3)  # NumPy adds one value after another.
 PRODUCT_TOLERANCES = {
     "float32": ACCUMULATED,
     "float64": Tolerance(typical=1e-12),
@@ -68,6 +69,22 @@ def allocations() -> Iterator[Case]:
         )
 
 
+def rearrangements(side: int, target_of: Callable[[str], Target]) -> Iterator[Case]:
+    """Scans, gathers, sorts and random numbers, on `side` squared elements or one fewer."""
+    for rows, columns in [(side, side), (side - 1, side + 1)]:
+        size = rows * columns
+        indices, mask = Input((rows,), "int64", below=rows), Input((size,), "bool")
+        spread = f"xp.round(100 * xp.std(normal({size})))"  # The libraries' streams differ.
+        for name, statement, inputs, options in [
+            ("cumulative sum", "xp.cumsum(a, 0)", [(size,)], {"tolerance": RUNNING_SUM}),
+            ("gather rows", "a[b]", [(rows, columns), indices], {}),
+            ("boolean selection", "a[b]", [(size,), mask], {}),
+            ("sort", "xp.sort(a)", [(size,)], {}),
+            ("normal numbers", f"normal({size})", [(size,)], {"checked_as": spread}),
+        ]:
+            yield case(name, statement, *inputs, target=target_of(name), **options)
+
+
 def over_numpy(speedup: float) -> Target:
     return Target(speedup, ("NumPy",))
 
@@ -102,6 +119,7 @@ def cpu_cases() -> Iterator[Case]:
         ("vector by matrix", (4095,), (4095, 4097)),
     ]:
         yield product(name, left, right, over_numpy(0.8))
+    yield from rearrangements(4096, lambda name: over_numpy(0.9))
     for n in [16, 17, 999, 1000]:
         yield case("small add", "a + b", (n,), (n,), target=over_numpy(1 / 3.5))
     yield from allocations()
@@ -169,6 +187,8 @@ def cuda_cases() -> Iterator[Case]:
     for shape in [(4 * M, 16), (4 * M + 1, 17)]:
         yield from reductions(shape, streaming, streaming)
     yield from cuda_products()
+    speedups = {"gather rows": 0.9, "sort": 0.5}
+    yield from rearrangements(8192, lambda name: Target(speedups.get(name, 0.8), streaming.peers))
     for n in [1023, 1024]:
         yield case("small add", "a + b", (n,), (n,), target=Target(1.1, ("PyTorch",)))
     yield from allocations()

@@ -27,7 +27,11 @@ _stream = functools.cache(RandomStream)
 
 def host_array(operand: Input, position: int) -> np.ndarray:
     """The values of a case's input. They may be shared with other cases, so do not write them."""
+    if operand.below:
+        return np.random.default_rng(position).integers(operand.below, size=operand.shape)
     values = _stream(position).first(math.prod(operand.shape)).reshape(operand.shape)
+    if operand.dtype == "bool":
+        return values > 0
     if operand.positive:
         values = np.maximum(np.abs(values), np.finfo(np.float32).tiny)
     if np.dtype(operand.dtype).kind == "i":

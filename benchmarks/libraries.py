@@ -31,6 +31,7 @@ class Library:
     upload: Callable[[np.ndarray], Any]  # Always copies.
     download: Callable[[Any], Any]  # To ordinary host memory.
     empty: Callable[..., Any]  # Of float32, on the device.
+    normal: Callable[[int], Any]  # The same.
     synchronize: Callable[[], object] = _nothing
     empty_cache: Callable[[], object] = _nothing
     lacks: tuple[str, ...] = ()  # Dtypes.
@@ -53,6 +54,7 @@ class Library:
             "upload": self.upload,
             "download": self.download,
             "empty": self.empty,
+            "normal": self.normal,
         }
         return names | dict(zip(string.ascii_lowercase, arrays.values(), strict=False))
 
@@ -70,15 +72,16 @@ def numbarray_library(device: str) -> Library:
         lambda host: na.array(host, device=device),
         na.asnumpy,
         partial(na.empty, dtype=na.float32, device=device),
+        partial(na.random.default_rng(0).standard_normal, dtype=na.float32, device=device),
         controls.synchronize,
         controls.empty_cache,
     )
 
 
 def numpy_library() -> Library:
-    return Library(
-        "NumPy", np.__version__, np, np.array, np.asarray, partial(np.empty, dtype=np.float32)
-    )
+    empty = partial(np.empty, dtype=np.float32)
+    normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
+    return Library("NumPy", np.__version__, np, np.array, np.asarray, empty, normal)
 
 
 def torch_library(device: str) -> Library | None:
@@ -90,6 +93,7 @@ def torch_library(device: str) -> Library | None:
         torch,
         max=torch.amax,  # torch.max along an axis finds the indices too.
         min=torch.amin,
+        sort=lambda x: torch.sort(x).values,
         transpose=torch.permute,
         astype=torch.Tensor.to,
         ascontiguousarray=torch.Tensor.contiguous,
@@ -108,6 +112,7 @@ def torch_library(device: str) -> Library | None:
         upload,
         torch.Tensor.cpu,
         partial(torch.empty, dtype=torch.float32, device=device),
+        partial(torch.randn, dtype=torch.float32, device=device),
         *hooks,
     )
 
@@ -123,6 +128,7 @@ def cupy_library() -> Library | None:
         cupy.array,
         cupy.asnumpy,
         partial(cupy.empty, dtype=cupy.float32),
+        partial(cupy.random.standard_normal, dtype=cupy.float32),
         cupy.cuda.runtime.deviceSynchronize,
         cupy.get_default_memory_pool().free_all_blocks,
         lacks=("bfloat16",),
