@@ -14,13 +14,7 @@ from ..._logic.dtypes import DType
 from ..._scalar.primitives import from_bits as bits_to_float
 from .elementwise import ELEMENT_PARAMETERS, offset_of
 from .memory import loader, prefetch, stack_allocator, storer, tuple_loader
-from .specs import (
-    LEAF,
-    MAX_LANES,
-    STATE_BYTES,
-    STRIDED_LANES,
-    ReduceSpec,
-)
+from .specs import LANE_BYTES, LEAF, STRIDED_LANES, ReduceSpec
 from .target import TARGET, inlined, kernel
 
 # The loop kernel gets (frame, command or number of rows to accumulate, number of lanes).
@@ -30,7 +24,7 @@ STATES, TARGET_ADDRESS, TARGET_STEP, DIVISOR, POSITION, POSITION_STEP = range(6)
 FRAME_HEADER = 6
 PREFETCH_BYTES = 4096
 # A state's second half lies this far on; not a multiple of 4096, which would share cache sets.
-SECOND_HALF = MAX_LANES * STATE_BYTES // 2 + 1024
+SECOND_HALF = LANE_BYTES + 1024
 
 
 def _leaf_function(element: Function, steps: Reducer) -> Function:
@@ -148,15 +142,16 @@ def build(spec: ReduceSpec) -> Function:
                 lanes -= pairs
                 for lane in range(pairs):
                     put(states, lane, combine(get(states, lane), get(states, lanes + lane)))
-        elif rows == SAVE:
+        elif rows == SAVE:  # The values, and `step` bytes on, any positions.
             for lane in range(lanes):
                 state = get(states, lane)
-                store_first(target, lane * step, state[0])
-                store_second(target, lane * step + STATE_BYTES // 2, state[1])
+                store_first(target, lane * first_size, state[0])
+                if locates:
+                    store_second(target, step + lane * second_size, state[1])
         elif rows == RESTORE:
             for lane in range(lanes):
-                value = load_first(target, lane * step)
-                position = load_second(target, lane * step + STATE_BYTES // 2)
+                value = load_first(target, lane * first_size)
+                position = load_second(target, step + lane * second_size) if locates else 0
                 put(states, lane, accumulate(get(states, lane), value, position))
         else:
             for lane in range(lanes):
