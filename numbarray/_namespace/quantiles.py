@@ -143,7 +143,7 @@ def _quantile(
     array = asarray(a) if not isinstance(q, NDArray) else convert.arrays((a, q))[0]
     if array.dtype.kind == "c":
         raise TypeError(f"quantiles need real numbers, got {array.dtype}")
-    asked = asnumpy(q)
+    asked = asnumpy(q) if isinstance(q, NDArray) else np.asarray(q)
     if not ((asked >= 0) & (asked <= whole)).all():
         raise ValueError(f"q must be in the range [0, {whole}], got {q}")
     is_whole = asked.dtype.kind in "biu"
