@@ -43,13 +43,13 @@ def arrays_in(value: Any) -> list[ndarray.NDArray]:
     return list(found.values())
 
 
-def _common_device(arrays: Sequence[ndarray.NDArray]) -> Device | None:
+def _common_device(arrays: Sequence[ndarray.NDArray]) -> Device:
     """As in any operation, a 0-d array on the CPU goes with every device."""
     binding = [x.device for x in arrays if x.ndim or x.device.type != "cpu"]
-    first, *others = dict.fromkeys(binding or [x.device for x in arrays] or [None])
-    if first and others and others[0]:
-        raise storage.device_mismatch(first, others[0])
-    return first
+    devices = list(dict.fromkeys(binding or [x.device for x in arrays]))
+    if len(devices) > 1:
+        raise storage.device_mismatch(devices[0], devices[1])
+    return devices[0] if devices else as_device(None)
 
 
 def _fits(value: Any) -> bool:
@@ -79,7 +79,7 @@ def call(
     """
     given = (tuple(arguments), dict(options))
     arrays = arrays_in(given)
-    target = device or _common_device(arrays) or as_device(None)
+    target = device or _common_device(arrays)
     remote = [x for x in arrays if x.device.type != "cpu"]
     if remote:
         warn(f"{name} runs on the host, not on {remote[0].device}")

@@ -129,8 +129,9 @@ def runs_launch(distribution: Distribution, length: int, device: Device) -> Laun
     expression = distribution.expression
     lanes, scalars = len(expression.outputs), len(expression.inputs) - 1
     strides = (*[(dtype.itemsize,) for dtype in expression.output_dtypes], (1,), *[(0,)] * scalars)
-    roles: tuple[Role, ...] = ("array",) * lanes + ("position",) + ("scalar",) * scalars
-    plan = ElementwisePlan(expression, roles, Loop((length,), strides))
+    roles: list[Role] = ["array" if k < lanes else "scalar" for k in range(len(strides))]
+    roles[lanes + POSITION] = "position"
+    plan = ElementwisePlan(expression, tuple(roles), Loop((length,), strides))
     return device._backend.elementwise(device, plan)
 
 

@@ -159,7 +159,7 @@ def load(
         stream.seek(start)
         if not beginning:
             raise EOFError(f"cannot load {name}: it has no data left")
-        if beginning in _ZIP_MAGIC:
+        if any(magic.startswith(beginning) for magic in _ZIP_MAGIC):
             return Archive(stream, name, target, cleanup)
         if mmap_mode is None:
             return convert.asarray(npy.read(stream, size, name), device=target)
