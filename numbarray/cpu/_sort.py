@@ -13,12 +13,13 @@ from ._walk import WORK_WITHOUT_GIL, launcher
 SEARCHES_PER_TASK = 4096
 
 
-def _order_of_equals_shows(values: np.ndarray) -> bool:
-    """Only zeros of both signs tell NumPy's fastest sort from its stable one."""
-    if values.dtype.kind != "f":
-        return False
-    bits = values.view(f"i{values.itemsize}")
-    return bool(bits.min() == -(1 << (8 * values.itemsize - 1)))
+def _restore_order_of_equals(out: np.ndarray, values: np.ndarray) -> None:
+    """NumPy's fastest sort is not stable, which shows only among zeros and among NaNs."""
+    has_negative_zero = values.view(f"i{values.itemsize}").min() == -(1 << 8 * values.itemsize - 1)
+    if has_negative_zero:
+        out[out == 0] = values[values == 0]
+    if np.isnan(out[:, -1]).any():
+        out[np.isnan(out)] = values[np.isnan(values)]
 
 
 def prepare(plan: SortPlan) -> Launch:
@@ -34,7 +35,9 @@ def prepare(plan: SortPlan) -> Launch:
             out[...] = values.argsort(kind="stable")
         else:
             out[...] = values
-            out.sort(kind="stable" if _order_of_equals_shows(values) else None)
+            out.sort()
+            if plan.dtype.kind == "f":
+                _restore_order_of_equals(out, values)
 
     return launch
 
