@@ -113,6 +113,7 @@ asanyarray = asarray
 bitwise_not = invert = bitwise_invert
 concatenate = concat
 conjugate = conj
+cross = linalg.cross
 degrees, radians = rad2deg, deg2rad
 fix = trunc
 left_shift, right_shift = bitwise_left_shift, bitwise_right_shift

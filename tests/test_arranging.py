@@ -14,6 +14,7 @@ EXACT = """
     xp.stack([a, b]), xp.stack((a, b), -1), xp.stack([s, 1.0]), xp.stack([u] * 3, out=a)
     xp.hstack([v, s, 3]), xp.hstack([a, b]), xp.vstack([u, a]), xp.vstack([s, s])
     xp.dstack([a, b]), xp.dstack([u, u]), xp.column_stack([k[:3], a]), xp.column_stack([v, v])
+    xp.concatenate((f, 1), None), xp.append(f, 1)
     xp.append(a, 1), xp.append(a, [[1, 2, 3, 4]], 0), xp.append([], v)
     xp.block([[a, b], [u, u]]), xp.block([v, 1, s]), xp.block([[[u]], [[u]]]), xp.block(a)
     xp.split(a, 2, 1), xp.split(v, [2, 1, -1, 9]), xp.split(v, k), xp.array_split(v, 3)

@@ -1,7 +1,11 @@
 """Choosing elements, arrays of indices, and the methods that go with them."""
 
+import numpy as np
 import pytest
 
+import numbarray as na
+
+from .helpers import whole_values
 from .statements import assert_as_numpy, assert_refused, lines, refusals
 
 EXACT = """
@@ -56,3 +60,18 @@ def test_as_numpy(device, source):
 @pytest.mark.parametrize(("source", "error"), REFUSED)
 def test_what_numpy_refuses(device, source, error):
     assert_refused(source, error, device)
+
+
+@pytest.mark.parametrize("kth", [0, -1, (3, 17), range(0, 20, 3)])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_argpartition_with_ties_and_nan(device, kth, axis):
+    values = whole_values((20, 20), "float64")
+    values[::3, ::2] = np.nan
+    order = na.asnumpy(na.argpartition(values, kth, axis))
+    ordered, found = np.sort(values, axis), np.take_along_axis(values, order, axis)
+    assert np.array_equal(np.sort(order, axis), np.indices(values.shape)[axis])
+    for position in np.atleast_1d(kth) % 20:
+        for part, wanted in zip(
+            *(np.split(x, [position, position + 1], axis) for x in (found, ordered)), strict=True
+        ):
+            np.testing.assert_array_equal(np.sort(part, axis), wanted)

@@ -14,6 +14,8 @@ EXACT = """
     xp.add(a, 1, out=f, where=m), xp.add(a, 1, out=b, where=False), xp.add(u, 1, where=m)[m]
     xp.logical_not(m[::-1], out=m, where=m), xp.power(i, i, out=i.copy(), where=i >= 0)
     xp.add(i, 0.5, out=i, casting="unsafe"), xp.add(a, 1.5, dtype=int, casting="unsafe")
+    xp.clip(a, 0, 1, out=b, where=m), i.clip(1, dtype=float), np.divmod(i, 3)
+    xp.cross(t[..., 1:], u[1:])
     np.add(a, 1, out=a, where=m), np.add(i, 0.5, out=i, casting="unsafe")
     a.sum(1, where=m), xp.sum(i, initial=1.5)
     xp.prod(a, 0, initial=2, where=m), e.sum(0, initial=3)

@@ -8,6 +8,8 @@ from .._logic import dtypes
 from .._logic.shapes import as_axis, broadcast_shapes, integers
 from . import convert, elementwise, ndarray, results, selection, sorting, taking, views
 
+MOST_PIVOTS = 4  # For more, `argpartition` sorts.
+
 
 def compress(
     array: ndarray.NDArray, condition: Any, axis: SupportsIndex | None, out: ndarray.NDArray | None
@@ -42,13 +44,31 @@ def choose(
 def partition(
     array: ndarray.NDArray, kth: Any, axis: Any, kind: str, order: Any, locates: bool
 ) -> ndarray.NDArray:
-    """Sorted rows are partitioned about every position at once."""
+    """The values are simply sorted, which partitions them about every position at once."""
     if kind != "introselect":
         raise ValueError(f"kind must be 'introselect', got {kind!r}")
     sorting.check_options(None, order, None)
-    is_flat = axis is None or (locates and not array.ndim)
-    extent = array.size if is_flat else array.shape[as_axis(axis, array.ndim)]
-    for position in integers(kth):
+    if axis is None or (locates and not array.ndim):
+        array, axis = array.reshape(-1), -1 if axis is None else axis
+    along, positions = as_axis(axis, array.ndim), integers(kth)
+    extent = array.shape[along]
+    for position in positions:
         if array.size and not -extent <= position < extent:
             raise ValueError(f"kth({position}) is out of bounds for an axis of size {extent}")
-    return sorting.sort(array, axis, locates=locates)
+    if locates and array.size and array.dtype.kind != "c" and 0 < len(positions) <= MOST_PIVOTS:
+        array = _sides(array, along, [position % extent for position in positions])
+    return sorting.sort(array, along, locates=locates)
+
+
+def _sides(array: ndarray.NDArray, axis: int, positions: list[int]) -> ndarray.NDArray:
+    """A byte that tells how each element compares with those that belong at `positions`.
+
+    Sorting the values and then locating these bytes is much faster than locating the values.
+    """
+    ordered = sorting.sort(array, axis)
+    sides = (array != array).view(dtypes.UINT8) * (2 * len(positions))  # NaN comes last.
+    for position in positions:
+        pivot = views.span(ordered, axis, position, position + 1)
+        sides += array >= pivot
+        sides += array > pivot
+    return sides

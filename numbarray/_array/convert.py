@@ -145,7 +145,8 @@ def arrays(values: Sequence[Any], out: Any = None) -> list[ndarray.NDArray]:
 
 def common_dtype(items: Sequence[Any]) -> DType:
     """The dtype of arithmetic on what `operands` returns."""
-    return dtypes.promote(*(getattr(item, "dtype", type(item)) for item in items))
+    given: list[Any] = [getattr(item, "dtype", type(item)) for item in items]
+    return dtypes.promote(*given)
 
 
 def mask(where: Any, device: Device) -> ndarray.NDArray:

@@ -421,9 +421,11 @@ class NDArray:
 
     conjugate = conj
 
-    def clip(self, min: Any = None, max: Any = None, out: NDArray | None = None) -> NDArray:
-        """The elements, limited to the range from `min` to `max`."""
-        return rounding.clip(self, min, max, out)
+    def clip(
+        self, min: Any = None, max: Any = None, out: NDArray | None = None, **options: Any
+    ) -> NDArray:
+        """The elements, limited to the range from `min` to `max`. It takes `add`'s options."""
+        return rounding.clip(self, min, max, out, **options)
 
     def round(self, decimals: SupportsIndex = 0, out: NDArray | None = None) -> NDArray:
         """The elements, rounded to `decimals` places with ties to even."""

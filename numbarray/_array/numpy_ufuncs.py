@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Set
 from functools import partial
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from .._runtime.device import as_device
 from .._scalar.table import OPERATIONS
-from . import contraction, convert, derived, elementwise, matmul, ndarray, storage, transfer, ufuncs
+from . import contraction, convert, derived, elementwise, matmul, ndarray, on_host, storage, ufuncs
 
 _NAMES = {getattr(np, operation.numpy_name): name for name, operation in OPERATIONS.items()}
 _NAMES |= {getattr(np, name): name for name in derived.FUNCTIONS}
@@ -37,12 +36,12 @@ def apply_ufunc(
 ) -> Any:
     if any(map(elementwise.defers_to, (*inputs, *filter(_is_given, options.get("out", ()))))):
         return NotImplemented
-    worker = _worker(ufunc, method, inputs, options.keys() - {"out"})
+    worker = _worker(ufunc, method, inputs, options.keys())
     if worker is None:
         return _on_host(ufunc, method, inputs, options)
-    given = options.get("out", (None,))[0]
+    (given,) = options.get("out", (None,))
     if given is None:
-        return worker(*inputs, **{name: options[name] for name in options.keys() - {"out"}})
+        return worker(*inputs, **options)
     is_numpy = isinstance(given, np.ndarray)
     out = convert.asarray(given, device=as_device("cpu"), copy=False) if is_numpy else given
     worker(*inputs, **options | {"out": out})
@@ -50,17 +49,22 @@ def apply_ufunc(
 
 
 def _worker(
-    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: Set[str]
+    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], given: Set[str]
 ) -> Callable[..., Any] | None:
     """The function of ours that takes the call's inputs and options, if there is one."""
+    options = given - {"out"}
     if ufunc is np.matmul:
         return matmul.matmul_as if method == "__call__" and options <= {"dtype"} else None
     if ufunc is np.vecdot:
         return contraction.vecdot if method == "__call__" and options <= {"axis"} else None
+    if ufunc is np.divmod and method == "__call__" and not given:
+        return lambda *operands: tuple(
+            ufuncs.call(x, operands) for x in ("floor_divide", "remainder")
+        )
     if ufunc not in _NAMES or method not in _OPTIONS or not options <= _OPTIONS[method]:
         return None
     if method == "__call__":
-        return lambda *operands, **given: ufuncs.call(_NAMES[ufunc], operands, **given)
+        return lambda *operands, **named: ufuncs.call(_NAMES[ufunc], operands, **named)
     has_kernel = ufunc.nin == 2 and _NAMES[ufunc] not in derived.FUNCTIONS
     if method == "at" and not (has_kernel and isinstance(inputs[0], ndarray.NDArray)):
         return None
@@ -74,31 +78,15 @@ def _is_given(value: Any) -> bool:
 def _on_host(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """Let NumPy compute what has no kernel here, and return our arrays."""
     outs = options.get("out", ())
-    everything = [*inputs, *outs, options.get("where")]
-    arrays = {id(x): x for x in everything if isinstance(x, ndarray.NDArray)}
-    device, *others = sorted({x.device for x in arrays.values()}, key=lambda name: name == "cpu")
-    if others and any(x.ndim for x in arrays.values() if x.device is not device):
-        raise storage.device_mismatch(device, others[0])
-    written = [x for x in (inputs[:1] if method == "at" else outs) if id(x) in arrays]
+    written = [
+        x for x in (inputs[:1] if method == "at" else outs) if isinstance(x, ndarray.NDArray)
+    ]
     for array in written:
         storage.prepare_write(array)
-    if device.type != "cpu":
-        name = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
-        warnings.warn(f"numpy.{name} runs on the host, not on {device}", HostFallbackWarning, 4)
-
-    hosts = {key: transfer.to_numpy(array) for key, array in arrays.items()}
-    options = {name: hosts.get(id(value), value) for name, value in options.items()}
-    if outs:
-        options["out"] = tuple(hosts.get(id(x), x) for x in outs)
-    answer = getattr(ufunc, method)(*(hosts.get(id(x), x) for x in inputs), **options)
-    for array in written:
-        if array.device.type != "cpu":
-            array[...] = hosts[id(array)]
-    if answer is None:
-        return None
-    answers = answer if isinstance(answer, tuple) else (answer,)
-    results = tuple(
-        convert.asarray(value, device=device) if out is None else out
-        for value, out in zip(answers, outs or [None] * len(answers), strict=True)
-    )
-    return results if isinstance(answer, tuple) else results[0]
+    name = f"numpy.{ufunc.__name__}" + ("" if method == "__call__" else f".{method}")
+    answer = on_host.call(name, getattr(ufunc, method), inputs, options, may_write=bool(written))
+    if not outs:
+        return answer
+    if len(outs) == 1:
+        return outs[0]
+    return tuple(new if out is None else out for new, out in zip(answer, outs, strict=True))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._dispatch.call import check_shape
-from . import elementwise, execute, ndarray, storage
+from . import elementwise, execute, ndarray, storage, ufuncs
 
 
 def _unchanged(array: ndarray.NDArray, out: ndarray.NDArray | None) -> ndarray.NDArray:
@@ -15,21 +15,17 @@ def _unchanged(array: ndarray.NDArray, out: ndarray.NDArray | None) -> ndarray.N
 
 
 def clip(
-    array: ndarray.NDArray, low: Any, high: Any, out: ndarray.NDArray | None
+    array: ndarray.NDArray, low: Any, high: Any, out: ndarray.NDArray | None, **options: Any
 ) -> ndarray.NDArray:
     if array.dtype.kind in "iu":  # A Python int beyond the dtype limits nothing.
         limits = np.iinfo(array.dtype)
         low = None if type(low) is int and low <= limits.min else low
         high = None if type(high) is int and high >= limits.max else high
     if low is None:
-        return (
-            _unchanged(array, out)
-            if high is None
-            else elementwise.apply("minimum", (array, high), out)
-        )
+        return ufuncs.call("minimum", (array, array if high is None else high), out, **options)
     if high is None:
-        return elementwise.apply("maximum", (array, low), out)
-    return elementwise.apply("clip", (array, low, high), out)
+        return ufuncs.call("maximum", (array, low), out, **options)
+    return ufuncs.call("clip", (array, low, high), out, **options)
 
 
 def round(array: ndarray.NDArray, decimals: int, out: ndarray.NDArray | None) -> ndarray.NDArray:

@@ -217,11 +217,13 @@ def clip(
     *,
     a_min: Any = None,
     a_max: Any = None,
+    **options: Unpack[Options],
 ) -> NDArray:
     """The elements, limited to the range from `min` to `max`. None means no limit."""
     if (min is not None and a_min is not None) or (max is not None and a_max is not None):
         raise ValueError("give each limit once: min and max, or a_min and a_max")
-    return asarray(x).clip(a_min if min is None else min, a_max if max is None else max, out)
+    low, high = a_min if min is None else min, a_max if max is None else max
+    return asarray(x).clip(low, high, out, **options)
 
 
 @overload

@@ -9,7 +9,6 @@ from .._logic import dtypes
 from .._logic.shapes import as_shape
 from .._runtime.device import DeviceLike
 from .creation import asarray, empty
-from .data_types import result_type
 from .joining import concat
 from .ranges import arange, linspace
 
@@ -97,7 +96,7 @@ class _Joiner:
         device = convert.operands([item for item in items if not isinstance(item, slice)])[1]
         values = [_range_of(x, device) if isinstance(x, slice) else x for x in items]
         values = convert.operands(values)[0]
-        dtype = result_type(*values)
+        dtype = convert.common_dtype(values)
         pieces = [asarray(value, dtype, device=device) for value in values]
         if self._as_columns:
             return concat([x if x.ndim > 1 else x.reshape(x.size, 1) for x in pieces], -1)

@@ -73,7 +73,7 @@ def _estimated_count(rule: str, values: NDArray, first: Any, last: Any, is_limit
 
 
 def _edges(values: NDArray, bins: Any, limits: Any, dtype: Any = None) -> NDArray:
-    if isinstance(bins, list | tuple | range) or getattr(bins, "ndim", 0):
+    if isinstance(bins, list | tuple | range) or getattr(bins, "ndim", 0) > 0:
         edges = convert.arrays((bins, values))[0]
         if edges.ndim != 1 or not edges.size or (edges[:-1] > edges[1:]).any():
             raise ValueError("the edges of bins must be a vector that increases monotonically")

@@ -39,6 +39,11 @@ def concat(
     """The arrays, end to end along an axis that they have. None flattens them first."""
     pieces = _pieces(arrays, out)
     if axis is None:
+        # Python's numbers are weak here, as in arithmetic.
+        if isinstance(arrays, list | tuple) and {int, float, complex} & set(map(type, arrays)):
+            items = convert.operands(list(arrays), out)[0]
+            common = convert.common_dtype(items)
+            pieces = [asarray(item, common, device=pieces[0].device) for item in items]
         pieces, axis = [piece.reshape(-1) for piece in pieces], 0
     if not pieces[0].ndim:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
@@ -120,7 +125,7 @@ def column_stack(tup: Sequence[Any]) -> NDArray:
 
 def append(arr: Any, values: Any, axis: SupportsIndex | None = None) -> NDArray:
     """A new array of `arr` and then `values`, both flattened unless `axis` is given."""
-    return concat((arr, values), axis)
+    return concat(convert.arrays((arr, values)), axis)
 
 
 def block(arrays: Any) -> NDArray:
