@@ -132,6 +132,8 @@ GOOD = npy_bytes(np.arange(4.0))
         (GOOD.replace(b"(4,), }" + b" " * 14, b"(999999999999999,), }"), ValueError, "truncated"),
         (GOOD.replace(b"(4,), ", b"(-4,),"), ValueError, "damaged"),
         (GOOD.replace(b"}", b"("), ValueError, "damaged"),
+        (GOOD.replace(b"\n", b"\r\n"), ValueError, "line ends"),
+        (zipped("a.npy", GOOD)[:-6] + b"\xff\xff\0\0\0\0", ValueError, "directory is damaged"),
         (GOOD.replace(b"\x01\x00", b"\x09\x00", 1), ValueError, "version 9.0"),
         (zipped("sheet.xml", "<a/>"), ValueError, "holds no .npy"),
         (zipped("a.npy", GOOD[:-1]), ValueError, "truncated"),

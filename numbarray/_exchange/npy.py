@@ -60,7 +60,12 @@ def read_header(file: IO[bytes], size: int, name: str) -> Header:
         raise ValueError(f"cannot load {name}: its header is {problem} ({error})") from None
     header_bytes = file.tell() - start
     file.seek(start)
-    if _TAGGED.search(file.read(header_bytes)):
+    text = file.read(header_bytes)
+    if not text.endswith(b"\n"):  # NumPy would go on, and read every element from the wrong place.
+        raise ValueError(
+            f"cannot load {name}: its header is damaged, as by a transfer that changes line ends"
+        )
+    if _TAGGED.search(text):
         dtype = dtypes.BFLOAT16
     if dtype.hasobject:
         raise ValueError(

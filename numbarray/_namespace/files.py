@@ -98,6 +98,8 @@ class Archive(Mapping[str, NDArray]):
         member, name = self._members[key], f"{key!r} from {self._name}"
         if self._zip.fp is None:
             raise ValueError(f"cannot load {name}: the archive is closed")
+        if member.header_offset < 0:
+            raise ValueError(f"cannot load {name}: the archive's directory is damaged")
         try:
             with self._zip.open(member) as file:
                 array = npy.read(file, member.file_size, name)
