@@ -6,9 +6,10 @@ from ._namespace.assertions import (
     assert_array_almost_equal,
     assert_array_equal,
     assert_array_less,
+    assert_equal,
 )
 
 __all__ = [
     "assert_allclose", "assert_almost_equal", "assert_array_almost_equal", "assert_array_equal",
-    "assert_array_less",
+    "assert_array_less", "assert_equal",
 ]  # fmt: skip

@@ -1,12 +1,16 @@
 """The manual's examples run, and the demo learns."""
 
+import inspect
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import numbarray as na
 
 ROOT = Path(__file__).parent.parent
 
@@ -20,7 +24,9 @@ def run_python(device, *arguments):
     return done.stdout
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/memory.md", "docs/interop.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/memory.md", "docs/interop.md", "docs/reference.md"]
+)
 def test_examples_run(device, page, tmp_path):
     blocks = re.findall(
         r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL
@@ -29,6 +35,17 @@ def test_examples_run(device, page, tmp_path):
     script = tmp_path / "examples.py"
     script.write_text("\n".join(blocks), encoding="utf-8")
     run_python(device, str(script))
+
+
+def test_the_reference_lists_what_exists():
+    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    mentioned = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
+    assert {name for name in dir(na.NDArray) if not name.startswith("_")} <= mentioned
+    functions = {name for name in na.__all__ if inspect.isfunction(getattr(na, name))}
+    summed_up = {name for name in functions if isinstance(getattr(np, name, None), np.ufunc)}
+    assert functions - summed_up - mentioned <= {"kernel_stats"}
+    table = text[text.index("## Functions") : text.index("| Module |")]
+    assert set(re.findall(r"`(\w+)`", table)) - {"arc"} <= set(na.__all__)
 
 
 def test_the_demo_learns_and_agrees_with_numpy(device):

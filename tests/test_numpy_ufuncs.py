@@ -36,12 +36,14 @@ def test_a_numpy_array_is_updated_in_place():
 def test_other_ufuncs_go_through_numpy(device):
     x = na.asarray([8.0, 27.0])
     with falls_back(device):
-        roots, (parts, wholes), total = np.cbrt(x), np.modf(x), np.add.reduce(x)
-    assert {y.device for y in (roots, parts, wholes, total)} == {x.device}
-    assert (roots.tolist(), wholes.tolist(), total.item()) == (pytest.approx([2, 3]), [8, 27], 35)
+        roots, (parts, wholes), totals = np.cbrt(x), np.modf(x), np.add.reduceat(x, [0])
+    assert {y.device for y in (roots, parts, wholes, totals)} == {x.device}
+    assert roots.tolist() == pytest.approx([2, 3])
+    assert (wholes.tolist(), totals.tolist()) == ([8, 27], [35])
     with falls_back(device):
-        assert np.add(x, 1, out=x, where=[True, False]) is x
-        np.add.at(x, [1, 1], 1)
-    assert x.tolist() == [9, 29]
+        assert np.add(x, 1, out=x, where=[True, False], order="C") is x
+        assert np.modf(x, out=(None, wholes))[1] is wholes
+        na.fmax.at(x, [1, 1], [29, 28])
+    assert (x.tolist(), wholes.tolist()) == ([9, 29], [9, 27])
     with pytest.raises(ValueError, match="read-only"):
         np.add.at(na.broadcast_to(x, (2, 2)), [0], 1)

@@ -126,3 +126,21 @@ def assert_almost_equal(
     """`assert_array_almost_equal`, to 7 decimals by default."""
     __tracebackhide__ = True
     assert_array_almost_equal(actual, desired, decimal, err_msg, verbose)
+
+
+def assert_equal(
+    actual: Any, desired: Any, err_msg: str = "", verbose: bool = True, *, strict: bool = False
+) -> None:
+    """As `assert_array_equal`, for dicts, lists and tuples of arrays too, and for other objects."""
+    __tracebackhide__ = True
+    sides = actual, desired
+    if all(isinstance(side, dict) for side in sides) and actual.keys() == desired.keys():
+        keys: Any = desired
+    elif all(isinstance(side, list | tuple) for side in sides) and len(actual) == len(desired):
+        keys = range(len(desired))
+    elif any(isinstance(side, NDArray) for side in sides):
+        return assert_array_equal(actual, desired, err_msg, verbose, strict=strict)
+    else:
+        return np.testing.assert_equal(actual, desired, err_msg, verbose, strict=strict)
+    for key in keys:
+        assert_equal(actual[key], desired[key], f"item={key!r}\n{err_msg}", verbose, strict=strict)

@@ -20,8 +20,7 @@ __all__ = [
 
 
 def asarray(
-    obj: Any,
-    /,
+    a: Any,
     dtype: Any = None,
     order: str | None = None,
     *,
@@ -32,10 +31,10 @@ def asarray(
 
     Host data goes to the default device. Our arrays, and other libraries' on a GPU, stay put.
     """
-    if type(obj) is NDArray and dtype is order is device is None and not copy:
-        return obj
+    if type(a) is NDArray and dtype is order is device is None and not copy:
+        return a
     wanted = None if dtype is None else dtypes.as_dtype(dtype)
-    result = convert.asarray(obj, wanted, None if device is None else as_device(device), copy)
+    result = convert.asarray(a, wanted, None if device is None else as_device(device), copy)
     if order is None:
         return result
     ordered = result.astype(result.dtype, order, copy=False)
@@ -160,34 +159,31 @@ def empty_like(
 
 
 def zeros_like(
-    x: Any,
-    /,
+    a: Any,
     dtype: Any = None,
     order: str = "K",
     *,
     shape: ShapeLike | None = None,
     device: DeviceLike | None = None,
 ) -> NDArray:
-    """Zeros with the shape, dtype, order and device of `x`."""
-    return execute.fill(empty_like(x, dtype, order, shape=shape, device=device), 0)
+    """Zeros with the shape, dtype, order and device of `a`."""
+    return execute.fill(empty_like(a, dtype, order, shape=shape, device=device), 0)
 
 
 def ones_like(
-    x: Any,
-    /,
+    a: Any,
     dtype: Any = None,
     order: str = "K",
     *,
     shape: ShapeLike | None = None,
     device: DeviceLike | None = None,
 ) -> NDArray:
-    """Ones with the shape, dtype, order and device of `x`."""
-    return execute.fill(empty_like(x, dtype, order, shape=shape, device=device), 1)
+    """Ones with the shape, dtype, order and device of `a`."""
+    return execute.fill(empty_like(a, dtype, order, shape=shape, device=device), 1)
 
 
 def full_like(
-    x: Any,
-    /,
+    a: Any,
     fill_value: Any,
     dtype: Any = None,
     order: str = "K",
@@ -195,8 +191,8 @@ def full_like(
     shape: ShapeLike | None = None,
     device: DeviceLike | None = None,
 ) -> NDArray:
-    """`fill_value` with the shape, dtype, order and device of `x`."""
-    return _filled(empty_like(x, dtype, order, shape=shape, device=device), fill_value)
+    """`fill_value` with the shape, dtype, order and device of `a`."""
+    return _filled(empty_like(a, dtype, order, shape=shape, device=device), fill_value)
 
 
 def eye(

@@ -13,15 +13,14 @@ __all__ = ["diff", "gradient", "trapezoid"]
 
 
 def diff(
-    x: Any,
-    /,
+    a: Any,
     n: SupportsIndex = 1,
     axis: SupportsIndex = -1,
     prepend: Any = None,
     append: Any = None,
 ) -> NDArray:
     """Each element less the one before it, `n` times over. Booleans give whether they differ."""
-    array, order = asarray(x), operator.index(n)
+    array, order = asarray(a), operator.index(n)
     if order == 0:
         return array
     if order < 0:

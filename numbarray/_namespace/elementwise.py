@@ -203,14 +203,13 @@ def divmod(x1: Any, x2: Any, /) -> tuple[NDArray, NDArray]:
     return floor_divide(x1, x2), remainder(x1, x2)
 
 
-def round(x: Any, /, decimals: SupportsIndex = 0, out: NDArray | None = None) -> NDArray:
+def round(a: Any, decimals: SupportsIndex = 0, out: NDArray | None = None) -> NDArray:
     """The elements, rounded to `decimals` places with ties to even."""
-    return asarray(x).round(decimals, out)
+    return asarray(a).round(decimals, out)
 
 
 def clip(
-    x: Any,
-    /,
+    a: Any,
     min: Any = None,
     max: Any = None,
     out: NDArray | None = None,
@@ -223,7 +222,7 @@ def clip(
     if (min is not None and a_min is not None) or (max is not None and a_max is not None):
         raise ValueError("give each limit once: min and max, or a_min and a_max")
     low, high = a_min if min is None else min, a_max if max is None else max
-    return asarray(x).clip(low, high, out, **options)
+    return asarray(a).clip(low, high, out, **options)
 
 
 @overload

@@ -25,7 +25,7 @@ def matrix_transpose(x: Any, /) -> NDArray:
     return views.swap_last_axes(asarray(x))
 
 
-def dot(a: Any, b: Any, /, out: NDArray | None = None) -> NDArray:
+def dot(a: Any, b: Any, out: NDArray | None = None) -> NDArray:
     """The sum of products over the last axis of `a` and the last but one (or only) of `b`."""
     return contraction.dot(a, b, out)
 
@@ -58,12 +58,12 @@ def kron(a: Any, b: Any) -> NDArray:
     return product.reshape(list(map(operator.mul, blocks, within)))
 
 
-def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> NDArray:
+def tensordot(a: Any, b: Any, axes: Any = 2) -> NDArray:
     """The sum of products over pairs of axes.
 
-    `axes` lists those of `x1` and those of `x2`. A number n means the last n and the first n.
+    `axes` lists those of `a` and those of `b`. A number n means the last n and the first n.
     """
-    a, b = convert.arrays((x1, x2))
+    a, b = convert.arrays((a, b))
     if isinstance(axes, tuple | list):
         left, right = axes
     else:
@@ -74,9 +74,9 @@ def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> NDArray:
     return contraction.tensordot(a, b, as_axes(left, a.ndim), as_axes(right, b.ndim))
 
 
-def outer(x1: Any, x2: Any, /, out: NDArray | None = None) -> NDArray:
-    """The matrix of every product of an element of `x1` and one of `x2`."""
-    a, b = convert.arrays((x1, x2), out)
+def outer(a: Any, b: Any, out: NDArray | None = None) -> NDArray:
+    """The matrix of every product of an element of `a` and one of `b`."""
+    a, b = convert.arrays((a, b), out)
     return elementwise.apply("multiply", (a.reshape(a.size, 1), b.reshape(1, b.size)), out)
 
 

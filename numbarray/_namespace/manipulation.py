@@ -21,19 +21,19 @@ __all__ = [
 ]  # fmt: skip
 
 
-def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None = None) -> NDArray:
+def reshape(a: Any, shape: ShapeLike, order: str = "C", *, copy: bool | None = None) -> NDArray:
     """The same elements in another shape; a view where the strides allow it."""
-    return views.reshape(asarray(x), shape, order, copy)
+    return views.reshape(asarray(a), shape, order, copy)
 
 
-def permute_dims(x: Any, /, axes: AxesLike = None) -> NDArray:
+def permute_dims(a: Any, axes: AxesLike = None) -> NDArray:
     """A view with the axes permuted, by default reversed."""
-    return views.permute(asarray(x), axes)
+    return views.permute(asarray(a), axes)
 
 
-def moveaxis(x: Any, /, source: AxesLike, destination: AxesLike) -> NDArray:
+def moveaxis(a: Any, source: AxesLike, destination: AxesLike) -> NDArray:
     """A view with some axes moved, and the others in their old order."""
-    return views.move_axes(asarray(x), source, destination)
+    return views.move_axes(asarray(a), source, destination)
 
 
 def swapaxes(a: Any, axis1: SupportsIndex, axis2: SupportsIndex) -> NDArray:
@@ -67,19 +67,19 @@ def atleast_3d(*arrays: Any) -> Any:
     return _each(arrays, [(None, None, None), (None, ..., None), (..., None)])
 
 
-def expand_dims(x: Any, /, axis: SupportsIndex | tuple[SupportsIndex, ...] = 0) -> NDArray:
+def expand_dims(a: Any, axis: SupportsIndex | tuple[SupportsIndex, ...] = 0) -> NDArray:
     """A view with new axes of length one."""
-    return views.expand_dims(asarray(x), axis)
+    return views.expand_dims(asarray(a), axis)
 
 
-def squeeze(x: Any, /, axis: AxesLike = None) -> NDArray:
+def squeeze(a: Any, axis: AxesLike = None) -> NDArray:
     """A view without axes of length one."""
-    return views.squeeze(asarray(x), axis)
+    return views.squeeze(asarray(a), axis)
 
 
-def flip(x: Any, /, axis: AxesLike = None) -> NDArray:
+def flip(m: Any, axis: AxesLike = None) -> NDArray:
     """A view with the elements reversed along `axis`, by default along all axes."""
-    return views.flip(asarray(x), axis)
+    return views.flip(asarray(m), axis)
 
 
 def flipud(m: Any) -> NDArray:
@@ -102,9 +102,9 @@ def rot90(m: Any, k: int = 1, axes: AxesLike = (0, 1)) -> NDArray:
     return views.swap_axes(turned, *plane) if k % 2 else turned
 
 
-def broadcast_to(x: Any, /, shape: ShapeLike) -> NDArray:
-    """A read-only view that repeats `x` to fill `shape`."""
-    return views.broadcast_to(asarray(x), shape)
+def broadcast_to(array: Any, shape: ShapeLike) -> NDArray:
+    """A read-only view that repeats `array` to fill `shape`."""
+    return views.broadcast_to(asarray(array), shape)
 
 
 def broadcast_shapes(*all_shapes: ShapeLike) -> tuple[int, ...]:
@@ -119,9 +119,9 @@ def broadcast_arrays(*arrays: Any) -> tuple[NDArray, ...]:
     return tuple(item if item.shape == shape else views.broadcast_to(item, shape) for item in items)
 
 
-def copy(x: Any, /, order: str = "K") -> NDArray:
+def copy(a: Any, order: str = "K") -> NDArray:
     """A copy on the same device."""
-    return asarray(x).copy(order)
+    return asarray(a).copy(order)
 
 
 def copyto(dst: NDArray, src: Any, casting: Casting = "same_kind", where: Any = True) -> None:

@@ -91,11 +91,11 @@ def _triangle(x: Any, k: int, is_lower: bool) -> NDArray:
     return elementwise.apply("where", (mask, array, zero) if is_lower else (mask, zero, array))
 
 
-def tril(x: Any, /, k: SupportsIndex = 0) -> NDArray:
+def tril(m: Any, k: SupportsIndex = 0) -> NDArray:
     """A copy with zeros above diagonal `k` of the last two axes."""
-    return _triangle(x, operator.index(k), is_lower=True)
+    return _triangle(m, operator.index(k), is_lower=True)
 
 
-def triu(x: Any, /, k: SupportsIndex = 0) -> NDArray:
+def triu(m: Any, k: SupportsIndex = 0) -> NDArray:
     """A copy with zeros below diagonal `k` of the last two axes."""
-    return _triangle(x, operator.index(k) - 1, is_lower=False)
+    return _triangle(m, operator.index(k) - 1, is_lower=False)

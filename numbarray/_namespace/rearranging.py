@@ -14,9 +14,9 @@ __all__ = [
 ]  # fmt: skip
 
 
-def roll(x: Any, /, shift: ShapeLike, axis: AxesLike = None) -> NDArray:
+def roll(a: Any, shift: ShapeLike, axis: AxesLike = None) -> NDArray:
     """The elements, moved `shift` places on and round the end. With no axis, in C order."""
-    array = asarray(x)
+    array = asarray(a)
     if axis is None:
         return roll(array.reshape(-1), shift, 0).reshape(array.shape)
     shifts, axes = integers(shift), integers(axis)
@@ -45,9 +45,9 @@ def _moves(shift: int, extent: int) -> list[tuple[slice, slice]]:
     return [(slice(-shift), slice(shift, None)), (slice(-shift, None), slice(shift))]
 
 
-def tile(x: Any, /, reps: ShapeLike) -> NDArray:
+def tile(A: Any, reps: ShapeLike) -> NDArray:
     """The whole array, repeated `reps` times along each of the last axes."""
-    array, counts = asarray(x), as_shape(reps)
+    array, counts = asarray(A), as_shape(reps)
     ndim = max(array.ndim, len(counts))
     counts, extents = ((1,) * (ndim - len(sides)) + sides for sides in (counts, array.shape))
     pairs = list(zip(counts, extents, strict=True))

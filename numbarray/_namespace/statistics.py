@@ -14,8 +14,7 @@ __all__ = [
 
 
 def sum(
-    x: Any,
-    /,
+    a: Any,
     axis: AxesLike = None,
     dtype: Any = None,
     out: NDArray | None = None,
@@ -24,12 +23,11 @@ def sum(
     where: Any = True,
 ) -> NDArray:
     """The sum over `axis`, at least as accurate as pairwise summation along any axis."""
-    return asarray(x).sum(axis, dtype, out, keepdims, initial, where)
+    return asarray(a).sum(axis, dtype, out, keepdims, initial, where)
 
 
 def prod(
-    x: Any,
-    /,
+    a: Any,
     axis: AxesLike = None,
     dtype: Any = None,
     out: NDArray | None = None,
@@ -38,12 +36,11 @@ def prod(
     where: Any = True,
 ) -> NDArray:
     """The product over `axis`."""
-    return asarray(x).prod(axis, dtype, out, keepdims, initial, where)
+    return asarray(a).prod(axis, dtype, out, keepdims, initial, where)
 
 
 def mean(
-    x: Any,
-    /,
+    a: Any,
     axis: AxesLike = None,
     dtype: Any = None,
     out: NDArray | None = None,
@@ -52,12 +49,11 @@ def mean(
     where: Any = True,
 ) -> NDArray:
     """The arithmetic mean over `axis`."""
-    return asarray(x).mean(axis, dtype, out, keepdims, where=where)
+    return asarray(a).mean(axis, dtype, out, keepdims, where=where)
 
 
 def var(
-    x: Any,
-    /,
+    a: Any,
     axis: AxesLike = None,
     dtype: Any = None,
     out: NDArray | None = None,
@@ -69,14 +65,13 @@ def var(
     correction: float | None = None,
 ) -> NDArray:
     """The variance over `axis`, dividing by the count less `ddof` (or `correction`)."""
-    return asarray(x).var(
+    return asarray(a).var(
         axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction
     )
 
 
 def std(
-    x: Any,
-    /,
+    a: Any,
     axis: AxesLike = None,
     dtype: Any = None,
     out: NDArray | None = None,
@@ -88,14 +83,13 @@ def std(
     correction: float | None = None,
 ) -> NDArray:
     """The standard deviation over `axis`: the square root of `var`."""
-    return asarray(x).std(
+    return asarray(a).std(
         axis, dtype, out, ddof, keepdims, where=where, mean=mean, correction=correction
     )
 
 
 def max(
-    x: Any,
-    /,
+    a: Any,
     axis: AxesLike = None,
     out: NDArray | None = None,
     keepdims: bool = False,
@@ -103,12 +97,11 @@ def max(
     where: Any = True,
 ) -> NDArray:
     """The largest element over `axis`; NaN if there is one."""
-    return asarray(x).max(axis, out, keepdims, initial, where)
+    return asarray(a).max(axis, out, keepdims, initial, where)
 
 
 def min(
-    x: Any,
-    /,
+    a: Any,
     axis: AxesLike = None,
     out: NDArray | None = None,
     keepdims: bool = False,
@@ -116,12 +109,11 @@ def min(
     where: Any = True,
 ) -> NDArray:
     """The smallest element over `axis`; NaN if there is one."""
-    return asarray(x).min(axis, out, keepdims, initial, where)
+    return asarray(a).min(axis, out, keepdims, initial, where)
 
 
 def any(
-    x: Any,
-    /,
+    a: Any,
     axis: AxesLike = None,
     out: NDArray | None = None,
     keepdims: bool = False,
@@ -129,12 +121,11 @@ def any(
     where: Any = True,
 ) -> NDArray:
     """Whether any element over `axis` is true."""
-    return asarray(x).any(axis, out, keepdims, where=where)
+    return asarray(a).any(axis, out, keepdims, where=where)
 
 
 def all(
-    x: Any,
-    /,
+    a: Any,
     axis: AxesLike = None,
     out: NDArray | None = None,
     keepdims: bool = False,
@@ -142,31 +133,29 @@ def all(
     where: Any = True,
 ) -> NDArray:
     """Whether every element over `axis` is true."""
-    return asarray(x).all(axis, out, keepdims, where=where)
+    return asarray(a).all(axis, out, keepdims, where=where)
 
 
 def argmax(
-    x: Any,
-    /,
+    a: Any,
     axis: SupportsIndex | None = None,
     out: NDArray | None = None,
     *,
     keepdims: bool = False,
 ) -> NDArray:
     """The index of the first largest element, or of the first NaN."""
-    return asarray(x).argmax(axis, out, keepdims=keepdims)
+    return asarray(a).argmax(axis, out, keepdims=keepdims)
 
 
 def argmin(
-    x: Any,
-    /,
+    a: Any,
     axis: SupportsIndex | None = None,
     out: NDArray | None = None,
     *,
     keepdims: bool = False,
 ) -> NDArray:
     """The index of the first smallest element, or of the first NaN."""
-    return asarray(x).argmin(axis, out, keepdims=keepdims)
+    return asarray(a).argmin(axis, out, keepdims=keepdims)
 
 
 def ptp(
@@ -177,6 +166,6 @@ def ptp(
     return subtract(array.max(axis, None, keepdims), array.min(axis, None, keepdims), out)
 
 
-def count_nonzero(x: Any, /, axis: AxesLike = None, *, keepdims: bool = False) -> NDArray:
+def count_nonzero(a: Any, axis: AxesLike = None, *, keepdims: bool = False) -> NDArray:
     """The number of elements over `axis` that are not zero."""
-    return asarray(x, bool).sum(axis, keepdims=keepdims)
+    return asarray(a, bool).sum(axis, keepdims=keepdims)
