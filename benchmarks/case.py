@@ -35,6 +35,7 @@ class Target:
     speedup: float
     peers: tuple[str, ...]
     bandwidth: float | None = None
+    threaded_speedup: float | None = None  # On several CPU threads, if that differs.
 
 
 @dataclass(frozen=True)

@@ -101,10 +101,11 @@ def cpu_cases() -> Iterator[Case]:
         yield from reductions(shape, sums, extremes)
     for shape in [(M, 16), (M + 1, 17)]:
         yield from reductions(shape, sums, extremes)
+    over_blas = Target(0.9, ("NumPy",), threaded_speedup=0.75)
     for n in [256, 257, 1023, 1024, 2047, 2048]:
-        yield square_matmul(n, over_numpy(0.9))
+        yield square_matmul(n, over_blas)
     for n in [256, 1023]:
-        yield square_matmul(n, over_numpy(0.9), "float64")
+        yield square_matmul(n, over_blas, "float64")
     for n in [256, 501]:
         yield square_matmul(n, over_numpy(20), "int32")
         yield square_matmul(n, over_numpy(20), "float16")

@@ -100,12 +100,12 @@ def run_first_calls(device: str) -> list[dict[str, Any]]:
 def main(argv: list[str] | None = None) -> int:
     args = parse_arguments(argv)
     start = time.perf_counter()
-    comparison = Comparison(args.device)
+    comparison = Comparison(args.device, args.threads if args.device == "cpu" else 1)
     versions = {library.name: library.version for library in comparison.libraries}
     title = f"{args.device}: " + ", ".join(f"{name} {v}" for name, v in versions.items())
     if args.device == "cpu":
         limit_threads(args.threads)
-        title += f"; threads: {args.threads} (the targets are for one)"
+        title += f"; threads: {args.threads}"
     print(title, flush=True)
 
     cases = [case for name, case in CASES[args.device].items() if name in args.names]

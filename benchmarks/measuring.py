@@ -1,7 +1,7 @@
 """Measures cases and judges them against their targets."""
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numbarray as na
@@ -36,8 +36,8 @@ class KernelDelay:
 class Comparison:
     """numbarray and the installed peers on one device."""
 
-    def __init__(self, device: str) -> None:
-        self.device = device
+    def __init__(self, device: str, threads: int) -> None:
+        self.device, self.threads = device, threads
         self.ours = numbarray_library(device)
         self.peers = installed_peers(device)
         self.libraries = [self.ours, *self.peers]
@@ -57,6 +57,8 @@ class Comparison:
         seconds = self._seconds(case, able, scopes)
 
         target = case.target
+        if target and target.threaded_speedup and self.threads > 1:
+            target = replace(target, speedup=target.threaded_speedup)
         rivals = target.peers if target else [peer.name for peer in self.peers]
         theirs = [seconds[name] for name in rivals if name in seconds]
         speedup = min(theirs) / seconds[OURS] if theirs else None
@@ -83,7 +85,7 @@ class Comparison:
             library.name: Stopwatch(case.statement, scopes[library.name], library.synchronize)
             for library in libraries
         }
-        return median_seconds(stopwatches, self.device)
+        return median_seconds(stopwatches, self.device, self.threads)
 
 
 def kernel_delays(device: str) -> list[KernelDelay]:

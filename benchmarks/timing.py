@@ -12,6 +12,8 @@ FEWEST_ROUNDS = 3
 BATCH_SECONDS = {"cpu": 0.04, "cuda": 0.006}
 # A library stops after its fewest rounds once it has taken the time of this many batches.
 BUDGET_IN_BATCHES = 25
+# Pools of threads keep spinning after a call, which would slow the library whose turn is next.
+THREAD_REST_SECONDS = 0.25
 
 
 class Stopwatch:
@@ -34,20 +36,26 @@ class Stopwatch:
             self._calls *= 4
         self._calls = max(1, round(self._calls * batch_seconds / seconds))
 
-    def sample(self) -> None:
+    def sample(self, rest: float) -> None:
+        if rest:
+            time.sleep(rest)
+            self._timer.timeit(max(1, self._calls // 4))  # Wakes this library's own threads.
         self.batches.append(self._timer.timeit(self._calls))
 
     def median(self) -> float:
         return statistics.median(self.batches) / self._calls
 
 
-def median_seconds(stopwatches: dict[str, Stopwatch], device: str) -> dict[str, float]:
+def median_seconds(
+    stopwatches: dict[str, Stopwatch], device: str, threads: int = 1
+) -> dict[str, float]:
     """Seconds per call. The libraries take turns, so that drift in the machine hits all alike."""
-    batch_seconds = BATCH_SECONDS[device]
+    batch_seconds, rest = BATCH_SECONDS[device], THREAD_REST_SECONDS * (threads > 1)
     for stopwatch in stopwatches.values():
+        time.sleep(rest)
         stopwatch.calibrate(batch_seconds)
-    for done in range(ROUNDS):
+    for done in range(FEWEST_ROUNDS if rest else ROUNDS):
         for stopwatch in stopwatches.values():
             if done < FEWEST_ROUNDS or sum(stopwatch.batches) < BUDGET_IN_BATCHES * batch_seconds:
-                stopwatch.sample()
+                stopwatch.sample(rest)
     return {name: stopwatch.median() for name, stopwatch in stopwatches.items()}

@@ -152,7 +152,7 @@ def test_an_index_out_of_range_raises_and_writes_nothing(device, convert):
     assert_matches(a, x)
 
 
-@pytest.mark.parametrize("size", [0, 1, 31, 4096, 4097, 200_001, 4096 * 1025 + 5])
+@pytest.mark.parametrize("size", [0, 1, 31, 8192, 8193, 300_001, 8192 * 1025 + 5])
 @pytest.mark.parametrize("share", [0, 0.01, 0.5, 1])
 def test_masks_of_any_size_and_density(device, size, share):
     mask = np.random.default_rng(0).random(size + 1) < share
@@ -255,5 +255,5 @@ def test_each_class_of_gather_and_scatter(device, shape, dtype):
 
 @pytest.mark.simulate
 def test_positions_across_tiles(device):
-    mask = np.random.default_rng(0).random(4500) < 0.5
+    mask = np.random.default_rng(0).random(8500) < 0.5
     assert_matches(na.flatnonzero(na.asarray(mask)), np.flatnonzero(mask))

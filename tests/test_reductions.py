@@ -280,6 +280,13 @@ def test_the_same_call_gives_the_same_bits(device):
         assert len({na.asnumpy(a.sum(axis)).tobytes() for _ in range(4)}) == 1
 
 
+@pytest.mark.parametrize("length", [9, 17, 23, 24, 45])
+def test_many_short_rows(device, length):
+    a, x = arrays((70_001, length), values=whole_values)
+    assert_matches(a.sum(1), x.sum(1), signs=False)
+    assert_matches(a.argmax(1), x.argmax(1))
+
+
 @pytest.mark.simulate
 @pytest.mark.parametrize(
     ("name", "shape", "dtype", "layout", "axis"),

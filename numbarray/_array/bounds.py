@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -39,11 +38,10 @@ def start_check(indices: ndarray.NDArray, axis: int, extent: int) -> Callable[[]
     """
     if not indices.size:
         return lambda: None
-    reach, device = execute.run(reach_call(indices._layout), (indices,)), indices.device
-    fetch = device._backend.start_download(device, reach._address, reach.nbytes)
+    fetch = execute.ask(reach_call(indices._layout), indices)
 
     def finish() -> None:
-        if int.from_bytes(fetch(), sys.byteorder) >= extent:
+        if fetch() >= extent:
             highest = int(indices.max())
             culprit = highest if highest >= extent else int(indices.min())
             raise IndexError(f"index {culprit} is out of bounds for axis {axis} with size {extent}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -25,6 +26,14 @@ def run(call: Call, inputs: Sequence[Any], out: ndarray.NDArray | None = None) -
     call.launch(out._address, *arguments)
     counters.launched += 1
     return out
+
+
+def ask(call: Call, array: ndarray.NDArray) -> Callable[[], int]:
+    """Launch a reduction to one integer that is not negative. Return a function that gives it."""
+    device, address = call.layout.device, array._address
+    fetch = device._backend.ask(device, call.layout.nbytes, lambda out: call.launch(out, address))
+    counters.launched += 1
+    return lambda: int.from_bytes(fetch(), sys.byteorder)
 
 
 def overlaps(call: Call, inputs: Sequence[Any], out: ndarray.NDArray) -> bool:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from .._dispatch.reduce import reduction_call
 from .._dispatch.scan import nonzero_launch
 from .._logic import dtypes
 from .._logic.layout import dense
 from .._runtime.kernel_cache import counters
-from . import ndarray, storage
+from . import execute, ndarray, storage
 
 # Counting in fewer bits is faster.
 NARROW_COUNT = 2**31
@@ -14,7 +15,11 @@ NARROW_COUNT = 2**31
 
 def flatnonzero(array: ndarray.NDArray) -> ndarray.NDArray:
     mask, device = array.astype(dtypes.BOOL, "C", copy=False), array.device
-    count = int(mask.sum(dtype=dtypes.INT32 if mask.size < NARROW_COUNT else dtypes.INT64))
+    counter, axes = (
+        dtypes.INT32 if mask.size < NARROW_COUNT else dtypes.INT64,
+        tuple(range(mask.ndim)),
+    )
+    count = execute.ask(reduction_call("sum", mask._layout, axes, False, counter, None), mask)()
     positions = storage.empty(dense((count,), dtypes.INT64, device))
     if count:
         nonzero_launch(device, mask.size)(positions._address, mask._address, count)

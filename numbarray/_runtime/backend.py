@@ -104,11 +104,15 @@ class Backend(ABC):
         """Prepare a search in a sorted vector."""
         raise _missing(device, "search")
 
-    def start_download(self, device: Device, address: int, nbytes: int) -> Callable[[], bytes]:
-        """Return a function that gives a few bytes as they are now, and waits for no later work."""
-        target = np.empty(nbytes, np.uint8)
-        self.download(device, target, address)
-        return target.tobytes
+    def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], bytes]:
+        """Have `write(address)` store a few bytes, and return a function that gives them.
+
+        That function should wait for no work that was asked for later.
+        """
+        buffer, answer = device._pool.take(nbytes), np.empty(nbytes, np.uint8)
+        write(buffer.address)
+        self.download(device, answer, buffer.address)
+        return answer.tobytes
 
     def copy(self, device: Device, plan: ElementwisePlan) -> Launch:
         """Prepare a plan whose expression passes its one input through unchanged."""

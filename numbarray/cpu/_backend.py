@@ -63,9 +63,10 @@ class CpuBackend(Backend):
     def download(self, device: Device, target: np.ndarray, address: int) -> None:
         ctypes.memmove(address_of(target), address, target.nbytes)
 
-    def start_download(self, device: Device, address: int, nbytes: int) -> Callable[[], bytes]:
-        found = ctypes.string_at(address, nbytes)
-        return lambda: found
+    def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], bytes]:
+        answer = ctypes.create_string_buffer(nbytes)
+        write(ctypes.addressof(answer))
+        return lambda: answer.raw
 
     def elementwise(self, device: Device, plan: ElementwisePlan) -> Launch:
         return _elementwise.prepare(plan)

@@ -81,8 +81,8 @@ class CudaBackend(Backend):
     def download(self, device: Device, target: np.ndarray, address: int) -> None:
         self._stagers[device.index].download(address_of(target), address, target.nbytes)
 
-    def start_download(self, device: Device, address: int, nbytes: int) -> Callable[[], bytes]:
-        return self._stagers[device.index].start_download(address, nbytes)
+    def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], bytes]:
+        return self._stagers[device.index].ask(nbytes, write)
 
     def synchronize(self, device: Device) -> None:
         ordering = self.gpus[device.index].ordering

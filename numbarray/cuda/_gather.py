@@ -15,7 +15,7 @@ from ._kernels.specs import THREADS, VECTOR_BYTES, ContestSpec, IndexSpec
 from ._scratch import filled_scratch
 
 VECTORS_PER_THREAD = 2
-SINGLES_PER_THREAD = 4
+SINGLES_PER_THREAD = 8
 
 
 def gather(gpu: Gpu, plan: IndexPlan) -> Launch:

@@ -9,12 +9,15 @@ from .._runtime.device import Device
 from .._runtime.pool import Allocator
 from . import _geometry as geometry
 from ._gpu import Gpu
-from ._kernels.specs import THREADS, VECTOR_BYTES, Access, ReduceSpec
+from ._kernels.specs import THREADS, VECTOR_BYTES, WARP, Access, ReduceSpec
 
 VECTORS_PER_LEAF = 4
 SINGLES_PER_LEAF = 8
 LEAVES_PER_THREAD = 4  # Fewer, and combining the threads' results costs more than reading.
-BLOCKS_PER_MULTIPROCESSOR = 16  # Long axes are split until there are this many.
+ROOMY_LEAF, MANY_OUTPUTS = 12, 1 << 16  # For many short rows, if that halves their threads.
+# Long axes are split until each multiprocessor has one of these numbers of blocks. The first keeps
+# the memory busy, if items have 4 bytes and the blocks come out even. The second always does.
+FEW_BLOCKS, MANY_BLOCKS = 4, 16
 OUTPUTS_ACROSS = 64  # Side by side in a block that also has several threads for each.
 SCRATCH_BYTES = 1 << 19  # Partial results may take this, or 1/256 of the input.
 
@@ -39,7 +42,14 @@ def _singles(gpu: Gpu, device: Device, plan: ReductionPlan, along: bool) -> Laun
         geometry.single_access(plan.reduced.shape, strides, dtype)
         for dtype, strides in zip(plan.expression.inputs, plan.reduced.strides, strict=True)
     ]
-    return _launch(gpu, device, plan, along, accesses, 1, SINGLES_PER_LEAF)
+    usual, roomy = (
+        _power_of_two_above(-(-plan.reduced.size // leaf))
+        for leaf in (SINGLES_PER_LEAF, ROOMY_LEAF)
+    )
+    is_roomy = along and roomy < usual <= WARP and plan.kept.size >= MANY_OUTPUTS
+    return _launch(
+        gpu, device, plan, along, accesses, 1, ROOMY_LEAF if is_roomy else SINGLES_PER_LEAF
+    )
 
 
 def _power_of_two_above(count: int) -> int:
@@ -52,7 +62,7 @@ def _lanes_along(gpu: Gpu, outputs: int, length: int, leaf: int) -> int:
     if outputs * one_leaf_each <= gpu.multiprocessors * THREADS * 8:
         return min(one_leaf_each, THREADS)
     # Up to a warp, more threads make the reads wider.
-    return min(max(one_leaf_each // LEAVES_PER_THREAD, min(one_leaf_each, 32)), THREADS)
+    return min(max(one_leaf_each // LEAVES_PER_THREAD, min(one_leaf_each, WARP)), THREADS)
 
 
 def _lanes_across(outputs: int, length: int, leaf: int) -> int:
@@ -64,6 +74,12 @@ def _lanes_across(outputs: int, length: int, leaf: int) -> int:
 def _slots(along: bool, outputs: int, lanes: int) -> int:
     """Outputs for each block."""
     return THREADS // lanes if along else min(THREADS // lanes, outputs)
+
+
+def _parts_to_fill(gpu: Gpu, blocks: int, access_bytes: int) -> int:
+    few = gpu.multiprocessors * FEW_BLOCKS
+    suffices = access_bytes >= 4 and few % blocks <= few // 8
+    return (few if suffices else gpu.multiprocessors * MANY_BLOCKS) // blocks
 
 
 def _lanes_for_parts(along: bool, outputs: int, parts: int) -> int:
@@ -94,7 +110,7 @@ def _launch(
     blocks = -(-outputs // _slots(along, outputs, lanes))
     scratch_limit = max(SCRATCH_BYTES, outputs * length * inputs[0].itemsize // 256)
     parts = min(
-        gpu.multiprocessors * BLOCKS_PER_MULTIPROCESSOR // blocks,
+        _parts_to_fill(gpu, blocks, inputs[0].itemsize * width),
         length // (lanes * leaf * LEAVES_PER_THREAD),
         scratch_limit // (outputs * spec.state_bytes),
     )

@@ -20,7 +20,9 @@ from ._kernels.specs import (
 from ._scratch import filled_scratch
 
 VECTORS_PER_THREAD = 4
-FLAGS_PER_THREAD = 16
+RESIDENT_BLOCKS = 5  # While some wait for their prefixes, others must keep the memory busy.
+FLAGS_PER_THREAD = 32
+TILES_AHEAD = 4  # For each multiprocessor: how far before the blocks the L2 cache is filled.
 FEWEST_LINES = 1024  # For a thread each.
 ASSOCIATIVE = frozenset(
     [
@@ -77,11 +79,12 @@ def _tiles(gpu: Gpu, device: Device, plan: ScanPlan, is_aligned: bool) -> Launch
         geometry.needs_wide_indices(loop),
         -(-loop.size // (THREADS * width * VECTORS_PER_THREAD)),
     )
-    spec = ScanSpec(
-        plan.operation, plan.dtypes, accesses, width, VECTORS_PER_THREAD, len(loop.shape), wide
-    )
+    is_light = accesses == ("dense", "dense") and summed.itemsize <= 4 and not wide
+    layout = accesses, width, VECTORS_PER_THREAD, len(loop.shape), wide
+    spec = ScanSpec(plan.operation, plan.dtypes, *layout, RESIDENT_BLOCKS if is_light else 1)
     constants = (
-        *(loop.size, geometry.divisors(plan.loop.shape[-1:], wide)),
+        *(loop.size, TILES_AHEAD * gpu.multiprocessors),
+        geometry.divisors(plan.loop.shape[-1:], wide),
         *(geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)),
     )
     run = _with_mail(
@@ -108,6 +111,8 @@ def prepare_nonzero(gpu: Gpu, device: Device, plan: NonzeroPlan) -> Launch:
         -(-plan.length // (THREADS * FLAGS_PER_THREAD)),
     )
     spec, scalars = NonzeroSpec(FLAGS_PER_THREAD, wide), [False, False, False, True]
-    kernel = gpu.launcher(spec, (tiles, 1), (plan.length,), scalars, written=(0, 2))
+    kernel = gpu.launcher(
+        spec, (tiles, 1), (plan.length, TILES_AHEAD * gpu.multiprocessors), scalars, written=(0, 2)
+    )
     run = _with_mail(gpu, device, kernel, tiles, dtypes.INT64 if wide else dtypes.INT32)
     return lambda out, mask, count: run(out, mask, count.to_bytes(8, "little"))

@@ -8,6 +8,7 @@ import ctypes
 from collections import deque
 from collections.abc import Callable
 
+from .._runtime.backend import Launch
 from .._runtime.threads import run_in_parallel
 from ._driver import Driver
 from ._gpu import Gpu
@@ -91,10 +92,13 @@ class Stager:
 
         _in_chunks(move, nbytes)
 
-    def start_download(self, address: int, nbytes: int) -> Callable[[], bytes]:
-        queue, stage = self._gpu.current_queue, self._take()
-        self._gpu.ordering.touch(queue, address, writes=False)
-        stage.enqueue(stage.address, address, nbytes, queue.stream)
+    def ask(self, nbytes: int, write: Launch) -> Callable[[], bytes]:
+        """The kernel writes to pinned memory itself: a copy after it would stall the next one."""
+        stage = self._take()
+        write(stage.address)
+        stage.copied.record(self._gpu.current_queue.stream)
+        # The host waits for this write before the stage is used again, so no stream has to.
+        self._gpu.ordering.remove_block(stage.address)
 
         def collect() -> bytes:
             stage.copied.wait()

@@ -144,6 +144,10 @@ def lane_reader(dtype):
     return lambda value, lane: warp_exchange(value)[lane % 32]
 
 
+def prefetch(address):
+    device_bytes(address, 1)
+
+
 def ballot(is_set):
     return np.uint32(sum(int(vote) << lane for lane, vote in enumerate(warp_exchange(is_set))))
 

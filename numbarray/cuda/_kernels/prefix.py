@@ -85,7 +85,12 @@ def _tile_prefixer(operation: str, dtype: DType, tile: int) -> Function:
             np.int64(cuda.blockIdx.x),
             np.int64(cuda.gridDim.x),
         )
-        prefix, covered, unit_bits, ends_group = total, np.int64(0), np.int64(tile_bits), entries > 1
+        prefix, covered, unit_bits, ends_group = (
+            total,
+            np.int64(0),
+            np.int64(tile_bits),
+            entries > 1,
+        )
         while ends_group or covered < column:
             if ends_group and lane == 0:
                 continues = covered > 0 and last_column >= tile

@@ -326,6 +326,18 @@ def lane_reader(dtype: DType) -> Function:
     return _exchanger(dtype, cuda.shfl_sync)
 
 
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Start bringing a line into the L2 cache."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [I64])
+        builder.asm(kind, "prefetch.global.L2 [$0];", "l", arguments, side_effect=True)
+        return context.get_dummy_value()
+
+    return types.void(WORD), lower
+
+
 @device
 def ballot(is_set: bool) -> Any:
     """A bit for each lane."""

@@ -20,10 +20,12 @@ from .primitives import (
     guarded_loader,
     guarded_storer,
     lane_reader,
+    prefetch,
     unrolled,
 )
 from .specs import THREADS, WARP, LineScanSpec, NonzeroSpec, ScanSpec
 
+SECTOR_PAIR = 64  # The bytes that one read of memory brings.
 LINE_STEP = 16  # Loads that a thread with a line of its own has under way.
 
 
@@ -32,6 +34,23 @@ def _conversions(spec: ScanSpec | LineScanSpec) -> tuple[Function, Function]:
     summed = dtypes.widened(result)
     widen = scalar_function(TARGET, conversion(source, result, summed))
     return widen, scalar_function(TARGET, conversion(summed, result))
+
+
+def _prefetcher(tile_bytes: int) -> Function:
+    """Return `fetch_ahead(start, nbytes, tiles)`, for the tile that many after this block's.
+
+    A block waits for the slowest load of those before it, and loads from the cache vary less.
+    """
+
+    @device
+    def fetch_ahead(start: int, nbytes: int, tiles: int) -> None:
+        for step in range(0, tile_bytes, THREADS * SECTOR_PAIR):
+            within = step + cuda.threadIdx.x * SECTOR_PAIR
+            offset = (cuda.blockIdx.x + tiles) * tile_bytes + within
+            if (within < tile_bytes) & (offset < nbytes):
+                prefetch(start + offset)
+
+    return fetch_ahead
 
 
 def build(spec: ScanSpec) -> tuple[Any, tuple[Any, ...]]:
@@ -48,6 +67,8 @@ def build(spec: ScanSpec) -> tuple[Any, tuple[Any, ...]]:
     def column_of(offset: int, rows: Any) -> Any:
         return divide(index(index(cuda.blockIdx.x) * np.int32(tile) + offset), rows)[1]
 
+    is_dense, itemsize = spec.accesses[1] == "dense", source.itemsize
+    fetch_ahead = _prefetcher(tile * itemsize)
     prefix_of_warp = warp_prefixer(spec.operation, summed, per_warp, column_of)
 
     @device
@@ -95,8 +116,12 @@ def build(spec: ScanSpec) -> tuple[Any, tuple[Any, ...]]:
     scan_groups, finish_groups = unrolled(scan_group, groups), unrolled(finish_group, groups)
 
     @cuda.jit
-    def scan_tiles(size: int, rows: Any, axes: Any, strides: Any, operands: Any) -> None:
+    def scan_tiles(
+        size: int, ahead: int, rows: Any, axes: Any, strides: Any, operands: Any
+    ) -> None:
         out, values, mail = operands
+        if is_dense:
+            fetch_ahead(values, size * itemsize, ahead)
         offset = np.int32((cuda.threadIdx.x >> 5) * per_warp + (cuda.threadIdx.x & 31) * width)
         place = (
             axes,
@@ -110,7 +135,7 @@ def build(spec: ScanSpec) -> tuple[Any, tuple[Any, ...]]:
         write((out, strides[0], place, results))
 
     return scan_tiles, (
-        *(words(wide), words(wide, 3), words(wide, spec.rank, 3)),
+        *(words(wide), types.int32, words(wide, 3), words(wide, spec.rank, 3)),
         *(words(wide, 2, spec.rank), words(True, 3)),
     )
 
@@ -160,6 +185,7 @@ def build_nonzero(spec: NonzeroSpec) -> tuple[Any, tuple[Any, ...]]:
     per_warp, tile = WARP * groups, THREADS * groups
     position_of = device(lambda offset, _: index(index(cuda.blockIdx.x) * np.int32(tile) + offset))
     prefix_of_warp = warp_prefixer("add", np.dtype(index), per_warp, position_of)
+    fetch_ahead = _prefetcher(tile)
 
     @device
     def read(g: int, mask: int, first: int, length: int) -> bool:
@@ -178,7 +204,8 @@ def build_nonzero(spec: NonzeroSpec) -> tuple[Any, tuple[Any, ...]]:
     vote_all = unrolled(device(lambda g, values: ballot(values[g])), groups)
 
     @cuda.jit
-    def nonzero(length: int, out: int, mask: int, mail: int, count: Any) -> None:
+    def nonzero(length: int, ahead: int, out: int, mask: int, mail: int, count: Any) -> None:
+        fetch_ahead(mask, length, ahead)
         warp_start = (cuda.threadIdx.x >> 5) * per_warp
         first = position_of(warp_start + (cuda.threadIdx.x & (WARP - 1)), 0)
         votes, total = vote_all((read_all((mask, first, length)),)), index(0)
@@ -188,4 +215,4 @@ def build_nonzero(spec: NonzeroSpec) -> tuple[Any, tuple[Any, ...]]:
         found[0] = before if position_of(warp_start, 0) else 0
         write_all((found, votes, first, out, count[0]))
 
-    return nonzero, (words(spec.wide), *[types.int64] * 3, words(True, 2))
+    return nonzero, (words(spec.wide), types.int32, *[types.int64] * 3, words(True, 2))

@@ -228,6 +228,11 @@ class ScanSpec(Spec):
     groups: int
     rank: int
     wide: bool
+    resident: int
+
+    @property
+    def resident_blocks(self) -> int:
+        return self.resident
 
 
 @dataclass(frozen=True)
