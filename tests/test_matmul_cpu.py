@@ -83,15 +83,25 @@ def test_dot_products_of_dense_rows(dtype):
     check_dot_products(dtype)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_weighted_sums_of_dense_rows(dtype):
+    for depth, columns in itertools.product((2, 7, 8, 9, 63, 64, 65, 150), (3, 17, 200, 8200)):
+        check(*operands((depth,), (depth, columns), dtype, ("strided", "C")))
+        check(*operands((columns, depth), (depth,), dtype, ("F", "negative")))
+
+
 def test_long_dot_products_do_not_drift():
     a, b = na.full((64, 300_001), 0.1, "float32"), na.ones(300_001, "float32")
-    assert_matches(a @ b, np.full(64, float(np.float32(0.1)) * 300_001), dtype="float32", ulps=2)
+    expected = np.full(64, float(np.float32(0.1)) * 300_001)
+    assert_matches(a @ b, expected, dtype="float32", ulps=2)
+    assert_matches(b @ a.T.compact(), expected, dtype="float32", ulps=2)
 
 
 def test_an_infinity_anywhere_in_a_dot_product_is_its_result():
     x, ones = np.ones((300, 300), "float32"), na.ones(300, "float32")
     np.fill_diagonal(x, np.inf)
     assert_matches(na.asarray(x) @ ones, np.full(300, np.inf, "float32"))
+    assert_matches(ones @ na.asarray(x), np.full(300, np.inf, "float32"))
     for row in na.asarray(x[::13]):
         assert_matches(na.ones((5, 300), "float32") @ row, np.full(5, np.inf, "float32"))
 

@@ -18,15 +18,19 @@ ELEMENTS_PER_THREAD = 1 << 17  # With fewer, a thread that is awake costs more t
 ELEMENTS_WORTH_WAKING = 1 << 21
 
 
+def is_sum_of_float_products(plan: ReductionPlan) -> bool:
+    dtype = plan.expression.inputs[0]
+    product = Expression((dtype, dtype), (Step("multiply", (0, 1), dtype),), (2,))
+    is_float = dtype in (dtypes.FLOAT32, dtypes.FLOAT64)
+    return is_float and plan.reducer == "sum" and plan.expression == product
+
+
 def dot_spec(plan: ReductionPlan) -> DotSpec | None:
     """The kernel for `plan`, if it is such a reduction."""
     dtype = plan.expression.inputs[0]
-    if dtype not in (dtypes.FLOAT32, dtypes.FLOAT64):
-        return None
     spec = DotSpec(dtype, processor.vector_registers()[0])
-    product = Expression((dtype, dtype), (Step("multiply", (0, 1), dtype),), (2,))
     fits = (
-        (plan.reducer, plan.expression) == ("sum", product)
+        is_sum_of_float_products(plan)
         and (plan.epilogue.steps, plan.epilogue.outputs) == ((), (0,))
         and plan.reduced.strides == ((dtype.itemsize,),) * 2
         and plan.reduced.size >= spec.lanes

@@ -7,7 +7,14 @@ from .._runtime.backend import Launch
 from .._runtime.device import Device
 from . import _dot
 from ._elementwise import step_class
-from ._kernels.specs import LANE_BYTES, LEAF, STRIDED_LANES, ReduceSpec, ReduceWalkSpec
+from ._kernels.specs import (
+    LANE_BYTES,
+    LEAF,
+    STRIDED_LANES,
+    ReduceSpec,
+    ReduceWalkSpec,
+    WeightedRowsSpec,
+)
 from ._loader import bound_kernel, kernel_address
 from ._steps import even_step, round_up
 from ._walk import WORK_PER_THREAD, WORK_WITHOUT_GIL, axis_table, launcher
@@ -30,7 +37,9 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
     steps = tuple(map(step_class, lane_strides, inputs))
     locates = plan.reducer.startswith("arg")
     wide = locates and reduced.size >= 2**31
-    spec = ReduceSpec(plan.reducer, plan.expression, plan.epilogue, steps, wide)
+    is_weighted = not along and set(steps) == {0, inputs[0].itemsize}
+    kind = WeightedRowsSpec if is_weighted and _dot.is_sum_of_float_products(plan) else ReduceSpec
+    spec = kind(plan.reducer, plan.expression, plan.epilogue, steps, wide)
     itemsize = plan.expression.output_dtypes[0].itemsize
 
     if along:

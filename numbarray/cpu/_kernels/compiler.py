@@ -19,6 +19,7 @@ from . import (
     specs,
     team,
     walk,
+    weighted_rows,
 )
 
 BUILDERS = {
@@ -31,6 +32,7 @@ BUILDERS = {
     specs.ElementwiseSpec: elementwise.build,
     specs.TransposeSpec: copy.build,
     specs.ReduceSpec: reduce.build,
+    specs.WeightedRowsSpec: weighted_rows.build,
     specs.DotSpec: dot.build,
     specs.TileSpec: matmul.build,
     specs.PackSpec: packing.build,

@@ -80,6 +80,15 @@ class ReduceSpec(Spec):
 
 
 @dataclass(frozen=True)
+class WeightedRowsSpec(ReduceSpec):
+    """A sum of the product of two floats: one the same in all lanes, and the other dense."""
+
+    @property
+    def dtype(self) -> DType:
+        return self.expression.inputs[0]
+
+
+@dataclass(frozen=True)
 class DotSpec(Spec):
     dtype: DType
     vector_bytes: int
