@@ -22,6 +22,7 @@ from . import (
     specs,
     team,
     walk,
+    weighted_rows,
 )
 
 BUILDERS = {
@@ -38,6 +39,7 @@ BUILDERS = {
     specs.ScanSpec: scan.build,
     specs.NonzeroSpec: scan.build_nonzero,
     specs.SearchSpec: search.build,
+    specs.WeightedRowsSpec: weighted_rows.build,
     specs.DotSpec: dot.build,
     specs.TileSpec: matmul.build,
     specs.PackSpec: packing.build,
