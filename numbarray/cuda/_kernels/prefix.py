@@ -79,18 +79,10 @@ def _tile_prefixer(operation: str, dtype: DType, tile: int) -> Function:
     )
 
     @device
-    def exchange(total: Any, column: int, last_column: int, mail: int) -> Any:
-        lane, number, entries = (
-            cuda.threadIdx.x,
-            np.int64(cuda.blockIdx.x),
-            np.int64(cuda.gridDim.x),
-        )
-        prefix, covered, unit_bits, ends_group = (
-            total,
-            np.int64(0),
-            np.int64(tile_bits),
-            entries > 1,
-        )
+    def exchange(total: Any, column: int, last_column: int, mail: Any) -> Any:
+        lane, number = cuda.threadIdx.x, np.int64(cuda.blockIdx.x)
+        entries, unit_bits = np.int64(cuda.gridDim.x), np.int64(tile_bits)
+        prefix, covered, ends_group = total, np.int64(0), entries > 1
         while ends_group or covered < column:
             if ends_group and lane == 0:
                 continues = covered > 0 and last_column >= tile
