@@ -53,7 +53,7 @@ def test_a_name_that_is_added_later_is_found(device, monkeypatch):
 @pytest.mark.parametrize(
     "call",
     [
-        *("unwrap(x, period=1.5)", "polyval(p=x[0], x=x)", "histogramdd([x[0], x[1]], 2)"),
+        *("unwrap(x, period=1.5)", "polyadd(a1=x[0], a2=x[1])", "histogramdd([x[0], x[1]], 2)"),
         *("apply_along_axis(np.cumsum, 1, x[::-1])", "polyder(x[0, ::2])", "i0(x[0, 0])"),
     ],
 )
@@ -95,7 +95,7 @@ def test_the_warning_points_at_the_caller_and_can_stop_the_call():
     [
         *("copyto(x[:, ::2], -1, where=x[:, 1::2] > 4)", "copyto(x[1:], x[:-1])"),
         *("copyto(x, np.ones(4))", "fill_diagonal(x.T, -0.0)", "place(x, x > 6, [np.nan, 1])"),
-        *("putmask(x, x < 3, 9)", "cbrt(x, out=x)", "modf(x / 2, out=(x[::-1], x * 0))"),
+        *("putmask(x, x < 3, 9)", "spacing(x, out=x)", "modf(x / 2, out=(x[::-1], x * 0))"),
         "spacing(x[0], x[1])",
     ],
 )
@@ -103,7 +103,7 @@ def test_writes_reach_the_array(place, xp, call):
     x, host = both(VALUES)
     eval(f"xp.{call}", {"xp": xp, "np": np, "x": x})
     eval(f"np.{call}", {"np": np, "x": host})
-    assert_matches(x, host, ulps=4 * call.startswith("cbrt"))
+    assert_matches(x, host)
 
 
 @pytest.mark.filterwarnings("ignore::numbarray.HostFallbackWarning")
@@ -140,7 +140,7 @@ def test_questions_about_shape_and_dtype_copy_nothing(place):
 def test_arrays_of_two_devices_are_refused():
     here, there = na.ones(3, device="cpu"), na.ones(3, device=numpy_backend.register())
     with pytest.raises(ValueError, match="two devices"):
-        np.polyval(here, there)
+        np.polyadd(here, there)
 
 
 def test_another_library_gets_its_turn(device):

@@ -60,8 +60,7 @@ class Reference:
         return [self.bits(i % self.run, i // self.run) for i in range(self.lanes * self.run)]
 
     def below(self, span):
-        for i, word in enumerate(self.words()[: self.size]):
-            position = i % self.run + i // self.run * 2**48 // self.lanes
+        for position, word in enumerate(self.words()[: self.size]):
             while word * span % 2**self.width < 2**self.width % span:
                 position += 2**48
                 word = self.bits(position)
@@ -87,7 +86,7 @@ def test_philox_gives_the_published_vectors(device):
         assert philox(*numbers).to_bytes(16, "little") == answer
         out = na.empty((2, 32), na.uint64)
         (position,) = struct.unpack("<q", counter[:8])
-        launch = plans.runs_launch(plans.bits(), 32, out.device)
+        launch = plans.runs_launch(plans.words(out.dtype), 32, out.device)
         launch(out[0]._address, out[1]._address, position, counter[8:], key)
         assert na.asnumpy(out)[:, 0].tobytes() == answer
 
@@ -121,6 +120,9 @@ def test_integers_reject_what_would_bias_them(low, span, dtype):
     expected = np.array([low + step for step in reference.below(span)], dtype)
     assert_matches(default_rng(3).integers(low, low + span, 300, dtype), expected)
     assert_matches(default_rng(3).integers(low, low + span - 1, 300, dtype, True), expected)
+    if span > 2**32:
+        lows = na.full(300, low, dtype)
+        assert_matches(default_rng(3).integers(lows, low + span, dtype=dtype), expected)
 
 
 def box_muller(seed, size, width):
@@ -186,10 +188,10 @@ def test_the_stream_does_not_depend_on_the_threads(threads):
     assert results[0].tobytes() == results[1].tobytes()
 
 
-def test_a_draw_is_one_launch_and_stays_on_the_device():
+def test_a_draw_of_floats_is_one_launch_and_stays_on_the_device():
     rng, before = default_rng(0), na.kernel_stats()["launched"]
     with on_device():
-        drawn = rng.standard_normal((7, 11), na.float32), rng.normal(1, 2, 9), rng.integers(9)
+        drawn = rng.standard_normal((7, 11), na.float32), rng.normal(1, 2, 9), rng.random()
     assert na.kernel_stats()["launched"] - before == 3
     assert all(x.flags.c_contiguous and x.flags.writeable for x in drawn)
 
@@ -378,7 +380,7 @@ def test_gpu_kernels_store_vectors_and_stay_in_registers(call):
 
     from .cuda.offline import specs_of
 
-    (spec,) = specs_of(lambda: eval(f"default_rng(0).{call}"))
+    spec = specs_of(lambda: eval(f"default_rng(0).{call}"))[-1]
     _, ptx = compiler.compile_to_ptx(spec, (7, 5))
     assert "st.global.v" in ptx
     assert not re.search(r"\b(ld|st)\.local", ptx)

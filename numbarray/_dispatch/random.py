@@ -9,7 +9,6 @@ All of this decides which numbers a seed gives, so none of it can be tuned.
 
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import NamedTuple
 
 from .._logic import dtypes
 from .._logic.dtypes import INT64, UINT32, UINT64, DType
@@ -18,7 +17,6 @@ from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, dense_strides
 from .._logic.plans import ElementwisePlan, Loop, Role
 from .._runtime.backend import Launch
 from .._runtime.device import Device
-from .._scalar.random import RETRY_STEP
 
 RUN_MULTIPLE = 32  # Elements, so that every run starts on a sector of a GPU's memory.
 # Every expression's first inputs. Its parameters follow.
@@ -26,15 +24,9 @@ POSITION, DRAW, KEY = range(3)
 _COUNTER = INT64, UINT64, UINT64
 
 
-class Distribution(NamedTuple):
-    """An expression with an output for each lane, and the values of its last inputs."""
-
-    expression: Expression
-    constants: tuple[int, ...] = ()
-
-    def padded(self, size: int) -> int:
-        """The elements in all the runs, if `size` are wanted."""
-        return size + -size % (RUN_MULTIPLE * len(self.expression.outputs))
+def padded(distribution: Expression, size: int) -> int:
+    """The elements in all the runs, if `size` are wanted. There is an output for each lane."""
+    return size + -size % (RUN_MULTIPLE * len(distribution.outputs))
 
 
 def _lanes(builder: ExpressionBuilder, itemsize: int) -> list[int]:
@@ -52,10 +44,10 @@ def _lanes(builder: ExpressionBuilder, itemsize: int) -> list[int]:
 
 
 @cache
-def bits() -> Distribution:
-    """Philox's own output, as uint64."""
+def words(dtype: DType) -> Expression:
+    """Philox's own output, as uint32 or uint64."""
     builder = ExpressionBuilder(*_COUNTER)
-    return Distribution(builder.finish(*_lanes(builder, 8)))
+    return builder.finish(*_lanes(builder, dtype.itemsize))
 
 
 def _fractions(builder: ExpressionBuilder, dtype: DType) -> list[int]:
@@ -83,14 +75,14 @@ _STANDARD: dict[str, Callable[[ExpressionBuilder, DType], list[int]]] = {
 
 
 @cache
-def standard(name: str, dtype: DType) -> Distribution:
+def standard(name: str, dtype: DType) -> Expression:
     """The "uniform" distribution on [0, 1), or the standard "normal" one."""
     builder = ExpressionBuilder(*_COUNTER)
-    return Distribution(builder.finish(*_STANDARD[name](builder, dtype)))
+    return builder.finish(*_STANDARD[name](builder, dtype))
 
 
 @cache
-def scaled(name: str, dtype: DType) -> Distribution:
+def scaled(name: str, dtype: DType) -> Expression:
     """`shift + scale * standard(name)`, with the parameters `shift` and `scale`."""
     builder, shift, scale = ExpressionBuilder(*_COUNTER, dtype, dtype), KEY + 1, KEY + 2
     outputs = []
@@ -100,50 +92,38 @@ def scaled(name: str, dtype: DType) -> Distribution:
             # This changes nothing, but a GPU would otherwise fuse the sum, and round differently.
             product = builder.apply("copysign", (product, scale), dtype)
         outputs.append(builder.apply("add", (product, shift), dtype))
-    return Distribution(builder.finish(*outputs))
-
-
-def _integer(builder: ExpressionBuilder, position: int, lane: int, word: DType, out: DType) -> int:
-    low, largest = KEY + 1, KEY + 2
-    step = builder.apply("integer_up_to", (position, DRAW, KEY, lane, largest), word)
-    total = builder.apply("add", (builder.cast(step, UINT64), low), UINT64)
-    return builder.cast(total, dtypes.raw(out))
-
-
-@cache
-def integers(word: DType, dtype: DType) -> Distribution:
-    """From the parameter `low` (modulo 2**64) to `low + largest`, which has the dtype `word`."""
-    # Each lane has its own positions for further tries.
-    starts = range(0, RETRY_STEP, RETRY_STEP * word.itemsize // 16)
-    builder = ExpressionBuilder(*_COUNTER, UINT64, word, *[INT64] * len(starts))
-    outputs = [
-        _integer(builder, builder.apply("add", (POSITION, start), INT64), lane, word, dtype)
-        for start, lane in enumerate(_lanes(builder, word.itemsize), KEY + 3)
-    ]
-    return Distribution(builder.finish(*outputs), tuple(starts))
+    return builder.finish(*outputs)
 
 
 @lru_cache(MEMO_SIZE)
-def runs_launch(distribution: Distribution, length: int, device: Device) -> Launch:
+def runs_launch(distribution: Expression, length: int, device: Device) -> Launch:
     """Operands: the address of each run, the first position, then the other inputs as scalars."""
-    expression = distribution.expression
-    lanes, scalars = len(expression.outputs), len(expression.inputs) - 1
-    strides = (*[(dtype.itemsize,) for dtype in expression.output_dtypes], (1,), *[(0,)] * scalars)
-    roles: list[Role] = ["array" if k < lanes else "scalar" for k in range(len(strides))]
+    lanes, scalars = len(distribution.outputs), len(distribution.inputs) - 1
+    steps = [dtype.itemsize for dtype in distribution.output_dtypes] + [1] + [0] * scalars
+    roles: list[Role] = ["array" if step else "scalar" for step in steps]
     roles[lanes + POSITION] = "position"
-    plan = ElementwisePlan(expression, tuple(roles), Loop((length,), strides))
-    return device._backend.elementwise(device, plan)
+    loop = Loop((length,), tuple((step,) for step in steps))
+    return device._backend.elementwise(device, ElementwisePlan(distribution, tuple(roles), loop))
 
 
 @lru_cache(MEMO_SIZE)
-def varying_integers_launch(out: Layout, low: Layout, largest: Layout) -> Launch:
-    """As `integers`, but the parameters are uint64 arrays, and each element has a whole block."""
-    builder = ExpressionBuilder(*_COUNTER, UINT64, UINT64)
-    lane = builder.apply("philox_first_half", (POSITION, DRAW, KEY), UINT64)
-    expression = builder.finish(_integer(builder, POSITION, lane, UINT64, out.dtype))
-    fixed = (0,) * len(out.shape)
-    bounds = (broadcast_strides(bound, out.shape) for bound in (low, largest))
-    loop = Loop(out.shape, (out.strides, dense_strides(out.shape, 1), fixed, fixed, *bounds))
-    roles: tuple[Role, ...] = "array", "position", "scalar", "scalar", "array", "array"
+def integers_launch(out: Layout, drawn: Layout, bounds: tuple[Layout, Layout] | None) -> Launch:
+    """Turn the words `drawn` into integers from `low` (modulo 2**64) to `low + largest`.
+
+    Operands: `out`, the first position, the draw, the key, `drawn`, `low` and `largest`. The last
+    two are scalars unless they have layouts. This is a pass of its own, because its loop for the
+    rare rejected word would keep Philox from vectorizing.
+    """
+    builder = ExpressionBuilder(*_COUNTER, drawn.dtype, UINT64, drawn.dtype)
+    word, low, largest = range(KEY + 1, KEY + 4)
+    step = builder.apply("integer_up_to", (POSITION, DRAW, KEY, word, largest), drawn.dtype)
+    total = builder.apply("add", (builder.cast(step, UINT64), low), UINT64)
+    expression = builder.finish(builder.cast(total, dtypes.raw(out.dtype)))
+
+    fixed, positions = (0,) * len(out.shape), dense_strides(out.shape, 1)
+    varying = [broadcast_strides(bound, out.shape) for bound in bounds] if bounds else [fixed] * 2
+    loop = Loop(out.shape, (out.strides, positions, fixed, fixed, drawn.strides, *varying))
+    role: Role = "array" if bounds else "scalar"
+    roles: tuple[Role, ...] = "array", "position", "scalar", "scalar", "array", role, role
     plan = ElementwisePlan(expression, roles, loop.merged())
     return out.device._backend.elementwise(out.device, plan)

@@ -9,7 +9,7 @@ import numpy as np
 from .._array import NDArray, convert, storage
 from .._dispatch import random as plans
 from .._logic import dtypes
-from .._logic.dtypes import FLOAT32, FLOAT64, INT64, UINT32, UINT64, DType
+from .._logic.dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
 from .._logic.shapes import Shape, ShapeLike, as_shape, broadcast_shapes
 from .._runtime.device import Device, DeviceLike, as_device
 from ._stream import Stream
@@ -165,12 +165,10 @@ def integers(
     low, high = _whole(_parameter("low", low, target)), _whole(_parameter("high", high, target))
     shape = _shape(size, (low, high))
     if 0 in shape:  # As in NumPy, the bounds of no numbers are not checked.
-        return stream.sample(plans.integers(UINT32, element), shape, element, target, 0, 0)
+        return stream.integers(shape, element, target, 0, 0)
     _check_bounds(low, high, element, endpoint)
     if isinstance(low, int) and isinstance(high, int):
-        largest = high - low - (not endpoint)
-        distribution = plans.integers(UINT32 if largest < 2**32 else UINT64, element)
-        return stream.sample(distribution, shape, element, target, low % 2**64, largest)
+        return stream.integers(shape, element, target, low % 2**64, high - low - (not endpoint))
     first = _wrapped(low, target)
     distance = _wrapped(high, target) - first
-    return stream.varying_integers(shape, element, first, distance if endpoint else distance - 1)
+    return stream.integers(shape, element, target, first, distance if endpoint else distance - 1)

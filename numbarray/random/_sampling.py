@@ -27,7 +27,7 @@ SPARSE_RATIO = 8
 
 def _order(stream: Stream, count: int, device: Device) -> NDArray:
     """A permutation. Two of the 64-bit keys are all but never equal."""
-    return argsort(stream.sample(plans.bits(), (count,), UINT64, device), stable=True)
+    return argsort(stream.sample(plans.words(UINT64), (count,), UINT64, device), stable=True)
 
 
 def _is_count(value: Any) -> bool:

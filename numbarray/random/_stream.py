@@ -3,16 +3,15 @@
 import os
 import struct
 import threading
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .._array import NDArray, execute, storage
 from .._dispatch import random as plans
-from .._dispatch.random import Distribution
 from .._dispatch.scalars import packer
-from .._logic.dtypes import DType
+from .._logic.dtypes import UINT32, UINT64, DType
+from .._logic.expression import Expression
 from .._logic.layout import dense
 from .._logic.shapes import Shape
 from .._runtime.device import Device
@@ -55,53 +54,59 @@ class Stream:
             self.draw = (draw + 1) % 2**64
         return _pack_word(draw), _pack_word(self.key)
 
-    def _fill_runs(
-        self, distribution: Distribution, runs: NDArray, parameters: Sequence[Any]
-    ) -> None:
-        expression = distribution.expression
-        kinds, values = expression.inputs[plans.KEY + 1 :], (*parameters, *distribution.constants)
-        scalars = [packer(dtype)(value) for dtype, value in zip(kinds, values, strict=True)]
-        counter = self._next()
-        if length := runs.size // len(expression.outputs):
-            addresses = range(runs._address, runs._address + runs.nbytes, length * runs.itemsize)
-            plans.runs_launch(distribution, length, runs.device)(*addresses, 0, *counter, *scalars)
-            counters.launched += 1
-
     def sample(
-        self,
-        distribution: Distribution,
-        shape: Shape,
-        dtype: DType,
-        device: Device,
-        *parameters: Any,
+        self, distribution: Expression, shape: Shape, dtype: DType, device: Device, *parameters: Any
     ) -> NDArray:
-        """A new array. Its buffer has room for whole runs, so that one launch is enough."""
-        layout = dense(shape, dtype, device)
-        runs = storage.empty(dense((distribution.padded(layout.size),), dtype, device))
-        self._fill_runs(distribution, runs, parameters)
-        return storage.view(runs, layout)
+        """A new array. `parameters` have its dtype."""
+        result, runs = _with_runs(distribution, shape, dtype, device)
+        _fill_runs(distribution, runs, *self._next(), *map(packer(dtype), parameters))
+        return result
 
-    def fill(self, distribution: Distribution, out: NDArray) -> NDArray:
+    def fill(self, distribution: Expression, out: NDArray) -> NDArray:
         """Fill an array that has no gaps, in the order of its memory."""
         flat = storage.view(out, dense((out.size,), out.dtype, out.device))
-        if distribution.padded(out.size) == out.size:
-            self._fill_runs(distribution, flat, ())
+        if plans.padded(distribution, out.size) == out.size:
+            _fill_runs(distribution, flat, *self._next())
         else:
             execute.copy_into(flat, self.sample(distribution, flat.shape, out.dtype, out.device))
         return out
 
-    def varying_integers(
-        self, shape: Shape, dtype: DType, low: NDArray, largest: NDArray
+    def integers(
+        self, shape: Shape, dtype: DType, device: Device, low: Any, largest: Any
     ) -> NDArray:
-        """Integers from `low` to `low + largest`, which are uint64 arrays that broadcast."""
-        result = storage.empty(dense(shape, dtype, low.device))
+        """From `low` (modulo 2**64) to `low + largest`: two ints, or two uint64 arrays."""
+        if isinstance(largest, NDArray):
+            word, layouts = UINT64, (low._layout, largest._layout)
+            bounds = [low._address, largest._address]
+        else:
+            word, layouts = UINT32 if largest < 2**32 else UINT64, None
+            bounds = [_pack_word(low), packer(word)(largest)]
+        result = storage.empty(dense(shape, dtype, device))
+        drawn, runs = _with_runs(plans.words(word), shape, word, device)
         counter = self._next()
         if result.size:
-            launch = plans.varying_integers_launch(result._layout, low._layout, largest._layout)
-            launch(result._address, 0, *counter, low._address, largest._address)
+            _fill_runs(plans.words(word), runs, *counter)
+            launch = plans.integers_launch(result._layout, drawn._layout, layouts)
+            launch(result._address, 0, *counter, drawn._address, *bounds)
             counters.launched += 1
         return result
 
     def for_numpy(self) -> "np.random.Philox":
         """One draw, as a bit generator for NumPy's own distributions."""
         return np.random.Philox(key=int.from_bytes(b"".join(self._next()), "little"))
+
+
+def _with_runs(
+    distribution: Expression, shape: Shape, dtype: DType, device: Device
+) -> tuple[NDArray, NDArray]:
+    """A new array, and its buffer, which has room for whole runs so that one launch is enough."""
+    layout = dense(shape, dtype, device)
+    runs = storage.empty(dense((plans.padded(distribution, layout.size),), dtype, device))
+    return storage.view(runs, layout), runs
+
+
+def _fill_runs(distribution: Expression, runs: NDArray, *scalars: bytes) -> None:
+    if length := runs.size // len(distribution.outputs):
+        addresses = range(runs._address, runs._address + runs.nbytes, length * runs.itemsize)
+        plans.runs_launch(distribution, length, runs.device)(*addresses, 0, *scalars)
+        counters.launched += 1
