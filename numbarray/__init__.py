@@ -69,6 +69,7 @@ from ._namespace.cumulative import *
 from ._namespace.data_types import *
 from ._namespace.differences import *
 from ._namespace.elementwise import *
+from ._namespace.extents import *
 from ._namespace.fallback import module_attribute as __getattr__
 from ._namespace.files import *
 from ._namespace.grids import *
@@ -77,6 +78,7 @@ from ._namespace.indexing import *
 from ._namespace.inspection import NamespaceInfo as __array_namespace_info__
 from ._namespace.interpolation import *
 from ._namespace.joining import *
+from ._namespace.limits import *
 from ._namespace.linear_algebra import *
 from ._namespace.manipulation import *
 from ._namespace.matrices import *

@@ -52,6 +52,7 @@ EXACT = """
     xp.arange(start=1, stop=4), xp.arange(stop=3), xp.array([1, 2], ndmin=3)
     xp.linspace(start=0, stop=1, num=5, retstep=True), xp.linspace(0, 1, 4, False, True)
     xp.linspace(u, 9, 5, retstep=True), xp.linspace(a, b, 3, axis=-1), xp.linspace(s, 3.5, 3)
+    xp.linspace([0, 1, 2, 3], u, 3), xp.linspace(np.array(1), s, 4)
     xp.sum(a=a), xp.tile(A=u, reps=2), xp.dot(a=a, b=u), xp.flip(m=v), xp.asarray(a=u)
     xp.asfortranarray(a).strides, xp.asanyarray(a) is a
     xp.pad(a, 1), xp.pad(a, ((0, 1), (2, 0)), constant_values=((1, 2), (3, 4))), xp.pad(e, 1)

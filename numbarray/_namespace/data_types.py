@@ -1,10 +1,7 @@
 """Questions about dtypes, and conversions."""
 
-from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from .._array import NDArray
@@ -15,8 +12,8 @@ from .._runtime.device import DeviceLike
 from .creation import asarray
 
 __all__ = [
-    "astype", "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "issubdtype",
-    "promote_types", "result_type",
+    "astype", "can_cast", "iscomplexobj", "isdtype", "isrealobj", "issubdtype", "promote_types",
+    "result_type",
 ]  # fmt: skip
 
 _KINDS = {
@@ -85,67 +82,6 @@ def issubdtype(arg1: Any, arg2: Any) -> bool:
     if arg2 in (np.floating, np.inexact, np.number) and np.issubdtype(arg1, dtypes.BFLOAT16):
         return True
     return np.issubdtype(arg1, arg2)
-
-
-@dataclass(frozen=True)
-class FloatInfo:
-    """The limits of a floating dtype, as Python numbers."""
-
-    dtype: DType
-    bits: int
-    eps: float
-    epsneg: float
-    max: float
-    min: float
-    resolution: float
-    smallest_normal: float
-    smallest_subnormal: float
-    tiny: float
-    iexp: int
-    machep: int
-    maxexp: int
-    minexp: int
-    negep: int
-    nexp: int
-    nmant: int
-    precision: int
-
-
-@dataclass(frozen=True)
-class IntegerInfo:
-    """The limits of an integer dtype."""
-
-    dtype: DType
-    bits: int
-    max: int
-    min: int
-
-
-@cache
-def _limits(kind: type, dtype: DType) -> Any:
-    source = ml_dtypes.finfo(dtype) if kind is FloatInfo else np.iinfo(dtype)
-    fields = list(kind.__annotations__.items())[1:]
-    return kind(dtype, *(number(getattr(source, name)) for name, number in fields))
-
-
-def _number_dtype(value: Any) -> DType:
-    return _dtype_of(type(value) if type(value) in (int, float, complex) else value)
-
-
-def finfo(dtype: Any, /) -> FloatInfo:
-    """The limits of a floating dtype or array, or of the parts of a complex one."""
-    element = dtypes.component(_number_dtype(dtype))
-    if dtypes.kind(element) != "f":
-        raise ValueError(f"finfo needs a floating dtype, got {element}")
-    return _limits(FloatInfo, element)
-
-
-def iinfo(dtype: Any, /) -> IntegerInfo:
-    """The limits of an integer dtype or array."""
-    element = _number_dtype(dtype)
-    if element.kind not in "iu":
-        raise ValueError(f"iinfo needs an integer dtype, got {element}")
-    return _limits(IntegerInfo, element)
 
 
 def iscomplexobj(x: Any) -> bool:

@@ -1,23 +1,18 @@
 """Changing an array's shape and the order of its elements, without copying where possible."""
 
-import math
 from typing import Any, SupportsIndex
-
-import numpy as np
 
 from .._array import NDArray, convert, elementwise, storage, views
 from .._dispatch.elementwise import Casting
 from .._logic import shapes
 from .._logic.shapes import AxesLike, ShapeLike
-from .._runtime.host_memory import numpy_view
 from .creation import asarray
 from .data_types import can_cast, result_type
 
 __all__ = [
     "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "broadcast_shapes",
-    "broadcast_to", "copy", "copyto", "expand_dims", "flip", "fliplr", "flipud", "may_share_memory",
-    "moveaxis", "ndim", "permute_dims", "ravel", "reshape", "rot90", "shape", "shares_memory",
-    "size", "squeeze", "swapaxes",
+    "broadcast_to", "copy", "copyto", "expand_dims", "flip", "fliplr", "flipud", "moveaxis",
+    "permute_dims", "ravel", "reshape", "rot90", "squeeze", "swapaxes",
 ]  # fmt: skip
 
 
@@ -137,48 +132,3 @@ def copyto(dst: NDArray, src: Any, casting: Casting = "same_kind", where: Any = 
     else:
         chosen = asarray(source, dst.dtype, device=dst.device if is_weak else None)
         elementwise.apply("where", (convert.mask(where, dst.device), chosen, dst), dst)
-
-
-def _outline(a: Any) -> Any:
-    """Something with the shape of `a`, made without moving any array."""
-    if hasattr(a, "shape"):
-        return a
-    return asarray(a) if convert.first_array(a) else np.asarray(a)
-
-
-def shape(a: Any) -> tuple[int, ...]:
-    """The shape of an array, a number or nested lists."""
-    return tuple(_outline(a).shape)
-
-
-def ndim(a: Any) -> int:
-    """The number of dimensions."""
-    return len(shape(a))
-
-
-def size(a: Any, axis: AxesLike = None) -> int:
-    """The number of elements, by default along all axes."""
-    extents = shape(a)
-    return math.prod(extents[along] for along in shapes.as_axes(axis, len(extents)))
-
-
-def _in_place(x: Any) -> NDArray:
-    return asarray(x, device="cpu" if isinstance(x, np.ndarray) else None)
-
-
-def may_share_memory(a: Any, b: Any, /) -> bool:
-    """Whether the ranges of addresses of two arrays meet."""
-    return views.may_overlap(_in_place(a), _in_place(b))
-
-
-def shares_memory(a: Any, b: Any, /) -> bool:
-    """Whether two arrays have any byte in common."""
-    first, second = _in_place(a), _in_place(b)
-    if not views.may_overlap(first, second):
-        return False
-    # NumPy solves this from addresses and strides alone, so it may be shown device memory.
-    outlines = [
-        numpy_view(address, layout.shape, layout.strides, layout.dtype, owner)
-        for address, layout, _, owner in map(storage.lend, (first, second))
-    ]
-    return bool(np.shares_memory(outlines[0], outlines[1]))

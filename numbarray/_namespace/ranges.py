@@ -10,7 +10,7 @@ from .._array import NDArray, convert, elementwise, views
 from .._dispatch.elementwise import ramp_call
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._runtime.device import DeviceLike
+from .._runtime.device import DeviceLike, as_device
 from .._runtime.kernel_cache import counters
 from .creation import asarray, empty
 from .data_types import result_type
@@ -78,13 +78,13 @@ def arange(
 
 def _ends(start: Any, stop: Any, device: DeviceLike | None) -> tuple[Any, Any, DType, DeviceLike]:
     """The ends as arrays or NumPy scalars of one floating dtype, that dtype and their device."""
+    device = device or next((x.device for x in (start, stop) if isinstance(x, NDArray)), None)
     ends = [
         x if type(x) in convert.SCALAR_TYPES else asarray(x, device=device) for x in (start, stop)
     ]
-    ends, home = convert.operands(ends)
     dtype = result_type(0.0, *ends)
     first, last = (x.astype(dtype) if isinstance(x, NDArray) else dtype.type(x) for x in ends)
-    return first, last, dtype, device or home
+    return first, last, dtype, as_device(device)
 
 
 def linspace(
