@@ -102,6 +102,11 @@ def test_function(device, name, dtype):
         is_small = (z != 0) & (abs(z) < 0.01)
         expected[is_small] = -sum((-z[is_small]) ** n / n for n in range(12, 0, -1))
         signs = ~is_small
+    elif name == "expm1" and is_complex:  # The standard's special cases, which NumPy lacks.
+        z = precise(operands[0])
+        expected = np.where(np.isfinite(z.real), expected, np.exp(z) - 1)
+        expected.real[z.imag == 0] = np.expm1(z.real[z.imag == 0]) + 0.0
+        expected.imag[z.imag == 0] = z.imag[z.imag == 0]
     elif name == "pow" and is_complex:  # The logarithm's error is multiplied by the exponent.
         ulps, signs = 64, False
     actual = ours(*arrays)

@@ -51,7 +51,7 @@ def operation_call(
     value = builder.cast(value, out.dtype)
     if masking:
         value = builder.apply("where", (len(operands), value, len(operands) + 1), out.dtype)
-    return _expression_call(builder.finish(value), out, arrays)
+    return expression_call(builder.finish(value), out, arrays)
 
 
 def loop_dtypes(
@@ -93,8 +93,8 @@ def _check_cast(name: str, side: str, source: DType, target: DType, casting: Cas
 def copy_call(out: Layout, source: Layout | None) -> Call:
     """Copy `source`, broadcast and cast, to `out`. None stands for a scalar."""
     if source and source.dtype != out.dtype:
-        return _expression_call(conversion(source.dtype, out.dtype), out, [source])
-    call = _expression_call(conversion(dtypes.raw(out.dtype)), out, [source])
+        return expression_call(conversion(source.dtype, out.dtype), out, [source])
+    call = expression_call(conversion(dtypes.raw(out.dtype)), out, [source])
     call.packers = (None if source else packer(out.dtype),)
     return call
 
@@ -107,7 +107,7 @@ def ramp_call(out: Layout) -> Call:
     return Call(out, out.device._backend.elementwise(out.device, plan) if out.size else do_nothing)
 
 
-def _expression_call(expression: Expression, out: Layout, inputs: Sequence[Layout | None]) -> Call:
+def expression_call(expression: Expression, out: Layout, inputs: Sequence[Layout | None]) -> Call:
     strides = [broadcast_strides(x, out.shape) if x else (0,) * len(out.shape) for x in inputs]
     loop = Loop(out.shape, (out.strides, *strides)).simplified(slice(1))
     roles: tuple[Role, ...] = tuple("array" if x else "scalar" for x in (out, *inputs))

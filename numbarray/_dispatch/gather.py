@@ -9,7 +9,7 @@ from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, dense
 from .._logic.plans import IndexPlan, Loop
 from .._logic.shapes import Shape, broadcast_shapes
 from .call import Call, do_nothing
-from .elementwise import _expression_call
+from .elementwise import expression_call
 from .reduce import reduction_launch
 
 
@@ -76,4 +76,4 @@ def slot_sum_call(earlier: Layout | None, indices: Layout, shape: Shape) -> Call
     slot = builder.apply("where", (is_negative, from_end, index), whole)
     total = builder.apply("add", (0, builder.apply("multiply", (slot, 4), whole)), whole)
     out = dense(broadcast_shapes(shape, indices.shape), whole, indices.device)
-    return _expression_call(builder.finish(total), out, [earlier, indices, None, None, None])
+    return expression_call(builder.finish(total), out, [earlier, indices, None, None, None])

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from .._array import on_host
 from .._array.numpy_functions import through_numpy
 from .._logic import dtypes
 
@@ -17,7 +16,6 @@ from .._logic import dtypes
 _SHARED = frozenset(
     ["False_", "True_", "dtypes", "euler_gamma", "exceptions", "little_endian", "ndenumerate"]
 )
-_INDEXED = frozenset(["c_", "mgrid", "ogrid", "r_"])
 # These describe NumPy itself, or make only arrays of a kind that is not supported here.
 _WITHHELD = frozenset(
     [
@@ -57,16 +55,6 @@ class _Ufunc:
         return _Ufunc, (self.__name__,)
 
 
-class _Indexed:
-    """An object such as `r_`, which makes arrays when it is indexed."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __getitem__(self, key: Any) -> Any:
-        return on_host.call(f"numpy.{self._name}", getattr(np, self._name).__getitem__, (key,), {})
-
-
 @wraps(np.vectorize, updated=())
 def _vectorize(*arguments: Any, **options: Any) -> Callable[..., Any]:
     if not arguments and "pyfunc" not in options:  # As a decorator with options.
@@ -81,8 +69,6 @@ def _stand_in(name: str) -> Any:
     found = getattr(np, name) if name in _SHARED else vars(np).get(name)
     if name in _SHARED:
         return found
-    if name in _INDEXED:
-        return _Indexed(name)
     if isinstance(found, np.ufunc):
         return _Ufunc(name)
     if found is np.vectorize:

@@ -96,6 +96,11 @@ def complex_exp(z: Scalar) -> Scalar:
 
 def complex_expm1(z: Scalar) -> Scalar:
     x, y = _parts(z)
+    if y == 0.0:
+        return make_complex(expm1(x) + 0.0, y)
+    if x - x != 0.0:  # Not finite, so the formula below would multiply an infinity by zero.
+        power = complex_exp(z)
+        return make_complex(power.real - 1.0, power.imag)
     half_sine = sin(0.5 * y)
     return make_complex(expm1(x) * cos(y) - 2.0 * half_sine * half_sine, exp(x) * sin(y))
 
