@@ -137,6 +137,14 @@ def test_asarray_of_unusual_numpy_memory(device):
         assert_matches(na.asarray(source, ">f4"), values.astype("float32"))
 
 
+def test_a_list_that_mixes_numbers_and_arrays_stays_on_their_device(device):
+    one = na.ones(())
+    with na.default_device("cpu"):
+        mixed = na.asarray([[0, one], [2, 3]])
+    assert mixed.device == device
+    assert_matches(mixed, np.array([[0.0, 1], [2, 3]]))
+
+
 def test_asarray_of_lists_of_arrays(device):
     (a, x), (b, y) = arrays(3), arrays(3, "float64", seed=1)
     assert_matches(na.asarray([a, b]), np.asarray([x, y]))

@@ -54,6 +54,7 @@ def test_an_import_holds_its_producer_exactly_as_long_as_it_lives(memory):
     view = na.asarray(producer)[1:]
     del producer
     assert alive() is not None
+    memory.synchronize()  # Borrowed memory goes back only when our work is done.
     del view
     assert alive() is None
 

@@ -126,6 +126,7 @@ def test_an_export_holds_memory_exactly_as_long_as_it_lives(memory, version, con
     if consumed:
         holder = na.from_dlpack(holder)[5:]
     assert memory.memory_allocated() > start
+    memory.synchronize()  # Borrowed memory goes back only when our work is done.
     del holder
     assert memory.memory_allocated() == start
 

@@ -25,7 +25,11 @@ def run_python(device, *arguments):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/memory.md", "docs/interop.md", "docs/reference.md"]
+    "page",
+    [
+        "README.md",
+        *(f"docs/{x}.md" for x in ("memory", "interop", "reference", "numpy", "storage")),
+    ],
 )
 def test_examples_run(device, page, tmp_path):
     blocks = re.findall(

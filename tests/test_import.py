@@ -89,3 +89,17 @@ def test_without_numba_cuda_the_cpu_works_and_the_gpu_says_what_to_install():
 
 def test_the_package_is_marked_as_typed():
     assert (PACKAGE / "py.typed").exists()
+
+
+def test_the_first_kernel_compiles_with_warnings_as_errors(device, tmp_path):
+    run_python(
+        """
+        import warnings
+        warnings.simplefilter("error")
+        import numbarray as na
+
+        assert na.ones(3).tolist() == [1, 1, 1]
+        """,
+        NUMBARRAY_CACHE_DIR=tmp_path,
+        NUMBARRAY_DEVICE=device,
+    )

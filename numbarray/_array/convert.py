@@ -88,9 +88,10 @@ def _holds_numbers(objects: np.ndarray) -> bool:
 
 
 def first_array(source: Any) -> list[ndarray.NDArray]:
-    """The first element of nested lists, in a list, if it is one of our arrays."""
+    """One of our arrays, in a list, if nested lists or their first rows hold any."""
     while isinstance(source, (list, tuple)) and source:
-        source = source[0]
+        kinds = list(map(type, source))
+        source = source[kinds.index(ndarray.NDArray) if ndarray.NDArray in kinds else 0]
     return [source] if isinstance(source, ndarray.NDArray) else []
 
 

@@ -108,6 +108,8 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", **options: Any) -> N
     "median" (with `stat_length`), and "empty".
     """
     source = asarray(array)
+    if callable(mode):
+        raise NotImplementedError("pad takes no function as its mode")
     if mode not in _MODES:
         raise ValueError(f"the mode of pad is one of {', '.join(_MODES)}, got {mode!r}")
     fill, option, default = _MODES[mode]

@@ -25,6 +25,7 @@ from . import _elementwise, _gather, _matmul, _reduce, _scan, _sort
 from ._driver import Driver
 from ._gpu import Gpu
 from ._ordering import Marker
+from ._quiet import before_importing_numba_cuda
 from ._returns import Returns
 from ._staging import PinnedBlock, Stager
 
@@ -70,6 +71,7 @@ class CudaBackend(Backend):
         self._driver.free(device.index, address)
 
     def handle(self, device: Device, buffer: Buffer) -> Any:
+        before_importing_numba_cuda()
         from ._kernels.numba_cuda import device_array
 
         with self._driver.context(device.index):

@@ -12,6 +12,7 @@ from .._runtime.backend import Launch
 from ._driver import Driver
 from ._kernels.specs import Spec
 from ._ordering import Ordering, Queue
+from ._quiet import before_importing_numba_cuda
 
 # A thread's argument block is a CUlaunchConfig and then one 8-byte slot for each parameter.
 # Narrower parameters are read from the start of their slot, as suits a little-endian machine.
@@ -70,6 +71,7 @@ class Gpu:
         return kernel_cache.fingerprint("cuda/_kernels", _COMPILER_PACKAGES, target)
 
     def _compile(self, spec: Spec) -> bytes:
+        before_importing_numba_cuda()
         from ._kernels.compiler import compile_kernel
 
         name, cubin = compile_kernel(spec, self.capability)

@@ -22,7 +22,7 @@ from ._scratch import filled_scratch
 VECTORS_PER_THREAD = 4
 RESIDENT_BLOCKS = 5  # While some wait for their prefixes, others must keep the memory busy.
 FLAGS_PER_THREAD = 32
-TILES_AHEAD = 4  # For each multiprocessor: how far before the blocks the L2 cache is filled.
+TILES_AHEAD = 2  # For each multiprocessor: how far before the blocks the L2 cache is filled.
 FEWEST_LINES = 1024  # For a thread each.
 ASSOCIATIVE = frozenset(
     [
