@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .._dispatch.gather import Slots, gather_call, scatter_call, slot_sum_call
+from .._dispatch.gather import Slots, gather_call, rows_call, scatter_call, slot_sum_call
 from .._logic.layout import broadcast_strides
 from .._logic.shapes import Shape, broadcast_shapes
 from . import bounds, execute, ndarray, storage, views
@@ -112,6 +112,14 @@ def gather(selection: Selection) -> ndarray.NDArray:
     result = execute.run(gather_call(slots), (origin, indices))
     for finish in checks:
         finish()
+    return result
+
+
+def gather_rows(array: ndarray.NDArray, indices: ndarray.NDArray) -> ndarray.NDArray:
+    """A short cut for the commonest case: an array with rows, and integers on its device."""
+    finish = bounds.start_check(indices, 0, array._layout.shape[0])
+    result = execute.run(rows_call(array._layout, indices._layout), (array, indices))
+    finish()
     return result
 
 

@@ -15,6 +15,11 @@ from . import advanced, convert, elementwise, execute, gathering, ndarray, stora
 
 
 def get_item(array: ndarray.NDArray, key: Any) -> ndarray.NDArray:
+    if type(key) is ndarray.NDArray:
+        ours, theirs = array._layout, key._layout
+        is_plain = ours.size and ours.shape and theirs.shape and theirs.device is ours.device
+        if is_plain and theirs.dtype.kind in "iu":
+            return gathering.gather_rows(array, key)
     if advanced.holds_arrays(key):
         return gathering.gather(advanced.selected(array, key))
     layout, offset, is_element = select(array._layout, key)

@@ -37,6 +37,15 @@ def gather_call(slots: Slots) -> Call:
 
 
 @lru_cache(MEMO_SIZE)
+def rows_call(source: Layout, indices: Layout) -> Call:
+    """A gather along the first axis."""
+    shape, (step, *inner) = indices.shape + source.shape[1:], source.strides
+    origin = source.view(shape, (0,) * len(indices.shape) + tuple(inner))
+    spread = indices.view(shape, indices.strides + (0,) * len(inner))
+    return gather_call(Slots(origin, spread, source.shape[0], step))
+
+
+@lru_cache(MEMO_SIZE)
 def scatter_call(slots: Slots, values: Layout, operation: str | None, is_distinct: bool) -> Call:
     target, indices, extent, step = slots
     strides = broadcast_strides(values, target.shape)

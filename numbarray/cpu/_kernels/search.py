@@ -2,7 +2,7 @@
 
 from ..._codegen.ordering import counts_before
 from ..._codegen.target import Function
-from .memory import loader, tuple_loader, words_at
+from .memory import loader, stack_allocator, tuple_loader, words_at
 from .specs import SearchSpec
 from .target import TARGET, kernel
 
@@ -13,11 +13,14 @@ def build(spec: SearchSpec) -> Function:
     load, itemsize, read = loader(spec.dtype), spec.dtype.itemsize, tuple_loader(4)
     counts = counts_before(TARGET, spec.dtype, spec.inclusive)
 
+    allocate_answers = stack_allocator(8 * TOGETHER)
+
     @kernel
     def search(arguments: int, start: int, stop: int) -> int:
         table, out, items, values = read(arguments, 0)
         length, count, per_task = words_at(table)[0], words_at(table)[1], words_at(table)[2]
         found, end = words_at(out), min(stop * per_task, count)
+        answers = words_at(allocate_answers())
         for first in range(start * per_task, end, TOGETHER):
             last, left = min(first + TOGETHER, end), length
             for i in range(first, last):
@@ -27,7 +30,9 @@ def build(spec: SearchSpec) -> Function:
                 half = (left + 1) >> 1
                 for i in range(first, last):
                     item = load(items, (found[i] + half - 1) * itemsize)
-                    found[i] += half * counts(item, load(values, i * itemsize))
+                    answers[i - first] = counts(item, load(values, i * itemsize))
+                for i in range(first, last):  # In one loop, LLVM would branch on each answer.
+                    found[i] += half & -answers[i - first]
                 left >>= 1
         return 0
 

@@ -35,7 +35,6 @@ LOG_32 = tuple(
         ),
     )
 )
-TANH_32 = tuple(map(f32, (-0.0057049864, 0.020639086, -0.053739715, 0.13331442, -0.3333328)))
 # Taylor series for float64: of (exp(r) - 1 - r) / r**2, and of (2 atanh(s) - 2 s) / s**3 in s**2.
 EXP_64 = tuple(1 / math.factorial(power) for power in range(13, 1, -1))
 LOG_64 = tuple(2 / power for power in range(21, 1, -2))
@@ -62,18 +61,21 @@ def _log_edges(x: Scalar, y: Scalar) -> Scalar:
     return like(x, math.nan) if x < like(x, 0) else y
 
 
-def exp_32(x: Scalar) -> Scalar:
-    """exp(x) = 2**n * exp(r), where |r| <= log(2) / 2."""
-    x = f32(89) if x > f32(89) else x
-    x = f32(-104) if x < f32(-104) else x
+def _exp_parts_32(x: Scalar) -> tuple[Scalar, Scalar]:
+    """Return (n, p), where exp(x) = 2**n * (1 + p)."""
     shifted = multiply_add(x, f32(1 / LN2), ROUNDER_32)
     n = shifted - ROUNDER_32
     r = multiply_add(n, -LN2_LOW_32, multiply_add(n, -LN2_HIGH_32, x))
-    y = multiply_add(horner(r, EXP_32), r * r, r) + f32(1)
-    # Scaling in two halves gets overflow and subnormals right.
-    whole = i32(to_bits(shifted) - to_bits(ROUNDER_32))
-    half = i32(whole >> 1)
-    return y * from_bits(i32((half + 127) << 23)) * from_bits(i32((whole - half + 127) << 23))
+    return i32(to_bits(shifted) - to_bits(ROUNDER_32)), multiply_add(horner(r, EXP_32), r * r, r)
+
+
+def exp_32(x: Scalar) -> Scalar:
+    x = f32(89) if x > f32(89) else x
+    exponent, fraction = _exp_parts_32(f32(-104) if x < f32(-104) else x)
+    # In two factors, so that the result can be subnormal or infinite.
+    half = i32(exponent >> 1)
+    first, second = i32((half + 127) << 23), i32((exponent - half + 127) << 23)
+    return (fraction + f32(1)) * from_bits(first) * from_bits(second)
 
 
 def _log_parts_32(x: Scalar) -> tuple[Scalar, Scalar, Scalar]:
@@ -101,11 +103,12 @@ def log10_32(x: Scalar) -> Scalar:
 
 
 def tanh_32(x: Scalar) -> Scalar:
-    """An odd polynomial near zero and 1 - 2 / (exp(2|x|) + 1) elsewhere; both are computed."""
-    size, square = fabs(x), x * x
-    near = multiply_add(horner(square, TANH_32) * square, size, size)
-    far = f32(1) - f32(2) / (exp_32(size + size) + f32(1))
-    return copysign(near if size < f32(0.625) else far, x)
+    """t / (t + 2), where t = exp(2|x|) - 1."""
+    doubled = fabs(x + x)
+    exponent, fraction = _exp_parts_32(f32(20) if doubled > f32(20) else doubled)
+    scale = from_bits(i32((exponent + 127) << 23))
+    above_one = multiply_add(fraction, scale, scale - f32(1))
+    return copysign(above_one / (above_one + f32(2)), x)
 
 
 def _exp_parts_64(x: Scalar) -> tuple[Scalar, Scalar, Scalar]:
