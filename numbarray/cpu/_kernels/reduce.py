@@ -22,6 +22,7 @@ RESET, COLLAPSE, SAVE, RESTORE, FINISH = range(-5, 0)
 # The words of a frame. Each input's address and its two strides follow them.
 STATES, TARGET_ADDRESS, TARGET_STEP, DIVISOR, POSITION, POSITION_STEP = range(6)
 FRAME_HEADER = 6
+PIECE_BYTES = 512  # Wide rows are reduced in pieces, between which the next rows are asked for.
 PREFETCH_BYTES = 4096
 # A state's second half lies this far on; not a multiple of 4096, which would share cache sets.
 SECOND_HALF = LANE_BYTES + 1024
@@ -105,6 +106,20 @@ def build(spec: ReduceSpec) -> Function:
         store_first(states, lane * first_size, state[0])
         store_second(states, SECOND_HALF + lane * second_size, state[1])
 
+    itemsize = spec.expression.inputs[0].itemsize
+    is_dense, piece = spec.steps[0] == itemsize, max(STRIDED_LANES, PIECE_BYTES // itemsize)
+
+    @inlined
+    def fetch_ahead(next_leaf: int, pitch: int, lanes: int, first: int, last: int) -> None:
+        """Fetch a share of the next leaf's rows, in the order that they have in memory."""
+        row, lane = divmod(first * LEAF, lanes)
+        at, left = row * pitch + lane * itemsize, (lanes - lane) * itemsize
+        for _ in range(0, (last - first) * LEAF * itemsize, 64):
+            prefetch(next_leaf, at)
+            at, left = at + 64, left - 64
+            if left <= 0:
+                at, left = at + left + pitch - lanes * itemsize, lanes * itemsize
+
     @kernel
     def reduce(frame: int, rows: int, lanes: int) -> int:
         states, target, step, divisor, origin, pace = read_header(frame, 0)
@@ -119,11 +134,15 @@ def build(spec: ReduceSpec) -> Function:
                     for offset in range(0, LEAF * down[0], 64):
                         prefetch(bases[0], row * down[0] + offset + PREFETCH_BYTES)
                 source = stage(room, bases, down, across, row, LEAF, lanes)
-                for lane in range(lanes):
-                    value, position = leaf(
-                        source, down, across, row, lane, origin + row * pace, pace
-                    )
-                    put(states, lane, accumulate(get(states, lane), value, position))
+                for first in range(0, lanes, piece):
+                    last = min(first + piece, lanes)
+                    if is_dense and lanes > piece and row + 2 * LEAF <= rows:
+                        fetch_ahead(bases[0] + (row + LEAF) * down[0], down[0], lanes, first, last)
+                    for lane in range(first, last):
+                        value, position = leaf(
+                            source, down, across, row, lane, origin + row * pace, pace
+                        )
+                        put(states, lane, accumulate(get(states, lane), value, position))
             source = stage(room, bases, down, across, whole, rows - whole, lanes)
             for row in range(whole, rows):
                 for lane in range(lanes):
