@@ -1,6 +1,7 @@
 """Making arrays."""
 
 import operator
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, SupportsIndex
 
@@ -11,6 +12,7 @@ from .._logic import dtypes
 from .._logic.layout import MEMO_SIZE, Layout, dense, named_order
 from .._logic.shapes import ShapeLike, as_shape, integers
 from .._runtime.device import Device, DeviceLike, as_device
+from .._runtime.pool import Allocator, PooledBuffer
 
 __all__ = [
     "array", "asarray", "ascontiguousarray", "asfortranarray", "asnumpy", "empty", "empty_like",
@@ -88,15 +90,20 @@ def empty(
     """A new array whose elements are not set. The dtype defaults to float64."""
     # Checked first, since 2.0 would otherwise find the layout that was memoised for 2.
     extents = (shape,) if type(shape) is int else integers(shape)
-    return storage.empty(_new_layout(extents, dtype, order, as_device(device)))
+    layout, take = _layout_and_allocator(extents, dtype, order, as_device(device))
+    buffer = take()
+    return storage.over(buffer, buffer.address, layout, True)
 
 
 @lru_cache(MEMO_SIZE)
-def _new_layout(shape: tuple[int, ...], dtype: Any, order: str, device: Device) -> Layout:
+def _layout_and_allocator(
+    shape: tuple[int, ...], dtype: Any, order: str, device: Device
+) -> tuple[Layout, Callable[[], PooledBuffer]]:
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', got {order!r}")
     axes = None if order == "C" else tuple(reversed(range(len(shape))))
-    return dense(as_shape(shape), dtypes.as_dtype(dtype), device, axes)
+    layout = dense(as_shape(shape), dtypes.as_dtype(dtype), device, axes)
+    return layout, Allocator(device._pool, layout.nbytes).take
 
 
 def zeros(

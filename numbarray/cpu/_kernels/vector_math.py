@@ -30,8 +30,8 @@ LOG_32 = tuple(
     map(
         f32,
         (
-            *(-0.076221086, 0.1290469, -0.13242976, 0.1418178, -0.16609077),
-            *(0.20001976, -0.25001583, 0.33333325, -0.49999988),
+            *(0.08734846, -0.14307527, 0.14917974, -0.16570507),
+            *(0.19962072, -0.25001755, 0.3333395, -0.4999999),
         ),
     )
 )
@@ -78,28 +78,28 @@ def exp_32(x: Scalar) -> Scalar:
     return (fraction + f32(1)) * from_bits(first) * from_bits(second)
 
 
-def _log_parts_32(x: Scalar) -> tuple[Scalar, Scalar, Scalar]:
-    """(n, f, rest), where log(x) = n * log(2) + f + rest, and sqrt(1/2) <= 1 + f < sqrt(2)."""
+def _log_parts_32(x: Scalar) -> tuple[Scalar, Scalar]:
+    """Return (n, log(1 + f)), where x = 2**n * (1 + f) and 1 + f is within sqrt(2) of 1."""
     subnormal = x < f32(2.0**-126)
     bits = i32(to_bits(x * f32(2.0**23) if subnormal else x) - SQRT_HALF_BITS_32)
     n = f32(i32(bits >> 23)) - (f32(23) if subnormal else f32(0))
     f = from_bits(i32((bits & 0x7FFFFF) + SQRT_HALF_BITS_32)) - f32(1)
-    return n, f, horner(f, LOG_32) * (f * f)
+    return n, multiply_add(horner(f, LOG_32), f * f, f)
 
 
 def log_32(x: Scalar) -> Scalar:
-    n, f, rest = _log_parts_32(x)
-    return _log_edges(x, multiply_add(n, LN2_HIGH_32, multiply_add(n, LN2_LOW_32, rest) + f))
+    n, log_of_fraction = _log_parts_32(x)
+    return _log_edges(x, multiply_add(n, f32(LN2), log_of_fraction))
 
 
 def log2_32(x: Scalar) -> Scalar:
-    n, f, rest = _log_parts_32(x)
-    return _log_edges(x, multiply_add(f + rest, f32(1 / LN2), n))
+    n, log_of_fraction = _log_parts_32(x)
+    return _log_edges(x, multiply_add(log_of_fraction, f32(1 / LN2), n))
 
 
 def log10_32(x: Scalar) -> Scalar:
-    n, f, rest = _log_parts_32(x)
-    return _log_edges(x, multiply_add(n, f32(LN2 / LN10), (f + rest) * f32(1 / LN10)))
+    n, log_of_fraction = _log_parts_32(x)
+    return _log_edges(x, multiply_add(n, f32(LN2 / LN10), log_of_fraction * f32(1 / LN10)))
 
 
 def tanh_32(x: Scalar) -> Scalar:
