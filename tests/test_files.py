@@ -197,3 +197,19 @@ def test_bad_destinations_and_sources(tmp_path):
     with pytest.raises(TypeError, match="binary mode"):
         na.load(io.StringIO("text"))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("save", [na.save, na.savez])
+def test_a_save_that_fails_in_its_last_bytes_leaves_the_old_file(save, tmp_path):
+    resource = pytest.importorskip("resource")
+    values = na.zeros(1000)
+    save(tmp_path / "a", na.ones(3))
+    (path,) = tmp_path.iterdir()
+    before, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            save(path, values)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert path.read_bytes() == before

@@ -191,7 +191,7 @@ def test_the_stream_does_not_depend_on_the_threads(threads):
 def test_a_draw_of_floats_is_one_launch_and_stays_on_the_device():
     rng, before = default_rng(0), na.kernel_stats()["launched"]
     with on_device():
-        drawn = rng.standard_normal((7, 11), na.float32), rng.normal(1, 2, 9), rng.random()
+        drawn = rng.standard_normal((7, 11), na.float32), rng.normal(1, 2, 9), rng.random(())
     assert na.kernel_stats()["launched"] - before == 3
     assert all(x.flags.c_contiguous and x.flags.writeable for x in drawn)
 
@@ -259,7 +259,11 @@ def test_shapes_dtypes_and_errors_are_numpys(call):
     if expected is None:
         assert run(na) is None
     else:
-        fetch(run(na), np.shape(expected), np.asarray(expected).dtype)
+        actual = run(na)
+        if type(expected) is float:
+            assert type(actual) is float
+        else:
+            fetch(actual, np.shape(expected), np.asarray(expected).dtype)
 
 
 def test_a_refused_call_does_not_advance_the_stream():
@@ -351,7 +355,7 @@ def test_the_older_functions_share_the_stream_of_a_seed():
     rng = default_rng(12)
     na.random.seed(12)
     assert_matches(na.random.rand(2, 3), na.asnumpy(rng.random((2, 3))))
-    assert_matches(na.random.randn(), na.asnumpy(rng.standard_normal()))
+    assert na.random.randn() == rng.standard_normal()
     state, expected = na.random.get_state(), na.asnumpy(rng.integers(3, 9, 20))
     assert_matches(na.random.randint(3, 9, 20), expected)
     na.random.set_state(state)

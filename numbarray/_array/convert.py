@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,7 +26,11 @@ def asarray(
 ) -> ndarray.NDArray:
     array = source if isinstance(source, ndarray.NDArray) else _device_array(source)
     is_private = False
-    if array is None and (nested := first_array(source)) and nested[0].device.type != "cpu":
+    if isinstance(source, deque):
+        source = list(source)
+    nested = first_array(source) if array is None else []
+    # NumPy would fetch arrays from a GPU, and cannot read a 0-d bfloat16 one.
+    if nested and (nested[0].device.type != "cpu" or dtypes.BFLOAT16 in (nested[0].dtype, dtype)):
         array, is_private = _assemble(source, dtype, nested[0].device), True
     elif array is None:
         array, is_private = _host_array(source, dtype)
@@ -67,6 +72,8 @@ def _host_array(source: Any, dtype: DType | None) -> tuple[ndarray.NDArray, bool
     )
     if not is_literal and hasattr(source, "__dlpack__") and not isinstance(source, np.ndarray):
         return sharing.from_dlpack(source, None, None), False
+    if hasattr(source, "mask") and isinstance(source, np.ma.MaskedArray):
+        raise TypeError("a masked array would lose its mask: pass its filled() or its data")
     host = np.asarray(source)
     # Integers beyond 64 bits are objects to NumPy until it is told a dtype.
     if not (dtype is not None and host.dtype == object and _holds_numbers(host)):

@@ -13,7 +13,7 @@ from .._dispatch.call import Call
 from .._dispatch.elementwise import Casting, Operand, operation_call
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.layout import MEMO_SIZE, dense
+from .._logic.layout import MEMO_SIZE, ScalarLayout, dense
 from .._logic.shapes import broadcast_shapes
 from .._runtime.kernel_cache import counters
 from . import convert, execute, ndarray, reduce, storage
@@ -45,7 +45,7 @@ def apply(
         (*items, _), device = convert.operands((*values, where), out)
         mask = convert.mask(where, device)
     if name == "pow":
-        name, items = _simplify_power(items[0], items[1], mask)
+        name, items = _simplify_power(items[0], items[1], mask, dtype)
     elif name in COMPARISONS and all(type(item) is int for item in items):
         items = [np.int8((items[0] > items[1]) - (items[0] < items[1])), 0]  # Of any size.
     elif name in COMPARISONS:
@@ -72,9 +72,9 @@ def _dtype_of(value: Any) -> Any:
 
 
 def _simplify_power(
-    base: Any, exponent: Any, mask: ndarray.NDArray | None
+    base: Any, exponent: Any, mask: ndarray.NDArray | None, requested: DType | None
 ) -> tuple[str, list[Any]]:
-    dtype = dtypes.promote(_dtype_of(base), _dtype_of(exponent))
+    dtype = requested or dtypes.promote(_dtype_of(base), _dtype_of(exponent))
     is_array = isinstance(exponent, ndarray.NDArray)
     if dtype.kind == "i":
         signed = is_array and exponent.size and exponent.dtype.kind == "i"
@@ -127,6 +127,12 @@ def defers_to(other: Any) -> bool:
     )
 
 
+def _repeats(count: Any, items: Any) -> bool:
+    """Whether `count * items` repeats a list, as it would for an integer of NumPy's."""
+    is_scalar = type(getattr(count, "_layout", None)) is ScalarLayout
+    return is_scalar and count.dtype.kind in "iu" and isinstance(items, (list, tuple))
+
+
 # The functions below repeat `execute.run` inline: for small arrays, calls are most of the cost.
 
 
@@ -157,6 +163,8 @@ def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray
 
     def plan_and_run(a: Any, b: Any) -> Any:
         if is_operator and (defers_to(a) or defers_to(b)):
+            return NotImplemented
+        if is_operator and name == "multiply" and (_repeats(a, b) or _repeats(b, a)):
             return NotImplemented
         result = apply(name, (a, b))
         _remember(calls, name, (a, b), (operand_of(a), operand_of(b)), None)
@@ -204,8 +212,8 @@ def in_place(name: str) -> Callable[[Any, Any], ndarray.NDArray]:
         key = layout, other._layout if is_array else type(other)
         call = calls.get(key)
         if call is None or (is_array and execute.overlaps(call, (self, other), self)):
-            if defers_to(other):
-                return NotImplemented
+            if type(layout) is ScalarLayout or defers_to(other):
+                return NotImplemented  # Python then uses the plain operator.
             apply(name, (self, other), self)
             _remember(calls, name, (self, other), key, layout)
             return self

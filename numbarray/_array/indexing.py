@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .._dispatch.elementwise import copy_call
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.indexing import select
-from .._logic.layout import dense
+from .._logic.layout import dense, of_result
 from .._runtime.device import Device
 from . import advanced, convert, elementwise, execute, gathering, ndarray, storage
 
@@ -24,8 +25,10 @@ def get_item(array: ndarray.NDArray, key: Any) -> ndarray.NDArray:
         return gathering.gather(advanced.selected(array, key))
     layout, offset, is_element = select(array._layout, key)
     view = storage.view(array, layout, offset)
+    if not is_element:
+        return view
     # NumPy gives a scalar here, which later writes cannot change.
-    return execute.copied(view) if is_element else view
+    return execute.run(copy_call(of_result((), layout.dtype, layout.device), layout), (view,))
 
 
 def set_item(array: ndarray.NDArray, key: Any, value: Any) -> None:

@@ -289,6 +289,9 @@ class NDArray:
         """The elements' bytes, without gaps."""
         return transfer.to_numpy(self.ravel("C" if order == "K" else order)).tobytes()
 
+    def __bytes__(self) -> bytes:
+        return self.tobytes()
+
     def _scalar(self) -> Any:
         if self._layout.shape:
             raise TypeError(f"only a 0-d array converts to a Python scalar, got shape {self.shape}")

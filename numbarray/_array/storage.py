@@ -55,7 +55,9 @@ def lend(array: ndarray.NDArray) -> Foreign:
 def prepare_write(array: Any) -> Layout:
     """Every write into an existing array passes here first. Return its layout."""
     if not isinstance(array, ndarray.NDArray):
-        raise TypeError(f"out must be a numbarray NDArray, got {type(array).__name__}")
+        raise TypeError(
+            f"the array to write, or out=, must be a numbarray NDArray, got {type(array).__name__}"
+        )
     if not array._writeable:
         raise ValueError(f"the destination of shape {array.shape} is read-only")
     return array._layout

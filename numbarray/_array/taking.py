@@ -133,6 +133,8 @@ def repeat(array: ndarray.NDArray, repeats: Any, axis: Any = None) -> ndarray.ND
             views.expand_dims(array, axis + 1), (*before, extent, each, *after)
         )
         return execute.copied(spread, order="C").reshape(*before, extent * each, *after)
+    if (total := float(counts.sum(dtype=dtypes.FLOAT64))) >= 2**62:
+        raise ValueError(f"array is too big: the repeats add up to {total:.3g}")
     ends = scan.accumulate("add", counts, 0, dtypes.INT64)
     sources = sorting.searchsorted(
         ends.to_device(array.device), _ramp(int(ends[-1]), array), "right"

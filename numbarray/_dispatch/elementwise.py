@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.expression import Expression, ExpressionBuilder, conversion
-from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, dense, memory_order
+from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, memory_order, of_result
 from .._logic.plans import ElementwisePlan, Loop, Role
 from .._logic.shapes import broadcast_shapes
 from .._runtime.device import Device
@@ -44,7 +44,7 @@ def operation_call(
     if out is None:
         shape = broadcast_shapes(*shapes)
         order = memory_order(shape, [broadcast_strides(x, shape) for x in arrays if x])
-        out = dense(shape, result, device, order)
+        out = of_result(shape, result, device, order)
     else:
         _check_cast(name, "output", result, out.dtype, casting)
         check_shape(out, broadcast_shapes(*shapes, out.shape))

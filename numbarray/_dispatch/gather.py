@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .._logic import dtypes
 from .._logic.expression import ExpressionBuilder
-from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, dense
+from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, dense, of_result
 from .._logic.plans import IndexPlan, Loop
 from .._logic.shapes import Shape, broadcast_shapes
 from .call import Call, do_nothing
@@ -28,7 +28,7 @@ class Slots(NamedTuple):
 @lru_cache(MEMO_SIZE)
 def gather_call(slots: Slots) -> Call:
     source, indices, extent, step = slots
-    out, device = dense(source.shape, source.dtype, source.device), source.device
+    out, device = of_result(source.shape, source.dtype, source.device), source.device
     if not out.size:
         return Call(out, do_nothing, [None, None])
     loop = Loop(out.shape, (out.strides, source.strides, indices.strides)).merged()

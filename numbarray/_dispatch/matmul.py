@@ -5,7 +5,7 @@ from functools import lru_cache
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.expression import ExpressionBuilder
-from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, dense
+from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, of_result
 from .._logic.plans import Loop, MatmulPlan
 from .._logic.shapes import broadcast_shapes
 from .._runtime.backend import Launch
@@ -46,7 +46,7 @@ def matmul_call(left: Layout, right: Layout, out: Layout | None) -> Call:
                 "with casting rule 'same_kind'"
             )
     if out is None or out.dtype != dtype:
-        out = dense(shape, dtype, left.device)
+        out = of_result(shape, dtype, left.device)
 
     launch: Launch
     if not out.size:

@@ -9,7 +9,7 @@ import numpy as np
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.expression import Expression, ExpressionBuilder, conversion
-from .._logic.layout import MEMO_SIZE, Layout, Strides, broadcast_strides, dense, memory_order
+from .._logic.layout import MEMO_SIZE, Layout, Strides, broadcast_strides, memory_order, of_result
 from .._logic.plans import Loop, ReductionPlan
 from .._runtime.backend import Launch
 from .._runtime.device import Device
@@ -55,7 +55,7 @@ def result_layout(source: Layout, axes: tuple[int, ...], keepdims: bool, dtype: 
     kept = [axis for axis in range(len(source.shape)) if keepdims or axis not in axes]
     shape = tuple(1 if axis in axes else source.shape[axis] for axis in kept)
     order = memory_order(shape, [tuple(source.strides[axis] for axis in kept)])
-    return dense(shape, dtype, source.device, order)
+    return of_result(shape, dtype, source.device, order)
 
 
 @lru_cache(MEMO_SIZE)

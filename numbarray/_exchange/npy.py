@@ -3,6 +3,7 @@
 import math
 import re
 import tokenize
+from types import SimpleNamespace
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,8 @@ class Header(NamedTuple):
 
 def write(file: IO[bytes], array: np.ndarray) -> None:
     if array.dtype != dtypes.BFLOAT16:
-        npy.write_array(file, array, allow_pickle=False)
+        # Given a real file, NumPy writes through C's buffer and loses an error in its last flush.
+        npy.write_array(SimpleNamespace(write=file.write), array, allow_pickle=False)
         return
     bits = array.view(np.uint16)
     header: dict[str, Any] = {**npy.header_data_from_array_1_0(bits), "descr": BFLOAT16_TAG}

@@ -45,6 +45,12 @@ class Layout:
         return strided(shape, strides, self.dtype, self.device)
 
 
+class ScalarLayout(Layout):
+    """That of a 0-d result where NumPy gives a scalar, which `+=` replaces rather than changes."""
+
+    __slots__ = ()
+
+
 def _is_gapless(fastest_first: list[tuple[int, int]], step: int) -> bool:
     for extent, stride in fastest_first:
         if stride != step:
@@ -68,6 +74,14 @@ def dense_strides(shape: Shape, itemsize: int, order: Sequence[int] | None = Non
 @lru_cache(MEMO_SIZE)
 def dense(shape: Shape, dtype: DType, device: Any, order: tuple[int, ...] | None = None) -> Layout:
     return strided(shape, dense_strides(shape, dtype.itemsize, order), dtype, device)
+
+
+@lru_cache(MEMO_SIZE)
+def of_result(
+    shape: Shape, dtype: DType, device: Any, order: tuple[int, ...] | None = None
+) -> Layout:
+    """As `dense`, for what an operation has computed."""
+    return dense(shape, dtype, device, order) if shape else ScalarLayout((), (), dtype, device)
 
 
 def memory_order(shape: Shape, operands: Sequence[Strides]) -> tuple[int, ...]:

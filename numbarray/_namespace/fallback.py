@@ -23,7 +23,7 @@ _WITHHELD = frozenset(
         *("asmatrix", "bmat", "busday_offset", "frompyfunc", "nested_iters"),
     ]
 )
-_UFUNC_METHODS = frozenset(["accumulate", "at", "outer", "reduce", "reduceat"])
+_UFUNC_METHODS = frozenset(["accumulate", "outer", "reduce", "reduceat"])
 
 
 def _hosted(function: Callable[..., Any], name: str) -> Callable[..., Any]:
@@ -49,6 +49,8 @@ class _Ufunc:
         if name.startswith("_"):
             raise AttributeError(name)
         found = getattr(getattr(np, self.__name__), name)
+        if name == "at":  # NumPy's own dispatch reaches our check that the array may be written.
+            return found
         return _hosted(found, f"numpy.{self.__name__}.{name}") if name in _UFUNC_METHODS else found
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -16,6 +16,11 @@ from ._stream import Stream
 STATE_VERSION = 1
 
 
+def _number(drawn: NDArray, size: object) -> Any:
+    """With no size NumPy gives a Python number, which does not widen the arrays that it meets."""
+    return drawn.item() if size is None and not drawn.ndim else drawn
+
+
 class _Source:
     """What the two have in common."""
 
@@ -55,9 +60,10 @@ class _Source:
         size: ShapeLike | None = None,
         *,
         device: DeviceLike | None = None,
-    ) -> NDArray:
+    ) -> Any:
         """Normal float64 numbers with the mean `loc` and the standard deviation `scale`."""
-        return distributions.normal(self._stream, loc, scale, size, device)
+        drawn = distributions.normal(self._stream, loc, scale, size, device)
+        return _number(drawn, size)
 
 
 class Generator(_Source):
@@ -76,9 +82,10 @@ class Generator(_Source):
         out: NDArray | None = None,
         *,
         device: DeviceLike | None = None,
-    ) -> NDArray:
+    ) -> Any:
         """Uniform numbers in [0, 1), as float32 or float64."""
-        return distributions.standard(self._stream, "uniform", size, dtype, out, device)
+        drawn = distributions.standard(self._stream, "uniform", size, dtype, out, device)
+        return _number(drawn, out if size is None else size)
 
     def standard_normal(
         self,
@@ -87,9 +94,10 @@ class Generator(_Source):
         out: NDArray | None = None,
         *,
         device: DeviceLike | None = None,
-    ) -> NDArray:
+    ) -> Any:
         """Normal numbers with mean 0 and variance 1, as float32 or float64."""
-        return distributions.standard(self._stream, "normal", size, dtype, out, device)
+        drawn = distributions.standard(self._stream, "normal", size, dtype, out, device)
+        return _number(drawn, out if size is None else size)
 
     def uniform(
         self,
@@ -98,9 +106,10 @@ class Generator(_Source):
         size: ShapeLike | None = None,
         *,
         device: DeviceLike | None = None,
-    ) -> NDArray:
+    ) -> Any:
         """Uniform float64 numbers from `low` to `high`."""
-        return distributions.uniform(self._stream, low, high, size, device)
+        drawn = distributions.uniform(self._stream, low, high, size, device)
+        return _number(drawn, size)
 
     def integers(
         self,
@@ -111,9 +120,10 @@ class Generator(_Source):
         endpoint: bool = False,
         *,
         device: DeviceLike | None = None,
-    ) -> NDArray:
+    ) -> Any:
         """Equally likely integers from `low` up to `high`, or from 0 up to `low`."""
-        return distributions.integers(self._stream, low, high, size, dtype, endpoint, device)
+        drawn = distributions.integers(self._stream, low, high, size, dtype, endpoint, device)
+        return drawn[()] if size is None and not drawn.ndim else drawn
 
     def permutation(
         self, x: Any, axis: SupportsIndex = 0, *, device: DeviceLike | None = None
@@ -174,25 +184,27 @@ class RandomState(_Source):
 
     def random_sample(
         self, size: ShapeLike | None = None, *, device: DeviceLike | None = None
-    ) -> NDArray:
+    ) -> Any:
         """Uniform float64 numbers in [0, 1)."""
-        return distributions.standard(self._stream, "uniform", size, np.float64, None, device)
+        drawn = distributions.standard(self._stream, "uniform", size, np.float64, None, device)
+        return _number(drawn, size)
 
     random = random_sample
 
-    def rand(self, *shape: SupportsIndex, device: DeviceLike | None = None) -> NDArray:
+    def rand(self, *shape: SupportsIndex, device: DeviceLike | None = None) -> Any:
         """As `random`, with an argument for each axis."""
-        return self.random(shape, device=device)
+        return self.random(shape or None, device=device)
 
     def standard_normal(
         self, size: ShapeLike | None = None, *, device: DeviceLike | None = None
-    ) -> NDArray:
+    ) -> Any:
         """Normal float64 numbers with mean 0 and variance 1."""
-        return distributions.standard(self._stream, "normal", size, np.float64, None, device)
+        drawn = distributions.standard(self._stream, "normal", size, np.float64, None, device)
+        return _number(drawn, size)
 
-    def randn(self, *shape: SupportsIndex, device: DeviceLike | None = None) -> NDArray:
+    def randn(self, *shape: SupportsIndex, device: DeviceLike | None = None) -> Any:
         """As `standard_normal`, with an argument for each axis."""
-        return self.standard_normal(shape, device=device)
+        return self.standard_normal(shape or None, device=device)
 
     def uniform(
         self,
@@ -201,9 +213,10 @@ class RandomState(_Source):
         size: ShapeLike | None = None,
         *,
         device: DeviceLike | None = None,
-    ) -> NDArray:
+    ) -> Any:
         """Uniform float64 numbers between `low` and `high`, which may be in either order."""
-        return distributions.uniform(self._stream, low, high, size, device, may_descend=True)
+        drawn = distributions.uniform(self._stream, low, high, size, device, may_descend=True)
+        return _number(drawn, size)
 
     def randint(
         self,
@@ -213,9 +226,10 @@ class RandomState(_Source):
         dtype: Any = np.int64,
         *,
         device: DeviceLike | None = None,
-    ) -> NDArray:
+    ) -> Any:
         """Equally likely integers from `low` up to `high`, or from 0 up to `low`."""
-        return distributions.integers(self._stream, low, high, size, dtype, False, device)
+        drawn = distributions.integers(self._stream, low, high, size, dtype, False, device)
+        return _number(drawn, size)
 
     def permutation(self, x: Any, *, device: DeviceLike | None = None) -> NDArray:
         """A copy of `x`, or `arange(x)`, in a random order along the first axis."""
