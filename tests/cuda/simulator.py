@@ -5,11 +5,15 @@ import ctypes
 import importlib
 import struct
 import sys
+import threading
+import time
 import types
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+from numba.cuda.simulator.kernel import BlockThread
 
 import numbarray as na
 from numbarray.cuda import _kernels
@@ -42,6 +46,13 @@ def read_parameter(kind, slots):
     if hasattr(kind, "types"):
         return tuple(read_parameter(item, slots) for item in kind.types)
     return np.frombuffer(ctypes.string_at(next(slots), 8), kind.name)[0]
+
+
+def _is_alive_after_a_pause(thread):
+    """The simulator polls its threads in a busy loop, which would keep the GIL from them."""
+    if thread.thread_id % 128 == 0:
+        time.sleep(1e-3)
+    return threading.Thread.is_alive(thread)
 
 
 class SimulatedDriver(Timeline):
@@ -85,13 +96,8 @@ class SimulatedDriver(Timeline):
         stand_ins.start_launch(sizes[3])
         # If the last parameter stands for tensor maps, they begin in its slot.
         tensor_stand_ins.start_launch(shared_bytes, ctypes.string_at(next(slots) - 8, 256))
-        # The simulator polls its threads in a busy loop, and each waits that long for the GIL.
-        interval = sys.getswitchinterval()
-        sys.setswitchinterval(2e-4)
-        try:
+        with mock.patch.object(BlockThread, "is_alive", _is_alive_after_a_pause):
             kernel[tuple(sizes[:3]), tuple(sizes[3:])](*arguments)
-        finally:
-            sys.setswitchinterval(interval)
         return 0
 
 

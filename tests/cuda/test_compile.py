@@ -7,10 +7,30 @@ import pytest
 
 import numbarray as na
 from numbarray._dispatch.scan import nonzero_launch
+from numbarray._runtime import kernel_cache
+from numbarray.cuda._gpu import _COMPILER_PACKAGES
 
 from .offline import CARDS, specs_of
 
 pytest.importorskip("numba_cuda")
+
+
+def compiled(spec, capability):
+    """The entry's name, the PTX and the cubin. They are cached until a source changes."""
+
+    def compile_both():
+        from numbarray.cuda._kernels import compiler, numba_cuda
+
+        entry, ptx = compiler.compile_to_ptx(spec, capability)
+        cubin = numba_cuda.to_cubin(ptx, compiler._target(spec, capability))
+        return b"\0".join([entry.encode(), ptx.encode(), cubin])
+
+    fingerprint = kernel_cache.fingerprint(
+        "cuda/_kernels", _COMPILER_PACKAGES, ("test", capability)
+    )
+    found = kernel_cache.load_or_compile(kernel_cache.kernel_key(fingerprint, spec), compile_both)
+    entry, ptx, cubin = found.split(b"\0", 2)
+    return entry.decode(), ptx.decode(), cubin
 
 
 def empty(*shape, dtype=na.float32):
@@ -69,15 +89,12 @@ PROGRAMS = {
 @pytest.mark.parametrize("capability", [(7, 5), (9, 0)], ids=["sm_75", "sm_90"])
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_kernel_compiles_and_stays_in_registers(name, capability):
-    from numbarray.cuda._kernels import compiler, numba_cuda
-
     program, family, instruction = PROGRAMS[name]
     spec = [spec for spec in specs_of(program) if type(spec).__name__ == family][-1]
-    entry, ptx = compiler.compile_to_ptx(spec, capability)
+    entry, ptx, cubin = compiled(spec, capability)
     assert f".target sm_{capability[0]}{capability[1]}" in ptx
     assert instruction in ptx
     assert not re.search(r"\b(ld|st)\.local", ptx)
-    cubin = numba_cuda.to_cubin(ptx, capability)
     assert cubin.startswith(b"\x7fELF")
     assert entry.encode() in cubin
 
@@ -94,15 +111,13 @@ def test_kernel_compiles_and_stays_in_registers(name, capability):
     ],
 )
 def test_tensor_core_kernel_compiles_and_fits_its_card(card, dtype, kernel, instruction):
-    from numbarray.cuda._kernels import compiler
-
     square = 4096, 4096
     spec = specs_of(lambda: empty(*square, dtype=dtype) @ empty(*square, dtype=dtype), card)[kernel]
     assert spec.shared_bytes <= CARDS[card].shared_bytes
-    _, ptx = compiler.compile_to_ptx(spec, CARDS[card].capability)
+    _, ptx, cubin = compiled(spec, CARDS[card].capability)
     assert instruction in ptx
     assert not re.search(r"\b(ld|st)\.local", ptx)
-    assert compiler.compile_kernel(spec, CARDS[card].capability)[1].startswith(b"\x7fELF")
+    assert cubin.startswith(b"\x7fELF")
 
 
 def test_compiling_leaves_numpy_as_it_was():
