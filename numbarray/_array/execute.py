@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from .._dispatch.call import Call
-from .._dispatch.elementwise import copy_call
+from .._dispatch.elementwise import copy_call, ramp_call
 from .._logic.dtypes import DType
 from .._logic.layout import MEMO_SIZE, Layout, dense, named_order
 from .._runtime.kernel_cache import counters
@@ -58,6 +58,13 @@ def _dense_like(layout: Layout, dtype: DType, order: str) -> Layout:
 
 def fill(out: ndarray.NDArray, value: Any) -> ndarray.NDArray:
     return run(copy_call(out._layout, None), (value,), out)
+
+
+def ramp(out: ndarray.NDArray) -> ndarray.NDArray:
+    """Fill a dense vector with 0, 1, 2 and so on."""
+    ramp_call(out._layout).launch(out._address, 0)
+    counters.launched += 1
+    return out
 
 
 def copy_into(out: ndarray.NDArray, source: ndarray.NDArray) -> ndarray.NDArray:

@@ -5,13 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from .._dispatch.reduce import FOLDING_OPERATIONS, result_dtype, result_layout
+from .._dispatch.reduce import FOLDING_OPERATIONS, NEUTRAL, result_dtype, result_layout
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.layout import dense
 from . import convert, elementwise, execute, ndarray, reduce, results, storage, views
-
-_NEUTRAL = {"sum": 0, "prod": 1, "any": 0, "all": 1}
 
 
 def spread_mask(where: Any, array: ndarray.NDArray) -> ndarray.NDArray:
@@ -43,8 +41,8 @@ def fold(
         mean = _mean(array, spread_mask(where, array), axes, element, keepdims)
         return results.deliver(mean.astype(element, copy=False), out, "unsafe")
     start = None if initial is None else as_start(initial, element, array)
-    if where is not True and name in _NEUTRAL:
-        array = _kept(spread_mask(where, array), array, _NEUTRAL[name])
+    if where is not True and name in NEUTRAL:
+        array = _kept(spread_mask(where, array), array, NEUTRAL[name])
     elif where is not True:
         if start is None:
             raise ValueError(f"{name} has no identity, so where= needs initial= too")

@@ -6,7 +6,6 @@ from typing import Any
 
 from .._dispatch.sort import search_call, sort_call
 from .._logic import dtypes
-from .._logic.shapes import as_axis
 from . import execute, gathering, indexing, ndarray, taking, views
 from .gathering import Pick
 
@@ -57,12 +56,11 @@ def sort(
 ) -> ndarray.NDArray:
     if axis is None or (locates and not array.ndim):
         array, axis = array.reshape(-1), -1 if axis is None else axis
-    axes, axis = list(range(array.ndim)), as_axis(axis, array.ndim)
-    axes[axis], axes[-1] = axes[-1], axes[axis]
-    result = _sort_rows(views.permute(_reversed(array) if descending else array, axes), locates)
-    return views.permute(
-        _reversed(result) if descending and not locates else result, axes
-    ).compact()
+    rows = views.swap_axes(_reversed(array) if descending else array, axis, -1)
+    result = _sort_rows(rows, locates)
+    if descending and not locates:
+        result = _reversed(result)
+    return views.swap_axes(result, axis, -1).compact()
 
 
 def argsort(array: ndarray.NDArray, axis: Any = -1, descending: bool = False) -> ndarray.NDArray:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from .._dispatch.call import check_shape
-from .._dispatch.elementwise import ramp_call
 from .._logic import dtypes
 from .._logic.layout import dense
 from .._logic.shapes import as_axis
@@ -16,6 +14,7 @@ from . import (
     gathering,
     indexing,
     ndarray,
+    results,
     scan,
     selection,
     sorting,
@@ -46,10 +45,7 @@ def _pick(indices: ndarray.NDArray, axis: int, extent: int, mode: str) -> Pick:
 
 
 def _ramp(count: int, like: ndarray.NDArray) -> ndarray.NDArray:
-    call = ramp_call(dense((count,), dtypes.INT64, like.device))
-    result = storage.empty(call.layout)
-    call.launch(result._address, 0)
-    return result
+    return execute.ramp(storage.empty(dense((count,), dtypes.INT64, like.device)))
 
 
 def take(
@@ -63,13 +59,7 @@ def take(
         array, axis = array.reshape(-1), 0 if axis is None else axis
     axis = as_axis(axis, array.ndim)
     pick = _pick(_integers(indices, array), axis, array.shape[axis], mode)
-    result = gathering.gather(gathering.across(array, [pick], axis))
-    if out is None:
-        return result
-    check_shape(storage.prepare_write(out), result.shape)
-    if out.device is not array.device:
-        raise storage.device_mismatch(array.device, out.device)
-    return execute.copy_into(out, result)
+    return results.deliver(gathering.gather(gathering.across(array, [pick], axis)), out, "unsafe")
 
 
 def put(array: ndarray.NDArray, indices: Any, values: Any, mode: str = "raise") -> None:

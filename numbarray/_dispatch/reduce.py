@@ -25,7 +25,7 @@ FOLDING_OPERATIONS = {
     "all": "logical_and",
     "any": "logical_or",
 }
-_OF_NOTHING = {"sum": 0, "prod": 1, "any": False, "all": True}
+NEUTRAL = {"sum": 0, "prod": 1, "any": 0, "all": 1}
 
 
 def result_dtype(name: str, source: DType, requested: DType | None, out: Layout | None) -> DType:
@@ -76,7 +76,7 @@ def reduction_call(
             raise TypeError(f"{name} gives integers, which cannot go into an out of {out.dtype}")
         layout = out
     count = math.prod(source.shape[axis] for axis in axes)
-    if count == 0 and name not in (*_OF_NOTHING, "mean"):
+    if count == 0 and name not in (*NEUTRAL, "mean"):
         raise ValueError(
             f"cannot take the {name} of no elements: shape {source.shape}, axes {axes}"
         )
@@ -87,7 +87,7 @@ def reduction_call(
     value = _divide(builder, summed) if name == "mean" else 0
     epilogue = builder.finish(builder.cast(value, result, layout.dtype))
     if count == 0:
-        launch = fill_launch(layout, _OF_NOTHING.get(name, math.nan))
+        launch = fill_launch(layout, NEUTRAL.get(name, math.nan))
     else:
         reducer = "sum" if name == "mean" else name
         expression = conversion(source.dtype, operand, summed)

@@ -6,24 +6,14 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from .._array import NDArray, convert, elementwise, views
-from .._dispatch.elementwise import ramp_call
+from .._array import NDArray, convert, elementwise, execute, views
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._runtime.device import DeviceLike, as_device
-from .._runtime.kernel_cache import counters
 from .creation import asarray, empty
 from .data_types import result_type
 
 __all__ = ["arange", "geomspace", "linspace", "logspace"]
-
-
-def _ramp(count: int, dtype: DType, device: DeviceLike | None) -> NDArray:
-    """0, 1, 2 and so on."""
-    result = empty(count, dtype, device=device)
-    ramp_call(result._layout).launch(result._address, 0)
-    counters.launched += 1
-    return result
 
 
 def _number(value: Any) -> Any:
@@ -68,7 +58,7 @@ def arange(
         return asarray(first_two, device=device)
     computed = dtypes.widened(element)
     first, delta = first_two.astype(computed)[0], np.diff(first_two.astype(computed))[0]
-    result = _ramp(count, computed, device)
+    result = execute.ramp(empty(count, computed, device=device))
     if delta != 1:
         result *= delta
     if first != 0:
@@ -110,7 +100,7 @@ def linspace(
     with np.errstate(all="ignore"):
         distance = last - first
         step = distance / intervals if intervals > 0 else distance
-    result = _ramp(count, computed, device)
+    result = execute.ramp(empty(count, computed, device=device))
     # A step may underflow, though its multiples do not.
     if isinstance(step, NDArray):
         ramp = result.reshape(count, *[1] * step.ndim)

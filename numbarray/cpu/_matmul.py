@@ -2,11 +2,11 @@
 
 import ctypes
 from functools import cache
-from itertools import accumulate
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.expression import ExpressionBuilder, conversion
+from .._logic.layout import dense_strides
 from .._logic.plans import Loop, MatmulPlan, ReductionPlan
 from .._runtime.backend import Launch
 from .._runtime.device import Device
@@ -49,8 +49,8 @@ def _in_parts(device: Device, plan: MatmulPlan, depth: int) -> Launch:
     """Multiply each part of the depth into a result of its own, and then add those in order."""
     result, summed = plan.dtypes[0], dtypes.widened(plan.dtypes[0])
     shape, parts = (*plan.batch.shape, plan.rows, plan.columns), count_of(plan.depth, depth)
-    *dense, part_bytes = accumulate(reversed(shape), int.__mul__, initial=summed.itemsize)
-    strides = tuple(reversed(dense))
+    strides = dense_strides(shape, summed.itemsize)
+    part_bytes = shape[0] * strides[0]
     partial = plan._replace(
         strides=(strides[-2:], *plan.strides[1:]),
         batch=Loop(plan.batch.shape, (strides[:-2], *plan.batch.strides[1:])),
