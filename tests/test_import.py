@@ -49,7 +49,7 @@ def test_imports_point_downwards(part):
 def test_every_part_has_a_level():
     assert {
         file.relative_to(PACKAGE).parts[0].removesuffix(".py") for file in PACKAGE.rglob("*.py")
-    } <= set(LEVEL)
+    } == set(LEVEL)
 
 
 def test_importing_compiles_nothing_and_starts_nothing(tmp_path):

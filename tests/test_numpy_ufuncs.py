@@ -1,15 +1,11 @@
 """NumPy's ufuncs on our arrays."""
 
-import contextlib
-
 import numpy as np
 import pytest
 
 import numbarray as na
 
-
-def falls_back(device):
-    return contextlib.nullcontext() if device == "cpu" else pytest.warns(na.HostFallbackWarning)
+from .hosting import through_host
 
 
 @pytest.mark.filterwarnings("error")
@@ -35,12 +31,12 @@ def test_a_numpy_array_is_updated_in_place():
 @pytest.mark.simulate
 def test_other_ufuncs_go_through_numpy(device):
     x = na.asarray([8.0, 27.0])
-    with falls_back(device):
+    with through_host(device):
         roots, (parts, wholes), totals = np.cbrt(x), np.modf(x), np.add.reduceat(x, [0])
     assert {y.device for y in (roots, parts, wholes, totals)} == {x.device}
     assert roots.tolist() == pytest.approx([2, 3])
     assert (wholes.tolist(), totals.tolist()) == ([8, 27], [35])
-    with falls_back(device):
+    with through_host(device):
         assert np.add(x, 1, out=x, where=[True, False], order="C") is x
         assert np.modf(x, out=(None, wholes))[1] is wholes
         na.fmax.at(x, [1, 1], [29, 28])

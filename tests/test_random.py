@@ -380,12 +380,11 @@ def test_other_distributions_come_from_numpy_and_repeat(device):
 @pytest.mark.parametrize("call", ["standard_normal(9999, 'f4')", "integers(2**40, size=9999)"])
 def test_gpu_kernels_store_vectors_and_stay_in_registers(call):
     pytest.importorskip("numba_cuda")
-    from numbarray.cuda._kernels import compiler, numba_cuda
-
     from .cuda.offline import specs_of
+    from .cuda.test_compile import compiled
 
     spec = specs_of(lambda: eval(f"default_rng(0).{call}"))[-1]
-    _, ptx = compiler.compile_to_ptx(spec, (7, 5))
+    _, ptx, cubin = compiled(spec, (7, 5))
     assert "st.global.v" in ptx
     assert not re.search(r"\b(ld|st)\.local", ptx)
-    assert numba_cuda.to_cubin(ptx, (7, 5)).startswith(b"\x7fELF")
+    assert cubin.startswith(b"\x7fELF")
