@@ -72,6 +72,7 @@ from ._namespace.elementwise import *
 from ._namespace.extents import *
 from ._namespace.fallback import module_attribute as __getattr__
 from ._namespace.files import *
+from ._namespace.fusion import *
 from ._namespace.grids import *
 from ._namespace.histograms import *
 from ._namespace.indexing import *

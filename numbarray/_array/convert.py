@@ -43,13 +43,14 @@ def asarray(
             f"copy=False, but this {type(source).__name__} cannot become an array of dtype "
             f"{dtype or array.dtype} on {device or array.device} without a copy"
         )
+    copied = execute.copied if array is source else execute.snapshot
     if converts:
-        array = execute.copied(array, dtype)
+        array = copied(array, dtype)
     if moves and device:
         return transfer.to_device(array, device)
     if is_private and not isinstance(array._buffer, PooledBuffer):
         return transfer.to_device(array, array.device)  # So that it counts against the limit.
-    return execute.copied(array) if copy and not (is_private or converts) else array
+    return copied(array) if copy and not (is_private or converts) else array
 
 
 def _device_array(source: Any) -> ndarray.NDArray | None:
@@ -98,7 +99,8 @@ def first_array(source: Any) -> list[ndarray.NDArray]:
     """One of our arrays, in a list, if nested lists or their first rows hold any."""
     while isinstance(source, (list, tuple)) and source:
         kinds = list(map(type, source))
-        source = source[kinds.index(ndarray.NDArray) if ndarray.NDArray in kinds else 0]
+        ours = [kind for kind in (ndarray.NDArray, ndarray.PendingArray) if kind in kinds]
+        source = source[kinds.index(ours[0]) if ours else 0]
     return [source] if isinstance(source, ndarray.NDArray) else []
 
 

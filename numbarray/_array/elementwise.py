@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,12 @@ from .._logic.dtypes import DType
 from .._logic.layout import MEMO_SIZE, ScalarLayout, dense
 from .._logic.shapes import broadcast_shapes
 from .._runtime.kernel_cache import counters
-from . import convert, execute, ndarray, reduce, storage
+from . import convert, execute, ndarray, recording, reduce, storage
+from .tape import tapes
 
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
-# NumPy's own short cuts for float powers, which differ from pow at -0.0 and -inf.
-POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal", 1: "positive"}
+# Short cuts for float powers. The first four are NumPy's, and differ from pow at -0.0 and -inf.
+POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal", 1: "positive", 3: "cube"}
 
 _new = object.__new__
 
@@ -141,11 +143,14 @@ def unary(name: str) -> Callable[[Any], ndarray.NDArray]:
 
     def operate(x: Any) -> ndarray.NDArray:
         array_type = ndarray.NDArray
-        call = calls.get(x._layout) if type(x) is array_type else None
+        call = calls.get(x._layout) if isinstance(x, array_type) else None
         if call is None:
             result = apply(name, (x,))
             _remember(calls, name, (x,), operand_of(x), None)
             return result
+        if tapes and (tape := tapes.get(get_ident())):
+            pending = tape.add((call, tape.number_of(x)), call.layout)
+            return execute.run(call, (x,)) if pending is None else pending
         result = _new(array_type)
         result._buffer = buffer = call.take()
         result._address = address = buffer.address
@@ -172,6 +177,21 @@ def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray
 
     def operate(a: Any, b: Any) -> ndarray.NDArray:
         array_type = ndarray.NDArray
+        if tapes and (tape := tapes.get(get_ident())):
+            try:
+                if not isinstance(a, array_type):
+                    call = calls[type(a), b._layout]
+                    entry = call, tape.add_scalar(call.packers[0](a)), tape.number_of(b)
+                elif isinstance(b, array_type):
+                    call = calls[a._layout, b._layout]
+                    entry = call, tape.number_of(a), tape.number_of(b)
+                else:
+                    call = calls[a._layout, type(b)]
+                    entry = call, tape.number_of(a), tape.add_scalar(call.packers[1](b))
+                pending = tape.add(entry, call.layout)
+            except (KeyError, AttributeError, OverflowError):
+                pending = None
+            return plan_and_run(a, b) if pending is None else pending
         try:
             if type(a) is not array_type:
                 call = calls[type(a), b._layout]
@@ -198,6 +218,18 @@ def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray
     return operate
 
 
+def with_simple_powers(general: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    simple = {exponent: unary(name) for exponent, name in POWERS.items()}
+
+    def operate(self: ndarray.NDArray, exponent: Any) -> Any:
+        is_simple = type(exponent) in (int, float) and exponent in simple
+        if is_simple and self._layout.dtype.kind == "f":
+            return simple[exponent](self)
+        return general(self, exponent)
+
+    return operate
+
+
 def reflected(
     forward: Callable[[Any, Any], ndarray.NDArray],
 ) -> Callable[[Any, Any], ndarray.NDArray]:
@@ -208,9 +240,11 @@ def in_place(name: str) -> Callable[[Any, Any], ndarray.NDArray]:
     calls: dict[Any, Call] = {}
 
     def operate(self: ndarray.NDArray, other: Any) -> Any:
-        layout, is_array = storage.prepare_write(self), type(other) is ndarray.NDArray
+        layout, is_array = storage.prepare_write(self), isinstance(other, ndarray.NDArray)
         key = layout, other._layout if is_array else type(other)
         call = calls.get(key)
+        if call and tapes and recording.capture_write(call, (self, other), self):
+            return self
         if call is None or (is_array and execute.overlaps(call, (self, other), self)):
             if type(layout) is ScalarLayout or defers_to(other):
                 return NotImplemented  # Python then uses the plain operator.
@@ -220,7 +254,7 @@ def in_place(name: str) -> Callable[[Any, Any], ndarray.NDArray]:
         call.launch(
             self._address, self._address, other._address if is_array else call.packers[1](other)
         )
-        counters.launched += 1
+        execute.count_launch()
         return self
 
     return operate

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from .._dispatch.reduce import FOLDING_OPERATIONS, NEUTRAL, result_dtype, result_layout
+from .._dispatch.reduce import NEUTRAL, result_dtype, result_layout
 from .._logic import dtypes
 from .._logic.dtypes import DType
+from .._logic.expression import FOLDS
 from .._logic.layout import dense
 from . import convert, elementwise, execute, ndarray, reduce, results, storage, views
 
@@ -52,7 +53,7 @@ def fold(
         return reduce.reduce(name, array, axes, dtype, out, keepdims)
     if math.prod(array.shape[axis] for axis in axes):
         result = reduce.reduce(name, array, axes, element, None, keepdims)
-        elementwise.apply(FOLDING_OPERATIONS[name], (start, result), result)
+        elementwise.apply(FOLDS[name], (start, result), result)
     else:
         result = storage.empty(result_layout(array._layout, axes, keepdims, element))
         execute.copy_into(result, start)

@@ -24,12 +24,14 @@ from . import (
     contraction,
     elementwise,
     execute,
+    explanation,
     indexing,
     matmul,
     numpy_functions,
     numpy_ufuncs,
     pickling,
     printing,
+    recording,
     reduce,
     rounding,
     scan,
@@ -55,13 +57,14 @@ def _operators(name: str) -> tuple[Any, Any, Any]:
 class NDArray:
     """An n-dimensional array on the CPU or a GPU. Make one with `asarray`, `zeros` and the like."""
 
-    # `_buffer` and `_address` are the only way to the memory, and `storage.prepare_write` is the
-    # only way to write it. A subclass that overrides the two can therefore hold a pending value.
-    __slots__ = ("_buffer", "_address", "_layout", "_writeable", "__weakref__")
+    # `_buffer` and `_address` are the only way to the memory; see `PendingArray`.
+    __slots__ = ("_buffer", "_address", "_layout", "_writeable", "_tape", "_number", "__weakref__")
     _buffer: Buffer
     _address: int
     _layout: Layout
     _writeable: bool
+    _tape: Any  # These two are set only on an array that is or was pending.
+    _number: int
 
     __module__ = "numbarray"
     __hash__ = None  # type: ignore[assignment]
@@ -114,6 +117,7 @@ class NDArray:
     @property
     def handle(self) -> Any:
         """The whole buffer as flat bytes: a Numba `DeviceNDArray` on CUDA, else NumPy's array."""
+        storage.expose(self)
         return self._buffer.handle(self._layout.device)
 
     # Views
@@ -383,6 +387,7 @@ class NDArray:
     __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
     __mod__, __rmod__, __imod__ = _operators("remainder")
     __pow__, __rpow__, __ipow__ = _operators("pow")
+    __pow__ = elementwise.with_simple_powers(__pow__)
     __and__, __rand__, __iand__ = _operators("bitwise_and")
     __or__, __ror__, __ior__ = _operators("bitwise_or")
     __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
@@ -668,3 +673,17 @@ class NDArray:
     ) -> NDArray:
         """The standard deviation over `axis`: the square root of `var`."""
         return reduce.spread("std", self, axis, dtype, out, ddof, keepdims, where, mean, correction)
+
+
+class PendingArray(NDArray):
+    """The result of a recorded call. Once it is computed, its class becomes `NDArray`."""
+
+    __slots__ = ()
+
+    def _computed(self) -> NDArray:
+        if tape := self._tape:
+            recording.flush(tape, explanation.NEEDED)
+        return self
+
+    _buffer = property(lambda self: PendingArray._computed(self)._buffer)  # type: ignore[assignment]
+    _address = property(lambda self: PendingArray._computed(self)._address)  # type: ignore[assignment]

@@ -10,7 +10,7 @@ from .._dispatch.reduce import LOCATING, reduction_call, result_dtype, result_la
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.shapes import AxesLike, as_axes, as_axis
-from . import execute, masked, ndarray, results, storage, views
+from . import execute, masked, ndarray, recording, results, storage, views
 
 SCRATCH_BYTES = 1 << 18  # The means of var and std may take this, or 1/256 of the input.
 
@@ -75,20 +75,28 @@ def spread(
     layout = result_layout(array._layout, axes, bool(keepdims), result_type)
     if out is not None:
         check_shape(out._layout, layout.shape)
-    is_direct = out is not None and not views.may_overlap(out, array)
-    result = out if out is not None and is_direct else storage.empty(layout)
-
     mean_type = dtypes.widened(result_type)
     if array.dtype.kind == "c":
         mean_type = dtypes.promote(mean_type, complex)
+
+    def compute(source: ndarray.NDArray, target: ndarray.NDArray | None) -> ndarray.NDArray:
+        means = reduce("mean", source, axes, mean_type, keepdims=True)
+        stored = layout if target is None else target._layout
+        call = spread_call(name, source._layout, means._layout, axes, offset, result_type, stored)
+        return execute.run(call, (source, means), target)
+
     budget = max(SCRATCH_BYTES, array.nbytes // 256)
+    if out is None and (layout.size * mean_type.itemsize <= budget or recording.is_on()):
+        return compute(array, None)
+    is_direct = out is not None and not views.may_overlap(out, array)
+    result = out if out is not None and is_direct else storage.empty(layout)
     pending = [(array, result if keepdims else views.expand_dims(result, axes))]
     while pending:
         source, target = pending.pop()
         if target.size * mean_type.itemsize > budget:
             pending += _halves(source, target)
         else:
-            _spread_into(name, source, target, axes, offset, mean_type, result_type)
+            compute(source, target)
     return result if out is None else execute.copy_into(out, result)
 
 
@@ -101,18 +109,3 @@ def _halves(
     middle = target.shape[axis] // 2
     keys = [(slice(None),) * axis + (half,) for half in (slice(middle), slice(middle, None))]
     return [(source[key], target[key]) for key in keys]
-
-
-def _spread_into(
-    name: str,
-    source: ndarray.NDArray,
-    target: ndarray.NDArray,
-    axes: tuple[int, ...],
-    correction: float,
-    mean_type: DType,
-    result_type: DType,
-) -> None:
-    mean = reduce("mean", source, axes, mean_type, keepdims=True)
-    layouts = source._layout, mean._layout
-    call = spread_call(name, *layouts, axes, correction, result_type, target._layout)
-    execute.run(call, (source, mean), target)

@@ -6,7 +6,6 @@ from .._dispatch.reduce import reduction_call
 from .._dispatch.scan import nonzero_launch
 from .._logic import dtypes
 from .._logic.layout import dense
-from .._runtime.kernel_cache import counters
 from . import execute, ndarray, storage
 
 # Counting in fewer bits is faster.
@@ -23,7 +22,7 @@ def flatnonzero(array: ndarray.NDArray) -> ndarray.NDArray:
     positions = storage.empty(dense((count,), dtypes.INT64, device))
     if count:
         nonzero_launch(device, mask.size)(positions._address, mask._address, count)
-        counters.launched += 1
+        execute.count_launch()
     return positions
 
 

@@ -33,10 +33,11 @@ def to_dlpack(
         array = transfer.to_device(array, device)
     elif obstacle or copy:
         array = execute.copied(array, order="C")
+    lent = storage.lend(array)  # First, since it may launch what was pending.
     if consumer_stream is not None:
         backend: Any = device._backend
         backend.hand_to_stream(device, array._buffer, consumer_stream)
-    return dlpack.make_capsule(storage.lend(array), versioned, bool(obstacle or copy))
+    return dlpack.make_capsule(lent, versioned, bool(obstacle or copy))
 
 
 def is_on_host(producer: Any) -> bool:
@@ -62,4 +63,4 @@ def from_dlpack(producer: Any, device: Device | None, copy: bool | None) -> ndar
     array = storage.borrow(foreign)
     if moves and device:
         return transfer.to_device(array, device)
-    return execute.copied(array) if copy else array
+    return execute.snapshot(array) if copy else array

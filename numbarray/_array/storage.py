@@ -9,7 +9,8 @@ from .._exchange.foreign import Foreign
 from .._logic.layout import MEMO_SIZE, Layout
 from .._runtime.device import Device
 from .._runtime.pool import Allocator, BorrowedBuffer, Buffer
-from . import ndarray
+from . import explanation, ndarray, recording
+from .tape import tapes
 
 
 def over(buffer: Buffer, address: int, layout: Layout, writeable: bool) -> ndarray.NDArray:
@@ -32,6 +33,8 @@ def empty(layout: Layout) -> ndarray.NDArray:
 
 
 def view(array: ndarray.NDArray, layout: Layout, offset: int = 0) -> ndarray.NDArray:
+    if tapes and (pending := recording.view(array, layout, offset)) is not None:
+        return pending
     return over(array._buffer, array._address + offset, layout, array._writeable)
 
 
@@ -48,7 +51,14 @@ def borrow(foreign: Foreign) -> ndarray.NDArray:
     return over(buffer, address, layout, writeable)
 
 
+def expose(array: ndarray.NDArray) -> None:
+    """Call this before anything but `execute` may write an array's memory."""
+    if tapes:
+        recording.settle(array, explanation.EXPORT)
+
+
 def lend(array: ndarray.NDArray) -> Foreign:
+    expose(array)
     return Foreign(array._address, array._layout, array._writeable, array._buffer)
 
 

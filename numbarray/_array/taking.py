@@ -45,7 +45,7 @@ def _pick(indices: ndarray.NDArray, axis: int, extent: int, mode: str) -> Pick:
 
 
 def _ramp(count: int, like: ndarray.NDArray) -> ndarray.NDArray:
-    return execute.ramp(storage.empty(dense((count,), dtypes.INT64, like.device)))
+    return execute.ramp(count, dtypes.INT64, like.device)
 
 
 def take(

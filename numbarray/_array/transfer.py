@@ -13,6 +13,7 @@ from . import execute, ndarray, storage
 
 def host_view(array: ndarray.NDArray) -> np.ndarray:
     """NumPy's view of a CPU array."""
+    storage.expose(array)
     layout = array._layout
     return numpy_view(
         array._address, layout.shape, layout.strides, layout.dtype, array._buffer, array._writeable
@@ -45,6 +46,7 @@ def copy_bytes(target: ndarray.NDArray, source: ndarray.NDArray) -> None:
     """Copy between arrays on any devices that have the same gapless layout."""
     if not source.size:
         return
+    storage.expose(target)
     if target.device.type == "cpu":
         source.device._backend.download(source.device, _bytes_of(target), source._address)
     else:

@@ -9,9 +9,9 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from .._dispatch.elementwise import Casting, loop_dtypes
-from .._dispatch.reduce import FOLDING_OPERATIONS
 from .._logic import dtypes
 from .._logic.dtypes import DType
+from .._logic.expression import FOLDS
 from .._logic.layout import dense
 from .._logic.shapes import AxesLike, as_axis
 from . import (
@@ -29,7 +29,7 @@ from . import (
 )
 from . import reduce as reductions
 
-_REDUCTIONS = {operation: name for name, operation in FOLDING_OPERATIONS.items()}
+_REDUCTIONS = {operation: name for name, operation in FOLDS.items()}
 # The other operations that may be applied in any order, with their identities.
 _REORDERABLE = {
     "bitwise_and": -1,

@@ -16,6 +16,7 @@ import numpy as np
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
+from .._logic.expression import FOLDS
 from .._scalar import complex_arithmetic, floats
 from .._scalar.primitives import Scalar, like, make_complex
 from .._scalar.table import OPERATIONS
@@ -23,15 +24,6 @@ from .source import Source, binary_function, tuple_of
 from .target import Function, Target
 
 State = tuple[Scalar, Scalar]
-
-_OPERATIONS = {
-    "sum": "add",
-    "prod": "multiply",
-    "max": "maximum",
-    "min": "minimum",
-    "any": "logical_or",
-    "all": "logical_and",
-}
 
 
 class Reducer(NamedTuple):
@@ -48,7 +40,7 @@ def reducer(target: Target, name: str, dtype: DType, wide: bool) -> Reducer:
     """Positions have 64 bits if `wide`, and else 32, which halves the work of tracking them."""
     if name in ("argmax", "argmin"):
         return _locating_reducer(target, name, dtype, dtypes.INT64 if wide else dtypes.INT32)
-    fold, zero = binary_function(target, _OPERATIONS[name], dtype), dtype.type(0)
+    fold, zero = binary_function(target, FOLDS[name], dtype), dtype.type(0)
 
     @target.jit
     def combine(a: State, b: State) -> State:

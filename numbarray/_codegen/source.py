@@ -33,6 +33,14 @@ class Source:
         self._lines.append(f"    v{number} = f{number}({', '.join(arguments)})")
         return f"v{number}"
 
+    def constant(self, value: Any) -> str:
+        name = f"c{len(self._globals)}"
+        self._globals[name] = value
+        return name
+
+    def assign(self, name: str, text: str) -> None:
+        self._lines.append(f"    {name} = {text}")
+
     def unpack(self, value: str, rows: int, columns: int) -> list[list[str]]:
         """Name each item of a tuple of tuples."""
         number = len(self._lines)
@@ -71,6 +79,14 @@ class Source:
             else:
                 values.append(self.operate(operation, arguments, given, dtype))
         return [values[number] for number in expression.outputs]
+
+    def derive(
+        self, expression: Expression, known: dict[int, str], wanted: Sequence[int]
+    ) -> list[str]:
+        """Compute some of an expression's values from those `known`, to which they are added."""
+        names = self.evaluate(expression.part(list(known), wanted), known.values())
+        known.update(zip(wanted, names, strict=True))
+        return names
 
     def finish(self, result: str = "None") -> Function:
         text = "\n".join([*self._lines, f"    return {result}"])

@@ -1,18 +1,19 @@
 """Planning elementwise operations, copies and fills."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal, TypeAlias
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.expression import Expression, ExpressionBuilder, conversion
-from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, memory_order, of_result
-from .._logic.plans import ElementwisePlan, Loop, Role
+from .._logic.expression import CAST, Expression, ExpressionBuilder, conversion
+from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, memory_order, of_result, strided
+from .._logic.plans import ElementwisePlan, Loop
 from .._logic.shapes import broadcast_shapes
+from .._runtime.backend import Launch
 from .._runtime.device import Device
 from .._scalar.table import OPERATIONS
-from .call import Call, check_shape, do_nothing, hazard
+from .call import Call, Formula, check_shape, do_nothing, hazard, roles_of
 from .scalars import packer, promotable
 
 # An array's layout, or a scalar's type.
@@ -51,7 +52,7 @@ def operation_call(
     value = builder.cast(value, out.dtype)
     if masking:
         value = builder.apply("where", (len(operands), value, len(operands) + 1), out.dtype)
-    return expression_call(builder.finish(value), out, arrays)
+    return expression_call(name, builder.finish(value), out, arrays)
 
 
 def loop_dtypes(
@@ -92,31 +93,32 @@ def _check_cast(name: str, side: str, source: DType, target: DType, casting: Cas
 @lru_cache(MEMO_SIZE)
 def copy_call(out: Layout, source: Layout | None) -> Call:
     """Copy `source`, broadcast and cast, to `out`. None stands for a scalar."""
-    if source and source.dtype != out.dtype:
-        return expression_call(conversion(source.dtype, out.dtype), out, [source])
-    call = expression_call(conversion(dtypes.raw(out.dtype)), out, [source])
-    call.packers = (None if source else packer(out.dtype),)
-    return call
+    dtype = source.dtype if source else out.dtype
+    name = "copy" if dtype == out.dtype else CAST
+    return expression_call(name, conversion(dtype, out.dtype), out, [source])
 
 
 @lru_cache(MEMO_SIZE)
 def ramp_call(out: Layout) -> Call:
     """Fill a vector with consecutive integers, cast to its dtype. The operand is the first."""
-    loop = Loop(out.shape, (out.strides, (1,)))
-    plan = ElementwisePlan(conversion(dtypes.INT64, out.dtype), ("array", "position"), loop)
-    return Call(out, out.device._backend.elementwise(out.device, plan) if out.size else do_nothing)
+    call, expression = Call(out, do_nothing, [int]), conversion(dtypes.INT64, out.dtype)
+    if out.size:
+        counting = strided(out.shape, (1,), dtypes.INT64, out.device)
+        loop = Loop(out.shape, (out.strides, counting.strides))
+        plan = ElementwisePlan(expression, ("array", "position"), loop)
+        formula = Formula("arange", expression, (counting,), plan.roles[1:])
+        call.make_fusable(formula, partial(out.device._backend.elementwise, out.device, plan))
+    return call
 
 
-def expression_call(expression: Expression, out: Layout, inputs: Sequence[Layout | None]) -> Call:
+def expression_call(
+    name: str, expression: Expression, out: Layout, inputs: Sequence[Layout | None]
+) -> Call:
     strides = [broadcast_strides(x, out.shape) if x else (0,) * len(out.shape) for x in inputs]
     loop = Loop(out.shape, (out.strides, *strides)).simplified(slice(1))
-    roles: tuple[Role, ...] = tuple("array" if x else "scalar" for x in (out, *inputs))
-    backend = out.device._backend
-    prepare = backend.elementwise if expression.steps else backend.copy
-    launch = prepare(out.device, ElementwisePlan(expression, roles, loop)) if out.size else None
-    return Call(
+    call = Call(
         out,
-        launch or do_nothing,
+        do_nothing,
         [None if x else packer(dtype) for x, dtype in zip(inputs, expression.inputs, strict=True)],
         [
             hazard(out, x, s == loop.strides[0] and x.dtype.itemsize == out.dtype.itemsize)
@@ -125,3 +127,15 @@ def expression_call(expression: Expression, out: Layout, inputs: Sequence[Layout
             for x, s in zip(inputs, loop.strides[1:], strict=True)
         ],
     )
+    if out.size:
+        formula = Formula(name, expression, tuple(inputs), roles_of(inputs))
+        plan = ElementwisePlan(expression, ("array", *formula.roles), loop)
+        call.make_fusable(formula, partial(_prepare, out.device, plan))
+    return call
+
+
+def _prepare(device: Device, plan: ElementwisePlan) -> Launch:
+    if plan.expression.steps:
+        return device._backend.elementwise(device, plan)
+    bits = conversion(dtypes.raw(plan.expression.inputs[0]))
+    return device._backend.copy(device, plan._replace(expression=bits))

@@ -4,11 +4,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .._logic import dtypes
-from .._logic.expression import ExpressionBuilder
+from .._logic.expression import ExpressionBuilder, plain_epilogue
 from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, dense, of_result
 from .._logic.plans import IndexPlan, Loop
 from .._logic.shapes import Shape, broadcast_shapes
-from .call import Call, do_nothing
+from .call import Call, Fold, do_nothing
 from .elementwise import expression_call
 from .reduce import reduction_launch
 
@@ -64,10 +64,10 @@ def reach_call(indices: Layout) -> Call:
     if indices.dtype.kind == "i":
         inverted = builder.apply("bitwise_invert", (0,), indices.dtype)
         value = builder.apply("maximum", (0, inverted), indices.dtype)
-    epilogue = ExpressionBuilder(indices.dtype, dtypes.FLOAT64)
-    strides, axes = ((0,) * len(indices.shape), indices.strides), tuple(range(len(indices.shape)))
-    formulas = builder.finish(value), epilogue.finish(epilogue.cast(0, dtypes.UINT64))
-    launch = reduction_launch(indices.device, "max", *formulas, 1, indices.shape, strides, axes)
+    ndim = len(indices.shape)
+    fold = Fold("max", tuple(range(ndim)), plain_epilogue(indices.dtype, dtypes.UINT64), 1)
+    loop = Loop(indices.shape, ((0,) * ndim, indices.strides))
+    launch = reduction_launch(indices.device, builder.finish(value), ("array",), fold, loop)
     return Call(dense((), dtypes.UINT64, indices.device), launch, [None])
 
 
@@ -85,4 +85,5 @@ def slot_sum_call(earlier: Layout | None, indices: Layout, shape: Shape) -> Call
     slot = builder.apply("where", (is_negative, from_end, index), whole)
     total = builder.apply("add", (0, builder.apply("multiply", (slot, 4), whole)), whole)
     out = dense(broadcast_shapes(shape, indices.shape), whole, indices.device)
-    return expression_call(builder.finish(total), out, [earlier, indices, None, None, None])
+    inputs = [earlier, indices, None, None, None]
+    return expression_call("indexing", builder.finish(total), out, inputs)

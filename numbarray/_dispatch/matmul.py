@@ -4,13 +4,13 @@ from functools import lru_cache
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.expression import ExpressionBuilder
+from .._logic.expression import ExpressionBuilder, plain_epilogue
 from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, of_result
 from .._logic.plans import Loop, MatmulPlan
 from .._logic.shapes import broadcast_shapes
 from .._runtime.backend import Launch
 from .._runtime.device import Device
-from .call import Call, check_shape, do_nothing, hazard
+from .call import Call, Fold, check_shape, do_nothing, hazard
 from .reduce import fill_launch, reduction_launch
 
 SMALLEST_TILED_RESULT = 64  # Elements; a smaller result would be mostly a tile's padding.
@@ -92,6 +92,5 @@ def _sum_of_products(device: Device, loop: Loop, types: tuple[DType, DType, DTyp
     builder = ExpressionBuilder(*types[1:])
     factors = tuple(builder.cast(factor, dtype, summed) for factor in range(2))
     product = builder.finish(builder.apply("multiply", factors, summed))
-    builder = ExpressionBuilder(summed, dtypes.FLOAT64)
-    epilogue = builder.finish(builder.cast(0, dtype))
-    return reduction_launch(device, "sum", product, epilogue, 1, *loop, (len(loop.shape) - 1,))
+    fold = Fold("sum", (len(loop.shape) - 1,), plain_epilogue(summed, dtype), 1)
+    return reduction_launch(device, product, ("array", "array"), fold, loop)

@@ -2,29 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.expression import Expression, ExpressionBuilder, conversion
+from .._logic.expression import Expression, ExpressionBuilder, conversion, plain_epilogue
 from .._logic.layout import MEMO_SIZE, Layout, Strides, broadcast_strides, memory_order, of_result
-from .._logic.plans import Loop, ReductionPlan
+from .._logic.plans import Loop, ReductionPlan, Role
 from .._runtime.backend import Launch
 from .._runtime.device import Device
-from .call import Call, check_shape, do_nothing, hazard
+from .call import Call, Fold, Formula, check_shape, do_nothing, hazard, roles_of
 from .elementwise import copy_call
 
 LOCATING = ("argmax", "argmin")
-FOLDING_OPERATIONS = {
-    "sum": "add",
-    "prod": "multiply",
-    "max": "maximum",
-    "min": "minimum",
-    "all": "logical_and",
-    "any": "logical_or",
-}
 NEUTRAL = {"sum": 0, "prod": 1, "any": 0, "all": 1}
 
 
@@ -87,12 +79,9 @@ def reduction_call(
     value = _divide(builder, summed) if name == "mean" else 0
     epilogue = builder.finish(builder.cast(value, result, layout.dtype))
     if count == 0:
-        launch = fill_launch(layout, NEUTRAL.get(name, math.nan))
-    else:
-        reducer = "sum" if name == "mean" else name
-        expression = conversion(source.dtype, operand, summed)
-        launch = _launch_over_axes(reducer, expression, epilogue, count, layout, [source], axes)
-    return Call(layout, launch, [None], [hazard(layout, source)])
+        return Call(layout, fill_launch(layout, NEUTRAL.get(name, math.nan)), [None])
+    fold = Fold("sum" if name == "mean" else name, axes, epilogue, count)
+    return _folding_call(name, conversion(source.dtype, operand, summed), fold, layout, [source])
 
 
 @lru_cache(MEMO_SIZE)
@@ -125,11 +114,9 @@ def spread_call(
         value = builder.apply("sqrt", (value,), real)
     epilogue = builder.finish(builder.cast(value, result, out.dtype))
     if count == 0:
-        launch = fill_launch(out, math.nan)
-    else:
-        divisor = max(count - correction, 0)
-        launch = _launch_over_axes("sum", expression, epilogue, divisor, out, [source, mean], axes)
-    return Call(out, launch, [None, None])
+        return Call(out, fill_launch(out, math.nan), [None, None])
+    fold = Fold("sum", axes, epilogue, max(count - correction, 0))
+    return _folding_call(name, expression, fold, out, [source, mean])
 
 
 @lru_cache(MEMO_SIZE)
@@ -144,12 +131,9 @@ def padded_products_call(windows: Layout, is_inside: Layout, kernel: Layout) -> 
     sample, weight = (builder.cast(factor, dtype, summed) for factor in (0, 2))
     product = builder.apply("multiply", (sample, weight), summed)
     expression = builder.finish(builder.apply("where", (1, product, sample), summed))
-    builder = ExpressionBuilder(summed, dtypes.FLOAT64)
-    epilogue = builder.finish(builder.cast(0, dtype))
     out, inputs = result_layout(windows, (1,), False, dtype), [windows, is_inside, kernel]
-    return Call(
-        out, _launch_over_axes("sum", expression, epilogue, 1, out, inputs, (1,)), [None] * 3
-    )
+    fold = Fold("sum", (1,), plain_epilogue(summed, dtype), 1)
+    return _folding_call("convolve", expression, fold, out, inputs)
 
 
 def _divide(builder: ExpressionBuilder, summed: DType) -> int:
@@ -166,43 +150,30 @@ def fill_launch(out: Layout, value: float) -> Launch:
     return lambda address, *inputs: fill(address, packed)
 
 
-def _launch_over_axes(
-    reducer: str,
-    expression: Expression,
-    epilogue: Expression,
-    divisor: float,
-    out: Layout,
-    inputs: Sequence[Layout],
-    axes: tuple[int, ...],
-) -> Launch:
-    if not out.size:
-        return do_nothing
-    shape = inputs[0].shape
-    out_strides = list(out.strides)
-    if len(out_strides) < len(shape):
-        for axis in axes:
-            out_strides.insert(axis, 0)
-    strides = (tuple(out_strides), *(broadcast_strides(x, shape) for x in inputs))
-    return reduction_launch(
-        out.device, reducer, expression, epilogue, divisor, shape, strides, axes
-    )
+def _folding_call(
+    name: str, expression: Expression, fold: Fold, out: Layout, inputs: Sequence[Layout]
+) -> Call:
+    call = Call(out, do_nothing, [None] * len(inputs), [hazard(out, x) for x in inputs])
+    if out.size:
+        shape, out_strides, roles = inputs[0].shape, list(out.strides), roles_of(inputs)
+        if len(out_strides) < len(shape):
+            for axis in fold.axes:
+                out_strides.insert(axis, 0)
+        loop = Loop(shape, (tuple(out_strides), *(broadcast_strides(x, shape) for x in inputs)))
+        prepare = partial(reduction_launch, out.device, expression, roles, fold, loop)
+        call.make_fusable(Formula(name, expression, tuple(inputs), roles, fold), prepare)
+    return call
 
 
 def reduction_launch(
-    device: Device,
-    reducer: str,
-    expression: Expression,
-    epilogue: Expression,
-    divisor: float,
-    shape: tuple[int, ...],
-    strides: tuple[Strides, ...],
-    axes: tuple[int, ...],
+    device: Device, expression: Expression, roles: tuple[Role, ...], fold: Fold, loop: Loop
 ) -> Launch:
-    """Reduce `axes` of a loop whose operands are the output and the expression's inputs."""
-    kept = Loop(shape, strides).take([axis for axis in range(len(shape)) if axis not in axes])
-    reduced = Loop(shape, strides[1:]).take(axes)
+    """Reduce some axes of a loop whose operands are the output and the expression's inputs."""
+    reducer, axes, epilogue, divisor = fold
+    kept = loop.take([axis for axis in range(len(loop.shape)) if axis not in axes])
+    reduced = Loop(loop.shape, loop.strides[1:]).take(axes)
     # A position counts in C order, so those axes must stay as they are.
     reduced = reduced.merged() if reducer in LOCATING else reduced.simplified(slice(None))
     kept = kept.simplified(slice(1, None))
-    plan = ReductionPlan(reducer, expression, epilogue, float(divisor), kept, reduced)
+    plan = ReductionPlan(reducer, expression, roles, epilogue, float(divisor), kept, reduced)
     return device._backend.reduce(device, plan)

@@ -1,16 +1,33 @@
 """Scalar expressions: what a kernel computes for each element."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterable, Sequence
+from typing import Any, NamedTuple
 
-from .dtypes import DType
+from .dtypes import FLOAT64, DType
 
 CAST = "astype"
+# Each reduction, and the elementwise operation that it applies again and again.
+FOLDS = {
+    "sum": "add",
+    "prod": "multiply",
+    "max": "maximum",
+    "min": "minimum",
+    "all": "logical_and",
+    "any": "logical_or",
+}
+
+
+class UserOperation(str):
+    """A user's scalar function, named by a hash of all that it depends on."""
+
+    function: Callable[..., Any]
 
 
 class Step(NamedTuple):
     """One operation on earlier values, which already have the dtypes that it computes in.
 
-    `operation` is the name of an elementwise function, or "astype".
+    `operation` is the name of an elementwise function, "astype" or a `UserOperation`. In a
+    `RowPlan` it may also be one of `FOLDS`.
     """
 
     operation: str
@@ -33,6 +50,27 @@ class Expression(NamedTuple):
     def output_dtypes(self) -> tuple[DType, ...]:
         return tuple(map(self.dtype_of, self.outputs))
 
+    @property
+    def has_user_operation(self) -> bool:
+        return any(isinstance(step.operation, UserOperation) for step in self.steps)
+
+    def ancestry(self, values: Iterable[int], given: Container[int] = ()) -> set[int]:
+        """`values` and all that they are computed from, without looking behind those `given`."""
+        found, count = set(values), len(self.inputs)
+        for number in reversed(range(count, count + len(self.steps))):
+            if number in found and number not in given:
+                found.update(self.steps[number - count].arguments)
+        return found
+
+    def part(self, inputs: Sequence[int], outputs: Sequence[int]) -> "Expression":
+        """The steps that lead from some of the values to some others."""
+        builder = ExpressionBuilder(*map(self.dtype_of, inputs))
+        numbers = {value: number for number, value in enumerate(inputs)}
+        for value in sorted(self.ancestry(outputs, numbers) - numbers.keys()):
+            operation, arguments, dtype = self.steps[value - len(self.inputs)]
+            numbers[value] = builder.apply(operation, tuple(numbers[x] for x in arguments), dtype)
+        return builder.finish(*(numbers[value] for value in outputs))
+
 
 class ExpressionBuilder:
     """Appends steps to an expression. Each method returns the number of the value it makes."""
@@ -54,6 +92,12 @@ class ExpressionBuilder:
 
     def finish(self, *outputs: int) -> Expression:
         return self._expression._replace(outputs=outputs)
+
+
+def plain_epilogue(total: DType, *dtypes: DType) -> Expression:
+    """A reduction's epilogue that only converts the total, and ignores the divisor."""
+    builder = ExpressionBuilder(total, FLOAT64)
+    return builder.finish(builder.cast(0, *dtypes))
 
 
 def conversion(source: DType, *dtypes: DType) -> Expression:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from .dtypes import DType
-from .expression import Expression
+from .expression import Expression, conversion, plain_epilogue
 from .layout import Strides, memory_order
 from .shapes import Shape
 
@@ -93,13 +93,14 @@ class ElementwisePlan(NamedTuple):
 class ReductionPlan(NamedTuple):
     """For each point of `kept`, reduce `expression` over `reduced`. Neither loop is empty.
 
-    Operands: the output, then the expression's inputs, which are arrays that it does not
-    overlap. `reducer` is sum, prod, max, min, any, all, argmax or argmin; the last two give the
+    Operands: the output, then the expression's inputs, which it does not overlap and which have
+    `roles`. `reducer` is sum, prod, max, min, any, all, argmax or argmin; the last two give the
     position within `reduced`. What is stored is `epilogue` of that result and of `divisor`.
     """
 
     reducer: str
     expression: Expression
+    roles: tuple[Role, ...]
     epilogue: Expression
     divisor: float
     kept: Loop
@@ -116,6 +117,26 @@ class ReductionPlan(NamedTuple):
         inputs = zip(self.kept.strides[1:], self.reduced.strides, strict=True)
         across, along = (abs(strides[-1]) for strides in max(inputs, key=distinct_elements))
         return across == 0 or 0 < along < across
+
+
+def sum_of_parts(summed: DType, result: DType, kept: Loop, parts: Loop) -> ReductionPlan:
+    """Add up the partial results of a product that was cut along its depth."""
+    epilogue = plain_epilogue(summed, result)
+    return ReductionPlan("sum", conversion(summed), ("array",), epilogue, 1.0, kept, parts)
+
+
+class RowPlan(ElementwisePlan):
+    """An elementwise plan in which a step may also fold a value along the last axis of `loop`.
+
+    The loop has at least two axes. An output whose last stride is 0 gets one value for each row.
+    """
+
+    __slots__ = ()
+
+    @property
+    def varies(self) -> tuple[bool, ...]:
+        """For every operand, whether it changes along a row."""
+        return tuple(strides[-1] != 0 for strides in self.loop.strides)
 
 
 class MatmulPlan(NamedTuple):

@@ -30,6 +30,10 @@ def as_shape(shape: ShapeLike) -> Shape:
     return extents
 
 
+def long_axes(shape: Shape) -> list[int]:
+    return [axis for axis, extent in enumerate(shape) if extent != 1]
+
+
 def check_size(shape: Shape, itemsize: int) -> None:
     if len(shape) > MAX_DIMENSIONS:
         raise ValueError(f"an array has at most {MAX_DIMENSIONS} dimensions, got {len(shape)}")

@@ -58,7 +58,7 @@ def arange(
         return asarray(first_two, device=device)
     computed = dtypes.widened(element)
     first, delta = first_two.astype(computed)[0], np.diff(first_two.astype(computed))[0]
-    result = execute.ramp(empty(count, computed, device=device))
+    result = execute.ramp(count, computed, as_device(device))
     if delta != 1:
         result *= delta
     if first != 0:
@@ -100,7 +100,7 @@ def linspace(
     with np.errstate(all="ignore"):
         distance = last - first
         step = distance / intervals if intervals > 0 else distance
-    result = execute.ramp(empty(count, computed, device=device))
+    result = execute.ramp(count, computed, as_device(device))
     # A step may underflow, though its multiples do not.
     if isinstance(step, NDArray):
         ramp = result.reshape(count, *[1] * step.ndim)

@@ -105,6 +105,7 @@ class SyncedArray:
                 self._update_device(overwrite=False)
                 return
             target = self._device_side()
+            storage.expose(target)
             upload = self.device._backend.upload_pinned
             upload(self.device, target._address, self._host._address, target.nbytes)
             self._pushed = Event()._record(stream, self.device)

@@ -14,6 +14,7 @@ from .._logic.plans import (
     MatmulPlan,
     NonzeroPlan,
     ReductionPlan,
+    RowPlan,
     ScanPlan,
     SearchPlan,
     SortPlan,
@@ -103,6 +104,13 @@ class Backend(ABC):
     def search(self, device: Device, plan: SearchPlan) -> Launch:
         """Prepare a search in a sorted vector."""
         raise _missing(device, "search")
+
+    #: Whether it has `rows`. If not, fusion gives each reduction a kernel of its own.
+    folds_rows = False
+
+    def rows(self, device: Device, plan: RowPlan) -> Launch:
+        """Prepare elementwise operations and reductions along one axis, all in one kernel."""
+        raise _missing(device, "row")
 
     def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], bytes]:
         """Have `write(address)` store a few bytes, and return a function that gives them.

@@ -15,7 +15,10 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent
 # With a backend's own folder of kernels, these hold all the source that reaches a compiler.
-SHARED_SOURCES = ("_logic/dtypes.py", "_logic/expression.py", "_scalar", "_codegen")
+SHARED_SOURCES = (
+    *("_logic/dtypes.py", "_logic/expression.py", "_logic/passes.py"),
+    *("_scalar", "_codegen"),
+)
 SUFFIX = ".kernel"
 CHECKSUM_BYTES = 32
 

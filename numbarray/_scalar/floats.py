@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .primitives import Scalar, copysign, exp, fabs, floor, fmod, like, log1p, to_bits
+from .primitives import Scalar, copysign, exp, fabs, floor, fmod, like, log1p, multiply_add, to_bits
 
 LN2 = math.log(2)
 
@@ -28,6 +28,13 @@ def signbit(x: Scalar) -> bool:
 
 def reciprocal(x: Scalar) -> Scalar:
     return like(x, 1) / x
+
+
+def cube(x: Scalar) -> Scalar:
+    """The square's rounding error is carried along, so this is as accurate as `pow`."""
+    square = x * x
+    rest = multiply_add(x, x, -square) * x
+    return multiply_add(square, x, rest) if isfinite(rest) & (rest != like(x, 0)) else square * x
 
 
 def remainder(a: Scalar, b: Scalar) -> Scalar:

@@ -3,6 +3,7 @@
 The bodies here define their meaning on NumPy scalars; compiled kernels never run them.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -74,6 +75,7 @@ ceil = _c_math("ceil", np.ceil)
 copysign = _c_math("copysign", np.copysign)
 cos = _c_math("cos", np.cos)
 cosh = _c_math("cosh", np.cosh)
+erf = _c_math("erf", np.frompyfunc(math.erf, 1, 1))
 exp = _c_math("exp", np.exp)
 expm1 = _c_math("expm1", np.expm1)
 fabs = _c_math("fabs", np.fabs)

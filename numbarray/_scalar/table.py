@@ -43,10 +43,15 @@ def _no_rule(operands: Sequence[Promotable], result: DType | None) -> tuple[DTyp
     raise TypeError("this operation is only a step of other kernels")
 
 
+_FLOAT_HELPERS = {"cube": floats.cube, "erf": primitives.erf}
+
+
 class _Table(dict[str, Operation]):
-    """It lists the public operations. The steps of random kernels are found only by name."""
+    """It lists the public operations. Those that only the package uses are found by name."""
 
     def __missing__(self, name: str) -> Operation:
+        if name in _FLOAT_HELPERS:
+            return Operation(name, name, 1, _common_rule, {"f": _FLOAT_HELPERS[name]})
         functions = random.STEPS[name]
         arity = next(iter(functions.values())).__code__.co_argcount
         return Operation(name, name, arity, _no_rule, functions)

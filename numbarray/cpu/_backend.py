@@ -13,6 +13,7 @@ from .._logic.plans import (
     MatmulPlan,
     NonzeroPlan,
     ReductionPlan,
+    RowPlan,
     ScanPlan,
     SearchPlan,
     SortPlan,
@@ -21,7 +22,7 @@ from .._runtime.backend import Backend, Launch
 from .._runtime.device import Device
 from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.pool import Buffer
-from . import _copy, _elementwise, _gather, _matmul, _reduce, _scan, _sort
+from . import _copy, _elementwise, _gather, _matmul, _reduce, _rows, _scan, _sort
 from ._kernels.specs import CACHE_LINE
 
 ASSUMED_MEMORY = 16 << 30  # Where the system does not say.
@@ -29,6 +30,7 @@ ASSUMED_MEMORY = 16 << 30  # Where the system does not say.
 
 class CpuBackend(Backend):
     cache_share = 1 / 8
+    folds_rows = True
 
     def __init__(self) -> None:
         self._blocks: dict[int, np.ndarray] = {}
@@ -76,6 +78,9 @@ class CpuBackend(Backend):
 
     def reduce(self, device: Device, plan: ReductionPlan) -> Launch:
         return _reduce.prepare(device, plan)
+
+    def rows(self, device: Device, plan: RowPlan) -> Launch:
+        return _rows.prepare(plan)
 
     def matmul(self, device: Device, plan: MatmulPlan) -> Launch:
         return _matmul.prepare(device, plan)

@@ -16,6 +16,7 @@ CHEAP_OPERATIONS = frozenset(
         *("greater", "greater_equal", "bitwise_and", "bitwise_or", "bitwise_xor", "divide"),
         *("bitwise_invert", "logical_and", "logical_or", "logical_xor", "logical_not"),
         *("isnan", "isinf", "isfinite", "signbit", "sign", "floor", "ceil", "trunc", "rint"),
+        "cube",
     ]
 )
 

@@ -7,7 +7,7 @@ from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.expression import ExpressionBuilder, conversion
 from .._logic.layout import dense_strides
-from .._logic.plans import Loop, MatmulPlan, ReductionPlan
+from .._logic.plans import Loop, MatmulPlan, sum_of_parts
 from .._runtime.backend import Launch
 from .._runtime.device import Device
 from .._runtime.pool import Allocator
@@ -57,11 +57,8 @@ def _in_parts(device: Device, plan: MatmulPlan, depth: int) -> Launch:
     )
     multiply = _for_any_threads(device, partial, summed, depth, part_bytes)
 
-    builder = ExpressionBuilder(summed, dtypes.FLOAT64)
-    epilogue = builder.finish(builder.cast(0, result))
     kept = Loop(shape, (plan.batch.strides[0] + plan.strides[0], strides)).merged()
-    reduced = Loop((parts,), ((part_bytes,),))
-    total = ReductionPlan("sum", conversion(summed), epilogue, 1.0, kept, reduced)
+    total = sum_of_parts(summed, result, kept, Loop((parts,), ((part_bytes,),)))
     add_up, allocator = _reduce.prepare(device, total), Allocator(device._pool, parts * part_bytes)
 
     def launch(out: int, left: int, right: int) -> None:

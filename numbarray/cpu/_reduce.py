@@ -39,7 +39,8 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
     wide = locates and reduced.size >= 2**31
     is_weighted = not along and set(steps) == {0, inputs[0].itemsize}
     kind = WeightedRowsSpec if is_weighted and _dot.is_sum_of_float_products(plan) else ReduceSpec
-    spec = kind(plan.reducer, plan.expression, plan.epilogue, steps, wide)
+    positions = tuple(role == "position" for role in plan.roles)
+    spec = kind(plan.reducer, plan.expression, plan.epilogue, positions, steps, wide)
     itemsize = plan.expression.output_dtypes[0].itemsize
 
     if along:

@@ -13,6 +13,7 @@ from .._logic.plans import (
     MatmulPlan,
     NonzeroPlan,
     ReductionPlan,
+    RowPlan,
     ScanPlan,
     SearchPlan,
     SortPlan,
@@ -21,7 +22,7 @@ from .._runtime.backend import Backend, Launch
 from .._runtime.device import Device
 from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.pool import Buffer, PooledBuffer
-from . import _elementwise, _gather, _matmul, _reduce, _scan, _sort
+from . import _elementwise, _gather, _matmul, _reduce, _rows, _scan, _sort
 from ._driver import Driver
 from ._gpu import Gpu
 from ._ordering import Marker
@@ -48,6 +49,7 @@ def open_backend() -> "CudaBackend":
 
 class CudaBackend(Backend):
     gpu_class = Gpu
+    folds_rows = True
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
@@ -99,6 +101,9 @@ class CudaBackend(Backend):
 
     def reduce(self, device: Device, plan: ReductionPlan) -> Launch:
         return _reduce.prepare(self.gpus[device.index], device, plan)
+
+    def rows(self, device: Device, plan: RowPlan) -> Launch:
+        return _rows.prepare(self.gpus[device.index], plan)
 
     def matmul(self, device: Device, plan: MatmulPlan) -> Launch:
         return _matmul.prepare(self.gpus[device.index], device, plan)

@@ -96,17 +96,19 @@ class Gpu:
         alignments: Sequence[int] = (),
         if_unaligned: Callable[[], Launch] | None = None,
         written: Sequence[int] = (0,),
+        threads: int | None = None,
     ) -> Launch:
         """Return a launch of a kernel whose parameters are `constants` and then the operands.
 
         `scalars` says which operands are bytes, passed by value, rather than addresses.
         If an address is no multiple of its entry in `alignments`, the launch that
         `if_unaligned()` returns runs instead. Each kernel is loaded when it is first needed.
-        `written` has the numbers of the operands that the kernel writes.
+        `written` has the numbers of the operands that the kernel writes. A block has as many
+        `threads` as the spec allows, unless fewer are asked for.
         """
         if grid[0] >= 2**31 or grid[1] >= 2**16:
             raise ValueError(f"this operation needs a grid of {grid} blocks, which is too many")
-        dimensions = _GRID.pack(*grid, 1, spec.threads, 1, 1, spec.shared_bytes)
+        dimensions = _GRID.pack(*grid, 1, threads or spec.threads, 1, 1, spec.shared_bytes)
         # The configuration ends with two words for launch attributes, of which there are none.
         words = [0, 0, *(value % 2**64 for value in _flattened(constants))]
         fixed = struct.pack(f"{len(words)}Q", *words)

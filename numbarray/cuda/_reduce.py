@@ -2,6 +2,7 @@
 
 import struct
 from functools import cache, partial
+from typing import Any
 
 from .._logic.plans import ReductionPlan
 from .._runtime.backend import Launch
@@ -25,11 +26,14 @@ SCRATCH_BYTES = 1 << 19  # Partial results may take this, or 1/256 of the input.
 def prepare(gpu: Gpu, device: Device, plan: ReductionPlan) -> Launch:
     along = plan.kept.size == 1 or plan.lies_along
     inputs, reduced = plan.expression.inputs, plan.reduced
-    width = min(VECTOR_BYTES // max(dtype.itemsize for dtype in inputs), 8)
+    sizes = [d.itemsize for d, role in zip(inputs, plan.roles, strict=True) if role == "array"]
+    width = min(VECTOR_BYTES // max(sizes, default=VECTOR_BYTES), 8)
     accesses = [
         geometry.vector_access(reduced.shape, strides, dtype, width, outer)
-        for dtype, strides, outer in zip(
-            inputs, reduced.strides, plan.kept.strides[1:], strict=True
+        if role == "array"
+        else role
+        for role, dtype, strides, outer in zip(
+            plan.roles, inputs, reduced.strides, plan.kept.strides[1:], strict=True
         )
     ]
     if along and width > 1 and "single" not in accesses and reduced.size >= width:
@@ -39,8 +43,10 @@ def prepare(gpu: Gpu, device: Device, plan: ReductionPlan) -> Launch:
 
 def _singles(gpu: Gpu, device: Device, plan: ReductionPlan, along: bool) -> Launch:
     accesses = [
-        geometry.single_access(plan.reduced.shape, strides, dtype)
-        for dtype, strides in zip(plan.expression.inputs, plan.reduced.strides, strict=True)
+        geometry.single_access(plan.reduced.shape, strides, dtype) if role == "array" else role
+        for role, dtype, strides in zip(
+            plan.roles, plan.expression.inputs, plan.reduced.strides, strict=True
+        )
     ]
     usual, roomy = (
         _power_of_two_above(-(-plan.reduced.size // leaf))
@@ -122,7 +128,8 @@ def _launch(
         *(geometry.divisors(kept.shape, wide), geometry.innermost_first(kept)),
         *(geometry.divisors(reduced.shape, wide), geometry.innermost_first(reduced)),
     )
-    scalars, written = [False] * (len(inputs) + 2), (0, len(inputs) + 1)  # The scratch comes last.
+    scalars = [False, *(access == "scalar" for access in accesses), False]
+    written = 0, len(inputs) + 1  # The scratch comes last.
 
     def stage(lanes: int, parts_out: int, parts_in: int) -> Launch:
         slots = _slots(along, outputs, lanes)
@@ -134,18 +141,18 @@ def _launch(
         )
 
     first = stage(lanes, parts, 0)
-    second = stage(_lanes_for_parts(along, outputs, parts), 1, parts)
+    second = stage(_lanes_for_parts(along, outputs, parts), 1, parts) if parts > 1 else None
     take_scratch = Allocator(device._pool, outputs * parts * spec.state_bytes).take
     alignments = [geometry.alignment(a, d, width) for a, d in zip(accesses, inputs, strict=True)]
     masks = [(i, alignment - 1) for i, alignment in enumerate(alignments, 1) if alignment > 1]
     if_unaligned = cache(partial(_singles, gpu, device, plan, along))
 
-    def launch(*operands: int) -> None:
+    def launch(*operands: Any) -> None:
         for operand, mask in masks:
             if operands[operand] & mask:
                 if_unaligned()(*operands)
                 return
-        if parts == 1:
+        if second is None:
             first(*operands, 0)
         else:
             scratch = take_scratch()

@@ -15,6 +15,11 @@ def crossed_axes(plan: ElementwisePlan) -> list[int | None]:
     return [plan.loop.crossed_axis(i) if i >= outputs else None for i in range(len(plan.roles))]
 
 
+def _can_tile(plan: ElementwisePlan) -> bool:
+    """A tile's padding is computed too, which a user's function must be spared."""
+    return "position" not in plan.roles and not plan.expression.has_user_operation
+
+
 def _skew(plan: ElementwisePlan) -> int:
     """The output's items in a sector, if its rows are dense but do not start on sectors."""
     *outer, inner = plan.loop.strides[0]
@@ -26,7 +31,7 @@ def for_crossed_inputs(plan: ElementwisePlan) -> tuple[int, Tile] | None:
     """A tile, if some input is densest along another axis than the output."""
     loop, crossed = plan.loop, crossed_axes(plan)
     row_axis = next((axis for axis in crossed if axis is not None), None)
-    if row_axis is None or "position" in plan.roles:
+    if row_axis is None or not _can_tile(plan):
         return None
     rows, columns = loop.shape[row_axis], loop.shape[-1]
     staged = sum(
@@ -59,7 +64,7 @@ def for_crossed_inputs(plan: ElementwisePlan) -> tuple[int, Tile] | None:
 def for_ragged_rows(plan: ElementwisePlan) -> tuple[int, Tile] | None:
     """A tile, if the output has long rows that a plain walk would write off their sectors."""
     shape, skew, (height, width) = plan.loop.shape, _skew(plan), RAGGED_ROWS
-    if not skew or shape[-2] < 4 * height or shape[-1] < 4 * width or "position" in plan.roles:
+    if not skew or shape[-2] < 4 * height or shape[-1] < 4 * width or not _can_tile(plan):
         return None
     if len(shape) - 2 in crossed_axes(plan):
         return None

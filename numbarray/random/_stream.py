@@ -15,7 +15,6 @@ from .._logic.expression import Expression
 from .._logic.layout import dense
 from .._logic.shapes import Shape
 from .._runtime.device import Device
-from .._runtime.kernel_cache import counters
 
 _pack_word = struct.Struct("Q").pack
 
@@ -66,6 +65,7 @@ class Stream:
         """Fill an array that has no gaps, in the order of its memory."""
         flat = storage.view(out, dense((out.size,), out.dtype, out.device))
         if plans.padded(distribution, out.size) == out.size:
+            storage.expose(flat)
             _fill_runs(distribution, flat, *self._next())
         else:
             execute.copy_into(flat, self.sample(distribution, flat.shape, out.dtype, out.device))
@@ -88,7 +88,7 @@ class Stream:
             _fill_runs(plans.words(word), runs, *counter)
             launch = plans.integers_launch(result._layout, drawn._layout, layouts)
             launch(result._address, 0, *counter, drawn._address, *bounds)
-            counters.launched += 1
+            execute.count_launch()
         return result
 
     def for_numpy(self) -> "np.random.Philox":
@@ -109,4 +109,4 @@ def _fill_runs(distribution: Expression, runs: NDArray, *scalars: bytes) -> None
     if length := runs.size // len(distribution.outputs):
         addresses = range(runs._address, runs._address + runs.nbytes, length * runs.itemsize)
         plans.runs_launch(distribution, length, runs.device)(*addresses, 0, *scalars)
-        counters.launched += 1
+        execute.count_launch()

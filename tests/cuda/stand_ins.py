@@ -4,6 +4,8 @@ Unlike a GPU, they notice every access that is misaligned or outside a live bloc
 """
 
 import ctypes
+import functools
+import operator
 import threading
 
 import numpy as np
@@ -90,6 +92,29 @@ def multiply_high(a, b):
 
 def unrolled(function, count):
     return lambda arguments: tuple(function(np.int32(k), *arguments) for k in range(count))
+
+
+def _map_nests(function, *nests):
+    if not isinstance(nests[0], tuple):
+        return function(*nests)
+    return tuple(_map_nests(function, *items) for items in zip(*nests, strict=True))
+
+
+def _leaves(nest):
+    return [x for item in nest for x in _leaves(item)] if isinstance(nest, tuple) else [nest]
+
+
+def over_leaves(function):
+    def each(shared, nests):
+        results = _map_nests(lambda *leaves: list(function(*shared, *leaves)), *nests)
+        count = len(_leaves(results)[0])
+        return tuple(_map_nests(operator.itemgetter(i), results) for i in range(count))
+
+    return each
+
+
+def tree_of_leaves(fold):
+    return lambda nest: functools.reduce(fold, _leaves(nest))
 
 
 def shared_allocator(dtype, count):

@@ -2,6 +2,7 @@
 
 from ..._codegen.source import Source
 from ..._codegen.target import Function
+from ..._logic.dtypes import DType
 from .memory import loader, storer, tuple_loader
 from .specs import ElementwiseSpec, Step
 from .target import TARGET, kernel
@@ -9,24 +10,26 @@ from .target import TARGET, kernel
 ELEMENT_PARAMETERS = "bases, down, across, row, column"
 
 
-def offset_of(operand: int, step: Step) -> str:
-    """The text of an operand's offset, in terms of ELEMENT_PARAMETERS."""
-    return f"row * down[{operand}] + column * {f'across[{operand}]' if step is None else step}"
+def place_of(operand: int, step: Step) -> tuple[str, str]:
+    """The text of an element's base and offset, in terms of ELEMENT_PARAMETERS."""
+    across = f"across[{operand}]" if step is None else step
+    return f"bases[{operand}]", f"row * down[{operand}] + column * {across}"
+
+
+def operand_value(source: Source, operand: int, dtype: DType, step: Step, is_position: bool) -> str:
+    place = place_of(operand, step)
+    return " + ".join(place) if is_position else source.call(loader(dtype), *place)
 
 
 def _element_function(spec: ElementwiseSpec) -> Function:
-    source = Source(TARGET, ELEMENT_PARAMETERS)
-    expression = spec.expression
-    places = [(f"bases[{i}]", offset_of(i, step)) for i, step in enumerate(spec.steps)]
+    source, expression = Source(TARGET, ELEMENT_PARAMETERS), spec.expression
+    first = len(expression.outputs)
     inputs = [
-        f"{base} + {offset}" if is_position else source.call(loader(dtype), base, offset)
-        for dtype, is_position, (base, offset) in zip(
-            expression.inputs, spec.positions, places[len(expression.outputs) :], strict=True
-        )
+        operand_value(source, first + i, dtype, spec.steps[first + i], spec.positions[i])
+        for i, dtype in enumerate(expression.inputs)
     ]
-    results = source.evaluate(expression, inputs)
-    for dtype, place, result in zip(expression.output_dtypes, places, results, strict=False):
-        source.call(storer(dtype), *place, result)
+    for i, result in enumerate(source.evaluate(expression, inputs)):
+        source.call(storer(expression.output_dtypes[i]), *place_of(i, spec.steps[i]), result)
     return source.finish()
 
 

@@ -12,7 +12,7 @@ from ..._codegen.source import Source, scalar_function
 from ..._codegen.target import Function
 from ..._logic.dtypes import DType
 from ..._scalar.primitives import from_bits as bits_to_float
-from .elementwise import ELEMENT_PARAMETERS, offset_of
+from .elementwise import ELEMENT_PARAMETERS, operand_value
 from .memory import loader, prefetch, stack_allocator, storer, tuple_loader
 from .specs import LANE_BYTES, LEAF, STRIDED_LANES, ReduceSpec
 from .target import TARGET, inlined, kernel
@@ -38,8 +38,8 @@ def _leaf_function(element: Function, steps: Reducer) -> Function:
 def _element_function(spec: ReduceSpec) -> Function:
     source = Source(TARGET, ELEMENT_PARAMETERS)
     inputs = [
-        source.call(loader(dtype), f"bases[{i}]", offset_of(i, step))
-        for i, (dtype, step) in enumerate(zip(spec.expression.inputs, spec.steps, strict=True))
+        operand_value(source, i, dtype, spec.steps[i], spec.positions[i])
+        for i, dtype in enumerate(spec.expression.inputs)
     ]
     return source.finish(*source.evaluate(spec.expression, inputs))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from ..._logic.dtypes import DType
 from ..._logic.expression import Expression
+from ..._logic.passes import Pass
 
 # An operand's stride in the innermost loop, in bytes; None if it is only known at run time.
 Step: TypeAlias = int | None
@@ -15,6 +16,7 @@ LANE_BYTES = 32 << 10  # Room for each half of the running results that are kept
 SCAN_LANES = 1024  # Running results that a scan keeps side by side.
 STRIDED_LANES = 64  # The most of them when each reads a cache line of its own.
 DOT_ROWS = 4  # Dot products that are summed side by side.
+KEPT_BYTES = 256 << 10  # Of the stack, for what one pass along a row keeps for another.
 CACHE_LINE = 64
 SEAT_BYTES = 128  # What a team keeps for each thread.
 
@@ -62,6 +64,15 @@ class ElementwiseSpec(Spec):
 
 
 @dataclass(frozen=True)
+class RowSpec(ElementwiseSpec):
+    passes: tuple[Pass, ...]
+
+    @property
+    def kept(self) -> list[int]:
+        return [value for each in self.passes for value in each.kept]
+
+
+@dataclass(frozen=True)
 class TransposeSpec(Spec):
     itemsize: int
 
@@ -76,6 +87,7 @@ class ReduceSpec(Spec):
     reducer: str
     expression: Expression
     epilogue: Expression
+    positions: tuple[bool, ...]
     steps: tuple[Step, ...]  # For the inputs, from lane to lane.
     wide: bool  # Whether positions need more than 32 bits.
 

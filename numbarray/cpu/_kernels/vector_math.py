@@ -35,6 +35,25 @@ LOG_32 = tuple(
         ),
     )
 )
+# Of erf(x) / x - 1 in x**2 up to 1, and of log(1 - erf(x)) from there to 4.
+NEAR_ERF_32 = tuple(
+    map(
+        f32,
+        (
+            *(7.85381e-05, -0.000801018, 0.0051883264, -0.026853811),
+            *(0.112835854, -0.37612626, 0.12837917),
+        ),
+    )
+)
+FAR_ERF_32 = tuple(
+    map(
+        f32,
+        (
+            *(0.00018557573, -0.002939625, 0.021805393, -0.10303753),
+            *(-0.6382255, -1.1270401, -0.0003536887),
+        ),
+    )
+)
 # Taylor series for float64: of (exp(r) - 1 - r) / r**2, and of (2 atanh(s) - 2 s) / s**3 in s**2.
 EXP_64 = tuple(1 / math.factorial(power) for power in range(13, 1, -1))
 LOG_64 = tuple(2 / power for power in range(21, 1, -2))
@@ -109,6 +128,14 @@ def tanh_32(x: Scalar) -> Scalar:
     scale = from_bits(i32((exponent + 127) << 23))
     above_one = multiply_add(fraction, scale, scale - f32(1))
     return copysign(above_one / (above_one + f32(2)), x)
+
+
+def erf_32(x: Scalar) -> Scalar:
+    size = f32(4) if fabs(x) > f32(4) else fabs(x)
+    exponent, fraction = _exp_parts_32(horner(size, FAR_ERF_32))
+    far = f32(1) - (fraction + f32(1)) * from_bits(i32((exponent + 127) << 23))
+    near = multiply_add(horner(size * size, NEAR_ERF_32), size, size)
+    return copysign(far if size > f32(1) else near, x)
 
 
 def _exp_parts_64(x: Scalar) -> tuple[Scalar, Scalar, Scalar]:
@@ -212,7 +239,7 @@ SPECIALISTS = {
     (function.__name__[:-3], f"float{function.__name__[-2:]}"): function
     for function in (
         *(exp_32, expm1_32, log_32, log1p_32, log2_32, log10_32, logaddexp_32),
-        *(sinh_32, cosh_32, tanh_32, asinh_32, acosh_32, atanh_32),
+        *(sinh_32, cosh_32, tanh_32, asinh_32, acosh_32, atanh_32, erf_32),
         *(exp_64, expm1_64, log_64, log1p_64, tanh_64),
     )
 }

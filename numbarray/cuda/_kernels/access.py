@@ -5,12 +5,14 @@ g starts at element `first + g * step`, and elements from `stop` on do not exist
 `_geometry.divisors`, and strides are likewise innermost first.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numba import types
 
+from ..._codegen.source import Source, tuple_of
 from ..._codegen.target import Function
 from ..._logic.dtypes import DType
 from .primitives import (
@@ -73,6 +75,17 @@ def locator(rank: int, wide: bool) -> Function:
         return index(offset + number * strides[rank - 1])
 
     return locate
+
+
+def row_bases(
+    source: Source, accesses: Sequence[Access], locate: Function, first_strides: int = 0
+) -> str:
+    """The tuple of `operands`, each moved on to `row` by `axes` and its `strides`."""
+    bases = [f"operands[{i}]" for i in range(len(accesses))]
+    for i, access in enumerate(accesses):
+        if access != "scalar":
+            bases[i] += f" + {source.call(locate, 'row, axes', f'strides[{first_strides + i}]')}"
+    return tuple_of(bases)
 
 
 @cache

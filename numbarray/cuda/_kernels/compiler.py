@@ -1,12 +1,13 @@
 """From a spec to a cubin."""
 
-from . import elementwise, gather, numba_cuda, reduce, scan, sort, specs, tiled
+from . import elementwise, gather, numba_cuda, reduce, rows, scan, sort, specs, tiled
 from .matmul import ampere, hopper, portable, small
 
 BUILDERS = {
     specs.ElementwiseSpec: elementwise.build,
     specs.TiledSpec: tiled.build,
     specs.ReduceSpec: reduce.build,
+    specs.RowSpec: rows.build,
     specs.IndexSpec: gather.build,
     specs.ContestSpec: gather.build_contest,
     specs.ScanSpec: scan.build,

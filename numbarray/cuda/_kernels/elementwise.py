@@ -6,28 +6,45 @@ from typing import Any
 
 from ..._codegen.source import Source, tuple_of
 from ..._codegen.target import Function
+from ..._logic import dtypes
 from ..._logic.expression import Expression
 from .access import index_type, operand_types, reader, words, writer
 from .primitives import TARGET, cuda
 from .specs import THREADS, ElementwiseSpec
 
 
+def evaluate_if(
+    source: Source, exists: str, expression: Expression, inputs: Sequence[str]
+) -> list[str]:
+    """A user's function might never return on the stand-in for an element that does not exist."""
+    if not expression.has_user_operation:
+        return source.evaluate(expression, inputs)
+    inner = Source(TARGET, "inputs")
+    names = [f"inputs[{i}]" for i in range(len(inputs))]
+    compute = inner.finish(tuple_of(inner.evaluate(expression, names)))
+    zeros = tuple(dtypes.storage(dtype).type(0) for dtype in expression.output_dtypes)
+    guarded = TARGET.jit(lambda is_wanted, values: compute(values) if is_wanted else zeros)
+    results = source.call(guarded, exists, tuple_of(inputs))
+    return [f"{results}[{i}]" for i in range(len(zeros))]
+
+
 @cache
 def _element_function(expression: Expression) -> Function:
     inputs = [f"x{number}" for number in range(len(expression.inputs))]
-    source = Source(TARGET, ", ".join(inputs))
-    results = source.evaluate(expression, inputs)
+    source = Source(TARGET, ", ".join(["exists", *inputs]))
+    results = evaluate_if(source, "exists", expression, inputs)
     return source.finish(results[0] if len(results) == 1 else tuple_of(results))
 
 
 def evaluate_groups(
     source: Source, expression: Expression, inputs: Sequence[str], width: int, groups: int
 ) -> list[list[str]]:
-    """Evaluate an expression on each element of the groups that were read into `inputs`."""
+    """Evaluate an expression on each element of the groups that `inputs` hold for `place`."""
     compute = _element_function(expression)
     held = [source.unpack(name, groups, width) for name in inputs]
+    exists = "place[1] + {} * place[2] + {} < place[3]" if expression.has_user_operation else "True"
     return [
-        [source.call(compute, *(x[g][k] for x in held)) for k in range(width)]
+        [source.call(compute, exists.format(g, k), *(x[g][k] for x in held)) for k in range(width)]
         for g in range(groups)
     ]
 

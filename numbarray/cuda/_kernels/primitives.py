@@ -1,5 +1,6 @@
 """The device primitives: all that kernels need beyond plain Python. The tests have stand-ins."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from ..._codegen.lowering import shared_primitives, value_type
+from ..._codegen.lowering import call_external, shared_primitives, value_type
 from ..._codegen.target import Function, Target
 from ..._logic import dtypes
 from ..._logic.dtypes import DType
@@ -57,11 +58,31 @@ def _hypot(x: Any, y: Any) -> Any:
     return longer if shorter < longer * _like(x, 2.0**-30) else _library_hypot(x, y)
 
 
+@intrinsic
+def _rounded_product(_: Any, a: Any, b: Any) -> Any:
+    """The compiler may merge a plain product into a later sum, and `a*a - a*a` is then not 0."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        name = f"llvm.nvvm.mul.rn.{'f' if a.bitwidth == 32 else 'd'}"
+        return call_external(builder, name, arguments[0].type, list(arguments))
+
+    return a(a, a), lower
+
+
+def _rounded_square(x: Any) -> Any:
+    return _rounded_product(x, x)
+
+
 TARGET = Target(
     device,
     _SHARED
     | {scalar.half_to_float: _half_to_float, scalar.float_to_half: _float_to_half}
     | {scalar.hypot: _hypot},
+    {
+        (name, dtype): function
+        for name, function in [("multiply", _rounded_product), ("square", _rounded_square)]
+        for dtype in ("float32", "float64")
+    },
 )
 
 
@@ -99,6 +120,78 @@ def unrolled(function: Function, count: int) -> Function:
         return result(arguments), lower
 
     return each
+
+
+def _leaves(builder: Any, kind: Any, value: Any) -> list[tuple[Any, Any]]:
+    """The type and value of each item in nested tuples."""
+    if not isinstance(kind, types.BaseTuple):
+        return [(kind, value)]
+    items = [(item, builder.extract_value(value, i)) for i, item in enumerate(kind)]
+    return [leaf for item in items for leaf in _leaves(builder, *item)]
+
+
+def _leaf_type(kind: Any) -> Any:
+    return _leaf_type(kind[0]) if isinstance(kind, types.BaseTuple) else kind
+
+
+def _nest_type(like: Any, leaf: Any) -> Any:
+    if not isinstance(like, types.BaseTuple):
+        return leaf
+    return types.BaseTuple.from_types([_nest_type(item, leaf) for item in like])
+
+
+def _nested(context: Any, builder: Any, kind: Any, leaves: Iterator[Any]) -> Any:
+    if not isinstance(kind, types.BaseTuple):
+        return next(leaves)
+    return context.make_tuple(builder, kind, [_nested(context, builder, x, leaves) for x in kind])
+
+
+def over_leaves(function: Function) -> Function:
+    """Return `each(shared, nests)`, for nests of tuples that have one shape.
+
+    It calls `function(*shared, *leaves)` at each place, and gives a nest for each item of the
+    tuple that this returns. Numba compiles `function` once, however many leaves there are.
+    """
+
+    @intrinsic
+    def each(typing_context: Any, shared: Any, nests: Any) -> Any:
+        callee = typing_context.resolve_value_type(function)
+        called = callee.get_call_type(typing_context, (*shared, *map(_leaf_type, nests)), {})
+        result = types.BaseTuple.from_types([_nest_type(nests[0], x) for x in called.return_type])
+
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            call = context.get_function(callee, called)
+            given = [builder.extract_value(values[0], i) for i in range(len(shared))]
+            leaves = [value for _, value in _leaves(builder, nests, values[1])]
+            count = len(leaves) // len(nests)
+            found = [call(builder, [*given, *leaves[k::count]]) for k in range(count)]
+            items = (builder.extract_value(x, i) for i in range(len(result)) for x in found)
+            return _nested(context, builder, result, items)
+
+        return result(shared, nests), lower
+
+    return each
+
+
+@cache
+def tree_of_leaves(fold: Function) -> Function:
+    """Return a function that folds the leaves of nested tuples, as a balanced tree."""
+
+    @intrinsic
+    def tree(typing_context: Any, nest: Any) -> Any:
+        callee, leaf = typing_context.resolve_value_type(fold), _leaf_type(nest)
+        called = callee.get_call_type(typing_context, (leaf, leaf), {})
+
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            call = context.get_function(callee, called)
+            queue = [value for _, value in _leaves(builder, nest, values[0])]
+            while len(queue) > 1:
+                queue = [*queue[2:], call(builder, queue[:2])]
+            return queue[0]
+
+        return leaf(nest), lower
+
+    return tree
 
 
 def _memory_type(context: Any, dtype: DType, width: int) -> tuple[Any, int]:

@@ -14,7 +14,7 @@ from ..._codegen.reducers import Reducer, fold_leaf, reducer
 from ..._codegen.source import Source, scalar_function
 from ..._codegen.target import Function
 from ..._scalar.primitives import Scalar
-from .access import divider, index_type, locator, reader, words
+from .access import divider, index_type, locator, operand_types, reader, row_bases, words
 from .elementwise import evaluate_groups
 from .primitives import (
     TARGET,
@@ -26,7 +26,6 @@ from .primitives import (
     shared_storer,
     shuffler,
     storer,
-    unrolled,
 )
 from .specs import THREADS, WARP, ReduceSpec
 
@@ -122,11 +121,8 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
     load_position, store_position = loader(second), storer(second)
     state_bytes, position_at, no_position = spec.state_bytes, spec.state_bytes // 2, identity[1]
 
-    @device
-    def base_of(i: int, inputs: Any, output: int, axes: Any, strides: Any) -> int:
-        return inputs[i] + locate(output, axes, strides[i + 1])
-
-    bases_of = unrolled(base_of, count)
+    source = Source(TARGET, "operands, row, axes, strides")
+    bases_of = source.finish(row_bases(source, spec.accesses, locate, first_strides=1))
 
     @device
     def saved_at(scratch: int, output: int, outputs: int, part: int, parts: int) -> int:
@@ -159,7 +155,7 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
                     state = accumulate(state, load_value(at), position)
                     part = index(part + lanes)
             else:
-                bases = bases_of((inputs, output, kept_axes, kept_strides))
+                bases = bases_of(inputs, output, kept_axes, kept_strides)
                 start, step = index(index(cuda.blockIdx.y) * span), index(lanes * width)
                 stop = index(start + min(span, index(length - start)))
                 first = index(start + lane * width)
@@ -187,5 +183,5 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
         *(words(wide, 7), words(wide, 3), types.float64),
         *(words(wide, spec.kept_rank, 3), words(wide, count + 1, spec.kept_rank)),
         *(words(wide, spec.reduced_rank, 3), words(wide, count, spec.reduced_rank)),
-        *(types.int64, words(True, count), types.int64),
+        *(types.int64, operand_types(spec.accesses), types.int64),
     )

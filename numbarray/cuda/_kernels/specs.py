@@ -5,10 +5,12 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from ..._logic.dtypes import DType
 from ..._logic.expression import Expression
+from ..._logic.passes import Pass
 
 THREADS = 256  # In a block, unless its spec says otherwise.
 WARP = 32
 VECTOR_BYTES = 16
+HOLDING_THREADS, STREAMING_THREADS = 512, 1024  # The most for one row.
 
 QUAD = 4  # The side of the squares that a thread sums without tensor cores.
 SLICE_BYTES = 128  # How deep a slice of a factor is for tensor cores.
@@ -116,6 +118,26 @@ class ReduceSpec(Spec):
     @property
     def locates(self) -> bool:
         return self.reducer.startswith("arg")
+
+
+@dataclass(frozen=True)
+class RowSpec(Spec):
+    """A thread has `groups` runs of `width` in a row or, if it `streams`, in each stretch of it."""
+
+    expression: Expression
+    passes: tuple[Pass, ...]
+    accesses: tuple[Access, ...]  # For the outputs, then the inputs.
+    varies: tuple[bool, ...]
+    width: int
+    groups: int
+    streams: bool
+    rank: int  # Of the loop over rows.
+    wide: bool
+
+    @property
+    def threads(self) -> int:
+        """The most; a launch has as many as its rows need."""
+        return STREAMING_THREADS if self.streams else HOLDING_THREADS
 
 
 @dataclass(frozen=True)

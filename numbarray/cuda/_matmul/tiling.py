@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ..._logic import dtypes
 from ..._logic.expression import ExpressionBuilder, conversion
 from ..._logic.layout import dense_strides
-from ..._logic.plans import Loop, MatmulPlan, ReductionPlan
+from ..._logic.plans import Loop, MatmulPlan, sum_of_parts
 from ..._runtime.backend import Launch
 from ..._runtime.device import Device
 from .. import _geometry as geometry
@@ -80,11 +80,8 @@ def over_spans(
     types = (summed, *plan.dtypes[1:])
     sum_spans = multiply(plan._replace(dtypes=types, strides=strides, batch=batch.merged()))
 
-    builder = ExpressionBuilder(summed, dtypes.FLOAT64)
-    epilogue = builder.finish(builder.cast(0, result))
     kept = Loop(shape, (out + plan.strides[0], tuple(scratch))).merged()
-    reduced = Loop((spans,), ((span_bytes,),))
-    total = ReductionPlan("sum", conversion(summed), epilogue, 1.0, kept, reduced)
+    total = sum_of_parts(summed, result, kept, Loop((spans,), ((span_bytes,),)))
     add_spans, take = _reduce.prepare(gpu, device, total), workspace(device, spans * span_bytes)
 
     def launch(out: int, left: int, right: int) -> None:

@@ -1,0 +1,132 @@
+"""Recording calls instead of launching them, inside a fused function.
+
+A recorded call gives a `PendingArray`. Whatever asks for that array's memory has the tape computed
+first, so code that knows nothing of fusion stays right. Only a write to memory that a tape has
+yet to read needs telling: it goes through `capture_write` or `settle`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from threading import get_ident
+from typing import Any
+
+from .._dispatch.call import Call
+from .._dispatch.elementwise import copy_call
+from .._dispatch.fusion.program import program_of
+from .._logic.layout import MEMO_SIZE, Layout
+from .._logic.shapes import long_axes
+from . import execute, explanation, ndarray
+from .tape import Tape, tapes
+
+
+def run_fused(
+    function: Callable[..., Any], arguments: Any, options: Any, story: explanation.Story | None
+) -> Any:
+    """Call `function` while recording, and compute what is pending however it ends."""
+    thread = get_ident()
+    if thread in tapes:
+        if story is not None:
+            raise RuntimeError("explain cannot be called inside a fused function")
+        return function(*arguments, **options)
+    try:
+        tapes[thread] = Tape(story)
+        return function(*arguments, **options)
+    finally:
+        tape = tapes[thread]
+        try:
+            tape.compute(explanation.RETURN)
+        except BaseException:
+            tape.is_lost, tape.arrays = True, []  # From here on its inputs may change unseen.
+            raise
+        finally:
+            del tapes[thread]
+
+
+def is_on() -> bool:
+    return get_ident() in tapes
+
+
+def flush(tape: Tape, cause: str) -> None:
+    tape.compute(cause)
+    if tapes.get(get_ident()) is tape:
+        tapes[get_ident()] = Tape(tape.story)
+
+
+def record(call: Call, inputs: Sequence[Any]) -> ndarray.NDArray | None:
+    """The pending result of a call, if this thread is recording and the call can be fused."""
+    while call.formula and (tape := tapes.get(get_ident())):
+        result = tape.add(tape.entry_for(call, inputs), call.layout)
+        if result is not None:
+            return result
+        flush(tape, explanation.FULL)
+    return None
+
+
+def view(array: ndarray.NDArray, layout: Layout, offset: int) -> ndarray.NDArray | None:
+    """A view of a pending array that is pending too, if it only adds or drops axes of length 1."""
+    tape = tapes.get(get_ident())
+    if tape and tape.holds(array) and not offset and _is_same_value(array._layout, layout):
+        return tape.add_view(array, layout)
+    return None
+
+
+@lru_cache(MEMO_SIZE)
+def _is_same_value(first: Layout, second: Layout) -> bool:
+    a, b = ([(x.shape[i], x.strides[i]) for i in long_axes(x.shape)] for x in (first, second))
+    return first.dtype == second.dtype and a == b
+
+
+def capture_write(call: Call, inputs: Sequence[Any], out: ndarray.NDArray) -> bool:
+    """Record a write to a pending array and return True, or else make way for its launch."""
+    tape = tapes.get(get_ident())
+    if tape and tape.holds(out) and call.formula and call.layout.dtype == out._layout.dtype:
+        entry = tape.entry_for(call, inputs)
+        with tape.lock:
+            if len(tape.entries) < tape.limit:
+                old, new = out._number, len(tape.entries)
+                tape.entries.append(entry)
+                for array in tape.alive():
+                    if array._number == old:  # `out` and its views.
+                        array._number = new
+                return True
+    if tape and any(map(tape.holds, (out, *inputs))):
+        flush(tape, explanation.WRITE)
+    settle(out, explanation.WRITE)
+    return False
+
+
+def move_into(out: ndarray.NDArray, value: ndarray.NDArray) -> None:
+    """Store a value that is not used again. If it is pending, its kernel writes `out` directly."""
+    address, tape = out._address, tapes[get_ident()]
+    call = copy_call(out._layout, value._layout)
+    for other in list(tapes.values()):
+        if other is not tape and other.reads(out._buffer):
+            flush(other, explanation.WRITE)
+    with tape.lock:
+        if tape.holds(value):
+            alive = [array for array in tape.alive() if array is not value]
+            entries = (*tape.entries, (call, value._number))
+            program = program_of(entries, tuple([array._number for array in alive]), True)
+            if not program.would_overwrite(tape.operands, address):
+                tape.limit = 0
+                tape.run(program, alive, address, explanation.WRITE)
+                flush(tape, explanation.WRITE)
+                return
+    execute.copy_into(out, value)
+
+
+def settle(array: ndarray.NDArray, cause: str) -> None:
+    """Before an array's memory may be written: compute every tape that has yet to read it."""
+    if type(array) is not ndarray.PendingArray:
+        for tape in list(tapes.values()):
+            if tape.reads(array._buffer):
+                flush(tape, cause)
+
+
+def note_launch() -> None:
+    """Tell `explain` of a kernel that was not recorded."""
+    tape = tapes.get(get_ident())
+    if tape and tape.story is not None:
+        tape.story.add_unfused()

@@ -1,0 +1,1 @@
+"""From recorded calls to a few kernels: `graph`, then `schedule`, `merging` and `program`."""

@@ -1,0 +1,161 @@
+"""Merging the formulas of a group of values into the plan of one kernel."""
+
+import math
+import struct
+from collections.abc import Container, Sequence
+from typing import NamedTuple, TypeAlias
+
+from ..._logic import dtypes
+from ..._logic.dtypes import DType
+from ..._logic.expression import Expression, Step
+from ..._logic.layout import Layout, Strides
+from ..._logic.plans import ElementwisePlan, Loop, Role, RowPlan
+from ..._logic.shapes import long_axes
+from ..._runtime.backend import Launch
+from ..call import Fold
+from ..reduce import reduction_launch
+from .graph import Node, Placement, ancestry
+from .schedule import Group
+
+# A stored value or an operand, by its number in the graph, or the bytes of a constant.
+Source: TypeAlias = int | bytes
+
+MOST_STEPS = 96  # In one kernel, casts included. Compiling takes longer with each.
+MOST_OPERANDS = 48
+MOST_STRIDES = 320  # A GPU's kernel takes 512 words of parameters.
+# A row is not shared out, so a few very long ones would leave most of a device idle.
+LONGEST_OF_FEW_ROWS, FEW_ROWS = 1 << 18, 32
+SMALL = 1 << 14  # Elements that stay in the cache, however they are walked.
+
+
+class Input(NamedTuple):
+    source: Source
+    role: Role
+    dtype: DType
+    strides: Strides
+
+
+class Merged:
+    """One kernel. Its operands are the group's roots, and then `inputs`."""
+
+    def __init__(self, nodes: Sequence[Node], group: Group, stored: Container[int]) -> None:
+        self.domain, self.roots = group
+        self._nodes, self._stored = nodes, stored
+        self.members = ancestry(nodes, self.roots, stored)
+        folds = [number for number in self.members if nodes[number].formula.fold]
+        self.folds_rows = bool(folds) and (folds != self.roots or len(folds) > 1)
+        self.final_fold: Fold | None = None
+        if folds and not self.folds_rows:
+            self.final_fold = nodes[folds[0]].formula.fold
+
+        # Until they are put in order, inputs are -1, -2 and so on, and steps count from 0.
+        self._inputs: dict[Input, int] = {}
+        self._steps: dict[Step, int] = {}
+        self._values: dict[tuple[int, Placement], int] = {}
+        outputs, out_strides = [], []
+        for root in self.roots:
+            is_whole = nodes[root].shape == self.domain.shape
+            placement = self.domain.whole if is_whole else self.domain.kept
+            outputs.append(self._value(root, placement))
+            out_strides.append(self._strides(nodes[root].call.layout, placement))
+        # Backends tune their walk to the first input, so that is the largest.
+        self.inputs = sorted(self._inputs, key=self._bytes_read, reverse=True)
+        self.expression = self._renumbered(outputs)
+        self.loop = Loop(self.domain.shape, (*out_strides, *(x.strides for x in self.inputs)))
+
+    def _strides(self, layout: Layout | None, placement: Placement) -> Strides:
+        strides = [0] * len(self.domain.shape)
+        if layout:
+            for axis, place in zip(long_axes(layout.shape), placement, strict=True):
+                strides[place] = layout.strides[axis]
+        return tuple(strides)
+
+    def _bytes_read(self, operand: Input) -> int:
+        extents = zip(self.domain.shape, operand.strides, strict=True)
+        count = math.prod(extent for extent, stride in extents if stride)
+        return count * operand.dtype.itemsize if operand.role == "array" else 0
+
+    def _input(self, operand: Input) -> int:
+        return self._inputs.setdefault(operand, ~len(self._inputs))
+
+    def _step(self, step: Step) -> int:
+        return self._steps.setdefault(step, len(self._steps))
+
+    def _inline(self, expression: Expression, arguments: list[int]) -> int:
+        values = list(arguments)
+        for step in expression.steps:
+            given = tuple(values[number] for number in step.arguments)
+            values.append(self._step(step._replace(arguments=given)))
+        return values[expression.outputs[0]]
+
+    def _value(self, number: int, placement: Placement) -> int:
+        if (number, placement) in self._values:
+            return self._values[number, placement]
+        node = self._nodes[number]
+        _, expression, layouts, roles, fold = node.formula
+        arguments = []
+        for i, place in enumerate(node.placements(placement)):
+            source = node.inputs[i]
+            if source >= 0 and source not in self._stored:
+                arguments.append(self._value(source, place))
+            else:
+                strides = self._strides(layouts[i], place)
+                arguments.append(self._input(Input(source, roles[i], expression.inputs[i], strides)))
+        value = self._inline(expression, arguments)
+        if fold and self.folds_rows:
+            total = [self._step(Step(fold.reducer, (value,), expression.output_dtypes[0])), 0]
+            if 1 in fold.epilogue.ancestry(fold.epilogue.outputs):
+                divisor, nowhere = struct.pack("d", fold.divisor), self._strides(None, ())
+                total[1] = self._input(Input(divisor, "scalar", dtypes.FLOAT64, nowhere))
+            value = self._inline(fold.epilogue, total)
+        self._values[number, placement] = value
+        return value
+
+    def _renumbered(self, outputs: list[int]) -> Expression:
+        numbers = {self._inputs[operand]: i for i, operand in enumerate(self.inputs)}
+        numbers |= {i: len(self.inputs) + i for i in range(len(self._steps))}
+        steps = [s._replace(arguments=tuple(numbers[x] for x in s.arguments)) for s in self._steps]
+        given = tuple(operand.dtype for operand in self.inputs)
+        return Expression(given, tuple(steps), tuple(numbers[value] for value in outputs))
+
+    @property
+    def is_too_large(self) -> bool:
+        operands, rank = len(self.loop.strides), len(self.loop.merged().shape) + 1
+        return (
+            len(self.expression.steps) > MOST_STEPS
+            or operands > MOST_OPERANDS
+            or operands * rank > MOST_STRIDES
+        )
+
+    def _row(self) -> Loop:
+        return self.loop.take(self.domain.reduced).simplified(slice(None))
+
+    def obstacle_to_rows(self) -> str | None:
+        """Why this kernel's reductions should rather have kernels of their own, if they should."""
+        row, rows = self._row(), self.loop.take(self.domain.kept)
+        if not self.domain.device._backend.folds_rows:
+            return "this backend has no kernel that broadcasts a reduction back"
+        if len(row.shape) > 1:
+            return "the reduced axes are not one run in every operand"
+        if row.size > LONGEST_OF_FEW_ROWS and rows.size < FEW_ROWS:
+            return "a few very long rows are reduced faster in parts"
+        lead = len(self.roots)
+        along = abs(row.strides[lead][0])
+        if self.loop.size > SMALL and any(0 < abs(step) < along for step in rows.strides[lead]):
+            return "the reduced axis is not the densest in memory"
+        return None
+
+    def prepare(self) -> Launch:
+        device, roles = self.domain.device, tuple(operand.role for operand in self.inputs)
+        if self.final_fold:
+            fold = self.final_fold._replace(axes=self.domain.reduced)
+            return reduction_launch(device, self.expression, roles, fold, self.loop)
+        roles = ("array",) * len(self.roots) + roles
+        if not self.folds_rows:
+            loop = self.loop.simplified(slice(1))
+            return device._backend.elementwise(device, ElementwisePlan(self.expression, roles, loop))
+        rows = self.loop.take(self.domain.kept).simplified(slice(len(self.roots), None))
+        row = self._row()
+        strides = tuple(a + b for a, b in zip(rows.strides, row.strides, strict=True))
+        plan = RowPlan(self.expression, roles, Loop(rows.shape + row.shape, strides))
+        return device._backend.rows(device, plan)

@@ -1,0 +1,130 @@
+"""Choosing which recorded values are stored, and which kernel stores each.
+
+A value's *home* is the loop of the reductions that it comes from. While a chain stays at home it
+is one kernel. Where it leaves, the value is stored, and its readers run on a later *level*. A value
+that comes from no reduction has no home, and is computed again in every kernel that needs it.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Container, Sequence
+from typing import NamedTuple
+
+from .graph import Domain, Node, Placement, ancestry
+
+MOST_REPEATED = 8  # Operations that several kernels may repeat; a longer chain is stored.
+
+
+class Group(NamedTuple):
+    """The values that one kernel stores."""
+
+    domain: Domain
+    roots: list[int]
+
+
+class _Home(NamedTuple):
+    domain: Domain
+    placement: Placement
+
+
+def schedule(
+    nodes: Sequence[Node],
+    wanted: Collection[int],
+    stored: Collection[int],
+    apart: Container[Domain],
+    last: int | None,
+) -> list[Group]:
+    """The kernels that store `wanted`, in order. The one that stores `last` comes last.
+
+    Each reduction over a domain that is `apart` ends its kernel.
+    """
+    levels, roots = _levels(nodes, ancestry(nodes, wanted, stored), apart)
+    roots.update(wanted)
+    if last is not None:
+        levels[last] = max(levels.values())
+    while True:
+        groups = _groups(nodes, roots, levels, stored, apart)
+        groups.sort(key=lambda group: last in group.roots)
+        repeated = _costly_repeat(nodes, groups, stored)
+        if repeated is None or repeated in roots:
+            return groups
+        roots.add(repeated)
+
+
+def _levels(
+    nodes: Sequence[Node], needed: Sequence[int], apart: Container[Domain]
+) -> tuple[dict[int, int], set[int]]:
+    """The earliest level of each value, and the values that are read away from their home."""
+    homes: dict[int, _Home] = {}
+    levels: dict[int, int] = {}
+    leaving: set[int] = set()
+    for number in needed:
+        node, level = nodes[number], 0
+        home = _home_of(node, homes, apart)
+        is_open = home and not home.domain.locates and home.domain not in apart
+        placements = node.placements(home.placement if home else node.domain.whole)
+        for source, placement in zip(node.inputs, placements, strict=True):
+            leaves = source in homes and not (
+                home and is_open and homes[source] == (home.domain, placement)
+            )
+            if leaves:
+                leaving.add(source)
+            level = max(level, levels.get(source, 0) + leaves)
+        levels[number] = level
+        if home:
+            homes[number] = home
+    return levels, leaving
+
+
+def _home_of(node: Node, homes: dict[int, _Home], apart: Container[Domain]) -> _Home | None:
+    if node.formula.fold:
+        return _Home(node.domain, node.domain.kept)
+    for position, source in enumerate(node.inputs):
+        if source not in homes:
+            continue
+        domain, placement = homes[source]
+        for own in () if domain.locates or domain in apart else (domain.whole, domain.kept):
+            fits = node.shape == tuple(domain.shape[axis] for axis in own)
+            if fits and node.placements(own)[position] == placement:
+                return _Home(domain, own)
+    return None
+
+
+def _groups(
+    nodes: Sequence[Node],
+    roots: set[int],
+    levels: dict[int, int],
+    stored: Collection[int],
+    apart: Container[Domain],
+) -> list[Group]:
+    groups: list[Group] = []
+    earlier = set(stored)
+    for level in sorted({levels[root] for root in roots}):
+        here = sorted(root for root in roots if levels[root] == level)
+        folding: dict[Domain, list[int]] = {}
+        plain: dict[Domain, list[int]] = {}
+        alone = []
+        for root in here:
+            folds = [nodes[x] for x in ancestry(nodes, [root], earlier) if nodes[x].formula.fold]
+            if not folds:
+                plain.setdefault(nodes[root].domain, []).append(root)
+            elif folds[0].domain.locates or folds[0].domain in apart:
+                alone.append(Group(folds[0].domain, [root]))
+            else:
+                folding.setdefault(folds[0].domain, []).append(root)
+        for domain, members in folding.items():
+            members += plain.pop(Domain(domain.device, domain.shape), [])
+        groups += [Group(*item) for item in (*plain.items(), *folding.items())] + alone
+        earlier.update(here)
+    return groups
+
+
+def _costly_repeat(
+    nodes: Sequence[Node], groups: Sequence[Group], stored: Collection[int]
+) -> int | None:
+    """The latest value that several kernels would compute, by a long chain."""
+    earlier, uses = set(stored), Counter[int]()
+    for group in groups:
+        uses.update(ancestry(nodes, group.roots, earlier))
+        earlier.update(group.roots)
+    shared = sorted((x for x, count in uses.items() if count > 1), reverse=True)
+    return next((x for x in shared if len(ancestry(nodes, [x], earlier)) > MOST_REPEATED), None)
