@@ -59,7 +59,7 @@ from numpy import (
     ushort,
 )
 
-from . import backends, cpu, cuda, fft, lib, linalg, random, testing
+from . import backends, cpu, cuda, fft, lib, linalg, nn, random, testing
 from ._array import NDArray
 from ._array.numpy_ufuncs import HostFallbackWarning
 from ._namespace.convolution import *
@@ -96,6 +96,7 @@ from ._namespace.special_values import *
 from ._namespace.statistics import *
 from ._namespace.stride_tricks import *
 from ._namespace.synced import SyncedArray
+from ._namespace.vectorizing import *
 from ._runtime.device import Device, default_device, set_default_device
 from ._runtime.kernel_cache import kernel_stats
 from ._runtime.pool import OutOfMemoryError

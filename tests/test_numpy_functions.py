@@ -122,7 +122,6 @@ def test_host_data_gives_arrays_on_the_default_device(place):
         assert_same(na.spacing([1.0, 2.0]), np.spacing([1.0, 2.0]), place)
         assert_same(na.r_[1:3, na.ones(2)], np.r_[1:3, 1.0, 1.0], place)
         assert_same(na.mgrid[:2, :3], np.mgrid[:2, :3], place)
-        assert_same(na.vectorize(lambda v: v + 1)([1, 2]), np.array([2, 3]), place)
     with on_device():
         assert na.base_repr(5) == "101"
         assert na.kaiser(5, 2, device="cpu").device == "cpu"

@@ -24,7 +24,7 @@ COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_e
 # Short cuts for float powers. The first four are NumPy's, and differ from pow at -0.0 and -inf.
 POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal", 1: "positive", 3: "cube"}
 
-_new = object.__new__
+_new, _tape_of = object.__new__, tapes.get
 
 
 def operand_of(value: Any) -> Operand:
@@ -148,8 +148,9 @@ def unary(name: str) -> Callable[[Any], ndarray.NDArray]:
             result = apply(name, (x,))
             _remember(calls, name, (x,), operand_of(x), None)
             return result
-        if tapes and (tape := tapes.get(get_ident())):
-            pending = tape.add((call, tape.number_of(x)), call.layout)
+        if tapes and (tape := _tape_of(get_ident())):
+            is_ours = type(x) is not array_type and x._tape is tape
+            pending = tape.add((call, x._number if is_ours else tape.number_of(x)), call.layout)
             return execute.run(call, (x,)) if pending is None else pending
         result = _new(array_type)
         result._buffer = buffer = call.take()
@@ -177,21 +178,38 @@ def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray
 
     def operate(a: Any, b: Any) -> ndarray.NDArray:
         array_type = ndarray.NDArray
-        if tapes and (tape := tapes.get(get_ident())):
+        if tapes and (tape := _tape_of(get_ident())):
+            pending, left, right = ndarray.PendingArray, type(a), type(b)
+            first = second = None
+            if left is pending and a._tape is tape:
+                first, left = a._number, a._layout
+            elif left is array_type:
+                first, left = tape.numbers.get(id(a)) or tape.number_of(a), a._layout
+            if right is pending and b._tape is tape:
+                second, right = b._number, b._layout
+            elif right is array_type:
+                second, right = tape.numbers.get(id(b)) or tape.number_of(b), b._layout
             try:
-                if not isinstance(a, array_type):
-                    call = calls[type(a), b._layout]
-                    entry = call, tape.add_scalar(call.packers[0](a)), tape.number_of(b)
-                elif isinstance(b, array_type):
-                    call = calls[a._layout, b._layout]
-                    entry = call, tape.number_of(a), tape.number_of(b)
-                else:
-                    call = calls[a._layout, type(b)]
-                    entry = call, tape.number_of(a), tape.add_scalar(call.packers[1](b))
-                pending = tape.add(entry, call.layout)
-            except (KeyError, AttributeError, OverflowError):
-                pending = None
-            return plan_and_run(a, b) if pending is None else pending
+                call = calls[left, right]
+                if first is None:
+                    tape.operands.append(call.packers[0](a))
+                    first = -len(tape.operands)
+                elif second is None:
+                    tape.operands.append(call.packers[1](b))
+                    second = -len(tape.operands)
+            except (KeyError, OverflowError):
+                return plan_and_run(a, b)
+            result = pending()
+            result._tape = tape
+            result._number = number = len(tape.entries)
+            result._layout = call.layout
+            result._writeable = True
+            tape.entries.append((call, first, second))
+            tape.results.append(result)
+            if number < tape.limit:
+                return result
+            del result
+            return plan_and_run(a, b)
         try:
             if type(a) is not array_type:
                 call = calls[type(a), b._layout]

@@ -69,7 +69,9 @@ def copied(array: ndarray.NDArray, dtype: DType | None = None, order: str = "K")
 def snapshot(array: ndarray.NDArray, dtype: DType | None = None) -> ndarray.NDArray:
     """A copy that is never put off, of memory that another library may write at any time."""
     source = array._layout
-    return _launch(copy_call(_dense_like(source, dtype or source.dtype, "K"), source), (array,), None)
+    return _launch(
+        copy_call(_dense_like(source, dtype or source.dtype, "K"), source), (array,), None
+    )
 
 
 @lru_cache(MEMO_SIZE)

@@ -40,7 +40,7 @@ def _site() -> tuple[str, str]:
     frame: Any = sys._getframe()
     name = ""
     while frame.f_back and frame.f_globals.get("__package__", "").split(".")[0] == "numbarray":
-        if frame.f_code.co_name == "run_fused":  # The fused function is one of ours.
+        if frame.f_code.co_name == "fused":  # The fused function is one of ours.
             return _OPERATIONS.get(name, name), ""
         if frame.f_code.co_name not in _PASSING_ON:
             name = frame.f_code.co_name.strip("_")

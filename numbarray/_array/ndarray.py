@@ -679,11 +679,14 @@ class PendingArray(NDArray):
     """The result of a recorded call. Once it is computed, its class becomes `NDArray`."""
 
     __slots__ = ()
+    __init__ = object.__init__
 
     def _computed(self) -> NDArray:
         if tape := self._tape:
             recording.flush(tape, explanation.NEEDED)
+        if self._tape:
+            raise RuntimeError("this array has no value: the fused function that made it failed")
         return self
 
-    _buffer = property(lambda self: PendingArray._computed(self)._buffer)  # type: ignore[assignment]
-    _address = property(lambda self: PendingArray._computed(self)._address)  # type: ignore[assignment]
+    _buffer = property(lambda self: PendingArray._computed(self)._buffer)
+    _address = property(lambda self: PendingArray._computed(self)._address)

@@ -14,42 +14,47 @@ from typing import Any
 
 from .._dispatch.call import Call
 from .._dispatch.elementwise import copy_call
-from .._dispatch.fusion.program import program_of
 from .._logic.layout import MEMO_SIZE, Layout
 from .._logic.shapes import long_axes
 from . import execute, explanation, ndarray
-from .tape import Tape, tapes
+from .tape import Move, Tape, tapes
+
+_spare_tapes: list[Tape] = []
 
 
-def run_fused(
-    function: Callable[..., Any], arguments: Any, options: Any, story: explanation.Story | None
-) -> Any:
-    """Call `function` while recording, and compute what is pending however it ends."""
-    thread = get_ident()
-    if thread in tapes:
-        if story is not None:
-            raise RuntimeError("explain cannot be called inside a fused function")
-        return function(*arguments, **options)
-    try:
-        tapes[thread] = Tape(story)
-        return function(*arguments, **options)
-    finally:
-        tape = tapes[thread]
+def recorder(function: Callable[..., Any], story: explanation.Story | None = None) -> Any:
+    """Return a function that records `function`, and computes what is pending however it ends."""
+
+    def fused(*arguments: Any, **options: Any) -> Any:
+        thread = get_ident()
+        if thread in tapes:
+            return function(*arguments, **options)
         try:
-            tape.compute(explanation.RETURN)
-        except BaseException:
-            tape.is_lost, tape.arrays = True, []  # From here on its inputs may change unseen.
-            raise
+            tapes[thread] = _spare_tapes.pop().reopen(story)
+        except IndexError:
+            tapes[thread] = Tape(story)
+        try:
+            return function(*arguments, **options)
         finally:
-            del tapes[thread]
+            tape = tapes[thread]
+            try:
+                tape.compute(explanation.RETURN)
+            except BaseException:
+                tape.finish()  # From here on its inputs may change unseen.
+                raise
+            finally:
+                del tapes[thread]
+            _spare_tapes.append(tape)
+
+    return fused
 
 
 def is_on() -> bool:
     return get_ident() in tapes
 
 
-def flush(tape: Tape, cause: str) -> None:
-    tape.compute(cause)
+def flush(tape: Tape, cause: str, move: Move | None = None) -> None:
+    tape.compute(cause, move)
     if tapes.get(get_ident()) is tape:
         tapes[get_ident()] = Tape(tape.story)
 
@@ -87,7 +92,7 @@ def capture_write(call: Call, inputs: Sequence[Any], out: ndarray.NDArray) -> bo
             if len(tape.entries) < tape.limit:
                 old, new = out._number, len(tape.entries)
                 tape.entries.append(entry)
-                for array in tape.alive():
+                for array in tape.results:
                     if array._number == old:  # `out` and its views.
                         array._number = new
                 return True
@@ -100,28 +105,18 @@ def capture_write(call: Call, inputs: Sequence[Any], out: ndarray.NDArray) -> bo
 def move_into(out: ndarray.NDArray, value: ndarray.NDArray) -> None:
     """Store a value that is not used again. If it is pending, its kernel writes `out` directly."""
     address, tape = out._address, tapes[get_ident()]
-    call = copy_call(out._layout, value._layout)
-    for other in list(tapes.values()):
-        if other is not tape and other.reads(out._buffer):
-            flush(other, explanation.WRITE)
-    with tape.lock:
-        if tape.holds(value):
-            alive = [array for array in tape.alive() if array is not value]
-            entries = (*tape.entries, (call, value._number))
-            program = program_of(entries, tuple([array._number for array in alive]), True)
-            if not program.would_overwrite(tape.operands, address):
-                tape.limit = 0
-                tape.run(program, alive, address, explanation.WRITE)
-                flush(tape, explanation.WRITE)
-                return
-    execute.copy_into(out, value)
+    settle(out, explanation.WRITE, but=tape)
+    if tape.holds(value):
+        flush(tape, explanation.WRITE, Move(value, copy_call(out._layout, value._layout), address))
+    if not tape.holds(value):
+        execute.copy_into(out, value)
 
 
-def settle(array: ndarray.NDArray, cause: str) -> None:
+def settle(array: ndarray.NDArray, cause: str, but: Tape | None = None) -> None:
     """Before an array's memory may be written: compute every tape that has yet to read it."""
     if type(array) is not ndarray.PendingArray:
         for tape in list(tapes.values()):
-            if tape.reads(array._buffer):
+            if tape is not but and tape.reads(array._buffer):
                 flush(tape, cause)
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from .._dispatch.call import check_shape
 from .._dispatch.reduce import LOCATING, reduction_call, result_dtype, result_layout, spread_call
 from .._logic import dtypes
-from .._logic.dtypes import DType
 from .._logic.shapes import AxesLike, as_axes, as_axis
 from . import execute, masked, ndarray, recording, results, storage, views
 

@@ -1,4 +1,4 @@
-"""The calls that one thread has recorded, and computing the results that are still alive.
+"""The calls that one thread has recorded, and computing the results that are still in use.
 
 Only its own thread adds to a tape, and it takes no lock for that. Any thread may compute it, which
 first closes it. So the owner looks at `limit` *after* adding an entry: if the tape is still open
@@ -7,14 +7,15 @@ the entry counts, and if not it is dropped and recorded again on a new tape.
 
 from __future__ import annotations
 
+from functools import lru_cache
+from sys import getrefcount
 from threading import RLock
-from typing import Any
-from weakref import ref
+from typing import Any, NamedTuple
 
 from .._dispatch.call import Call
 from .._dispatch.fusion.graph import Entry
 from .._dispatch.fusion.program import Program, program_of
-from .._logic.layout import Layout
+from .._logic.layout import MEMO_SIZE, Layout
 from .._runtime.pool import Buffer
 from . import explanation, ndarray
 
@@ -23,28 +24,49 @@ MOST_ENTRIES = 128  # It bounds the time to plan a tape, and the memory that it 
 # By thread. It is empty unless a fused function is running, which is all that eager code checks.
 tapes: dict[int, Tape] = {}
 
-_new = object.__new__
+# The count of an object that only a list holds. Weak references would cost several times as much.
+_UNUSED = next(map(getrefcount, [object()]))
+
+
+@lru_cache(MEMO_SIZE)
+def _positions_in_use(*counts: int) -> list[int]:
+    return [position for position, count in enumerate(counts) if count > _UNUSED]
+
+
+class Move(NamedTuple):
+    value: ndarray.NDArray
+    copy: Call
+    destination: int
 
 
 class Tape:
-    __slots__ = (
-        *("entries", "operands", "arrays", "numbers", "results"),
-        *("limit", "lock", "story", "is_done", "is_lost"),
-    )
+    __slots__ = ("entries", "operands", "arrays", "numbers", "results", "limit", "lock", "story")
 
     def __init__(self, story: explanation.Story | None) -> None:
         self.entries: list[Entry] = []
         self.operands: list[Any] = []  # Addresses and packed scalars.
         self.arrays: list[ndarray.NDArray] = []  # Those of the addresses.
         self.numbers: dict[int, int] = {}  # Of those arrays, by their ids.
-        self.results: list[ref[ndarray.PendingArray]] = []
-        self.limit = MOST_ENTRIES  # 0 once it is closed.
+        self.results: list[ndarray.NDArray] = []
+        self.limit = MOST_ENTRIES  # 0 once it is closed, and -1 once it is finished.
         self.lock = RLock()
         self.story = story
-        self.is_done = self.is_lost = False
+
+    def reopen(self, story: explanation.Story | None) -> Tape:
+        """Start afresh. This is several times cheaper than a new tape."""
+        self.entries, self.operands, self.numbers, self.story = [], [], {}, story
+        if self.results or self.arrays:  # They were added after it had finished.
+            self.finish()
+        self.limit = MOST_ENTRIES
+        return self
 
     def holds(self, array: Any) -> bool:
         return type(array) is ndarray.PendingArray and array._tape is self
+
+    def reads(self, buffer: Buffer) -> bool:
+        start, end = buffer.address, buffer.address + buffer.nbytes
+        sources = [array._buffer for array in self.arrays]
+        return any(x.address < end and start < x.address + x.nbytes for x in sources)
 
     def number_of(self, array: ndarray.NDArray) -> int:
         """The number by which an entry names an input."""
@@ -57,63 +79,69 @@ class Tape:
             number = self.numbers[id(array)] = -len(self.operands)
         return number
 
-    def add_scalar(self, packed: Any) -> int:
-        self.operands.append(packed)
-        return -len(self.operands)
-
     def entry_for(self, call: Call, inputs: Any) -> Entry:
-        pairs = zip(call.packers, inputs, strict=False)
-        return call, *[self.add_scalar(pack(x)) if pack else self.number_of(x) for pack, x in pairs]
+        entry: list[Any] = [call]
+        for pack, value in zip(call.packers, inputs, strict=False):
+            if pack:
+                self.operands.append(pack(value))
+            entry.append(-len(self.operands) if pack else self.number_of(value))
+        return tuple(entry)
 
     def add(self, entry: Entry, layout: Layout) -> ndarray.NDArray | None:
         """The entry's result, unless the tape is full or closed."""
-        array = _new(ndarray.PendingArray)
+        array = ndarray.PendingArray()
         array._tape = self
         array._number = number = len(self.entries)
         array._layout = layout
         array._writeable = True
         self.entries.append(entry)
-        self.results.append(ref(array))
+        self.results.append(array)
         return array if number < self.limit else None
 
     def add_view(self, base: ndarray.NDArray, layout: Layout) -> ndarray.NDArray | None:
-        array = _new(ndarray.PendingArray)
+        array = ndarray.PendingArray()
         array._tape, array._number = self, base._number
         array._layout, array._writeable = layout, base._writeable
-        self.results.append(ref(array))
-        return array if self.limit else None
+        self.results.append(array)
+        return array if self.limit > 0 else None
 
-    def reads(self, buffer: Buffer) -> bool:
-        start, end = buffer.address, buffer.address + buffer.nbytes
-        sources = [array._buffer for array in self.arrays]
-        return any(x.address < end and start < x.address + x.nbytes for x in sources)
+    def compute(self, cause: str, move: Move | None = None) -> None:
+        """Give memory to every result that is in use. If this fails, it can be tried again.
 
-    def alive(self) -> list[ndarray.PendingArray]:
-        return [array for result in self.results if (array := result()) is not None]
-
-    def compute(self, cause: str) -> None:
-        """Give memory to every result that is alive. If this fails, it can be tried again."""
+        The value of a `move` is stored in its destination instead, if that is safe.
+        """
         with self.lock:
-            self.limit = 0
-            if self.is_lost:
-                raise RuntimeError(
-                    "this array has no value: the fused function that made it failed to compute it"
-                )
-            if not self.is_done and (alive := self.alive()):
-                wanted = tuple([array._number for array in alive])
-                self.run(program_of(tuple(self.entries), wanted, False), alive, 0, cause)
-            self.is_done, self.arrays = True, []
+            if self.limit < 0:
+                return
+            self.limit, results, arrays, wanted = 0, self.results, [], []
+            for position in _positions_in_use(*map(getrefcount, results)):
+                arrays.append(results[position])
+                wanted.append(results[position]._number)
+            if arrays:
+                program, destination = None, 0
+                if move:
+                    program, destination = self._moving(move, arrays), move.destination
+                program = program or program_of(tuple(self.entries), False, *wanted)
+                buffers, positions = program.run(self.operands, destination), program.buffer_of
+                for array in arrays:
+                    # With no call among these lines, no other thread sees an array half changed.
+                    buffer = buffers[positions[array._number]]
+                    array.__class__ = ndarray.NDArray
+                    array._buffer, array._address, array._tape = buffer, buffer.address, None
+                if self.story is not None:
+                    self.story.add_fused(program.summaries, cause)
+            self.limit, self.results, self.arrays = -1, [], []
 
-    def run(
-        self, program: Program, alive: list[ndarray.PendingArray], destination: int, cause: str
-    ) -> None:
-        buffers, positions = program.run(self.operands, destination), program.buffer_of
-        array: Any
-        for array in alive:
-            # With no call among these lines, no other thread sees an array half changed.
-            buffer = buffers[positions[array._number]]
-            array.__class__ = ndarray.NDArray
-            array._buffer, array._address, array._tape = buffer, buffer.address, None
-        self.is_done = True
-        if self.story is not None:
-            self.story.add_fused(program.summaries, cause)
+    def _moving(self, move: Move, arrays: list[ndarray.NDArray]) -> Program | None:
+        """The program that makes the move, whose value then leaves `arrays`."""
+        others = [array for array in arrays if array is not move.value]
+        entries = *self.entries, (move.copy, move.value._number)
+        program = program_of(entries, True, *[array._number for array in others])
+        if program.would_overwrite(self.operands, move.destination):
+            return None
+        arrays[:] = others
+        return program
+
+    def finish(self) -> None:
+        """Let go of all arrays. One that is still pending will never have a value."""
+        self.limit, self.results, self.arrays = -1, [], []

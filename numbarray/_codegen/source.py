@@ -8,9 +8,10 @@ from typing import Any
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.expression import CAST, Expression
+from .._logic.expression import CAST, Expression, UserOperation
 from .._scalar.casts import conversion_chain
 from .._scalar.table import OPERATIONS
+from . import user
 from .target import Function, Target
 
 
@@ -56,6 +57,9 @@ class Source:
     def operate(
         self, name: str, arguments: Sequence[str], given: Sequence[DType], result: DType
     ) -> str:
+        if isinstance(name, UserOperation):
+            value = self.call(user.caller(self._target, name), tuple_of(arguments))
+            return self.call(result.type, value)
         operation = OPERATIONS[name]
         if on_bits := operation.functions.get(given[-1].name):
             value = self.call(self._target.bind(on_bits), *arguments)

@@ -13,7 +13,8 @@ class Target:
 
     `jit` decorates a function that is called from kernels. `replacements` maps each primitive to
     its implementation. `specialists` maps an operation's name and a dtype's name to a scalar
-    function that suits this target better than the table's.
+    function that suits this target better than the table's. `intrinsic` is Numba's decorator of
+    that name, if the target has one.
     """
 
     def __init__(
@@ -21,8 +22,9 @@ class Target:
         jit: Callable[[Function], Function],
         replacements: Mapping[Function, Any],
         specialists: Mapping[tuple[str, str], Function] | None = None,
+        intrinsic: Any = None,
     ) -> None:
-        self.jit = jit
+        self.jit, self.intrinsic = jit, intrinsic
         self.specialists = specialists or {}
         self._bound = dict(replacements)
 

@@ -41,18 +41,30 @@ def operation_call(
     builder = ExpressionBuilder(*inputs)
     value = builder.apply(name, tuple(map(builder.cast, range(len(operands)), computed)), result)
 
-    shapes = [x.shape for x in arrays if x]
-    if out is None:
-        shape = broadcast_shapes(*shapes)
-        order = memory_order(shape, [broadcast_strides(x, shape) for x in arrays if x])
-        out = of_result(shape, result, device, order)
-    else:
-        _check_cast(name, "output", result, out.dtype, casting)
-        check_shape(out, broadcast_shapes(*shapes, out.shape))
+    out = layout_of_result(name, arrays, result, device, casting, out)
     value = builder.cast(value, out.dtype)
     if masking:
         value = builder.apply("where", (len(operands), value, len(operands) + 1), out.dtype)
     return expression_call(name, builder.finish(value), out, arrays)
+
+
+def layout_of_result(
+    name: str,
+    arrays: Sequence[Layout | None],
+    result: DType,
+    device: Device,
+    casting: Casting,
+    out: Layout | None,
+) -> Layout:
+    """`out` if it can take the result, or without it a new layout in the order of the arrays."""
+    shapes = [x.shape for x in arrays if x]
+    if out is None:
+        shape = broadcast_shapes(*shapes)
+        order = memory_order(shape, [broadcast_strides(x, shape) for x in arrays if x])
+        return of_result(shape, result, device, order)
+    _check_cast(name, "output", result, out.dtype, casting)
+    check_shape(out, broadcast_shapes(*shapes, out.shape))
+    return out
 
 
 def loop_dtypes(

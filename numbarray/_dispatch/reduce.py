@@ -9,7 +9,7 @@ import numpy as np
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.expression import Expression, ExpressionBuilder, conversion, plain_epilogue
-from .._logic.layout import MEMO_SIZE, Layout, Strides, broadcast_strides, memory_order, of_result
+from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, memory_order, of_result
 from .._logic.plans import Loop, ReductionPlan, Role
 from .._runtime.backend import Launch
 from .._runtime.device import Device

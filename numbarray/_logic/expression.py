@@ -20,7 +20,8 @@ FOLDS = {
 class UserOperation(str):
     """A user's scalar function, named by a hash of all that it depends on."""
 
-    function: Callable[..., Any]
+    # Gives the function, after passing it and each function that it calls through the argument.
+    build: Callable[[Callable[[Any], Any]], Any]
 
 
 class Step(NamedTuple):

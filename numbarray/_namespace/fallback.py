@@ -57,13 +57,6 @@ class _Ufunc:
         return _Ufunc, (self.__name__,)
 
 
-@wraps(np.vectorize, updated=())
-def _vectorize(*arguments: Any, **options: Any) -> Callable[..., Any]:
-    if not arguments and "pyfunc" not in options:  # As a decorator with options.
-        return lambda function: _vectorize(function, **options)
-    return _hosted(np.vectorize(*arguments, **options), "numpy.vectorize")
-
-
 @cache
 def _stand_in(name: str) -> Any:
     """What serves for a public name of NumPy, or None."""
@@ -73,8 +66,6 @@ def _stand_in(name: str) -> Any:
         return found
     if isinstance(found, np.ufunc):
         return _Ufunc(name)
-    if found is np.vectorize:
-        return _vectorize
     if isinstance(found, type):
         is_number = issubclass(found, np.number)
         return found if is_number and np.dtype(found) in dtypes.SUPPORTED else None

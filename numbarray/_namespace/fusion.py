@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, ParamSpec, Protocol, TypeVar
 
+from .._array import recording
 from .._array.explanation import Story
-from .._array.recording import run_fused
 
 __all__ = ["fuse"]
 
@@ -30,14 +30,14 @@ def fuse(function: Callable[Parameters, Result]) -> Fused[Parameters, Result]:
         raise TypeError(f"fuse takes a function, got {type(function).__name__}")
 
     # A plain function, so that it is cheap to call, and binds and pickles as the original does.
-    @functools.wraps(function)
-    def fused(*arguments: Any, **options: Any) -> Any:
-        return run_fused(function, arguments, options, None)
+    fused = functools.wraps(function)(recording.recorder(function))
 
     def explain(*arguments: Any, **options: Any) -> str:
         """Call the function, and return a text on its kernels and why each one ends."""
+        if recording.is_on():
+            raise RuntimeError("explain cannot be called inside a fused function")
         story = Story()
-        run_fused(function, arguments, options, story)
+        recording.recorder(function, story)(*arguments, **options)
         return story.text(fused.__name__)
 
     fused.explain = explain  # type: ignore[attr-defined]

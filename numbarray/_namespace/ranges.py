@@ -10,7 +10,7 @@ from .._array import NDArray, convert, elementwise, execute, views
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._runtime.device import DeviceLike, as_device
-from .creation import asarray, empty
+from .creation import asarray
 from .data_types import result_type
 
 __all__ = ["arange", "geomspace", "linspace", "logspace"]

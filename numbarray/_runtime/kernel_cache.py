@@ -12,6 +12,9 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 PACKAGE = Path(__file__).parent.parent
 # With a backend's own folder of kernels, these hold all the source that reaches a compiler.
@@ -74,7 +77,7 @@ def load_or_compile(key: str, compile_kernel: Callable[[], bytes]) -> bytes:
     if directory and (code := _read(directory, key)):
         counters.loaded += 1
         return code
-    code = _run_in_own_thread(compile_kernel)
+    code = run_compiler(compile_kernel)
     counters.compiled += 1
     if directory:
         with contextlib.suppress(OSError):
@@ -117,9 +120,9 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def _run_in_own_thread(compile_kernel: Callable[[], bytes]) -> bytes:
-    """Numba's reference cycles hold every frame above it, and so the caller's arrays."""
-    results: list[bytes] = []
+def run_compiler(compile_kernel: Callable[[], Result]) -> Result:
+    """In its own thread: Numba's reference cycles hold every frame above it, and so arrays."""
+    results: list[Result] = []
     errors: list[BaseException] = []
 
     def work() -> None:

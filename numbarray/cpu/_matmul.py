@@ -5,7 +5,6 @@ from functools import cache
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.expression import ExpressionBuilder, conversion
 from .._logic.layout import dense_strides
 from .._logic.plans import Loop, MatmulPlan, sum_of_parts
 from .._runtime.backend import Launch

@@ -23,7 +23,9 @@ def prepare(plan: RowPlan) -> Launch:
     expression, loop, length = plan.expression, plan.loop, plan.loop.shape[-1]
     steps = tuple(map(step_class, (strides[-1] for strides in loop.strides), plan.dtypes))
     positions = tuple(role == "position" for role in plan.roles[len(expression.outputs) :])
-    spec = RowSpec(expression, positions, steps, passes(expression, plan.varies, _costly_values(plan)))
+    spec = RowSpec(
+        expression, positions, steps, passes(expression, plan.varies, _costly_values(plan))
+    )
     kept_bytes = sum(expression.dtype_of(value).itemsize for value in spec.kept)
     if kept_bytes * round_up(length, CACHE_LINE) > KEPT_BYTES:
         spec = RowSpec(expression, positions, steps, passes(expression, plan.varies, ()))

@@ -100,7 +100,9 @@ class Merged:
                 arguments.append(self._value(source, place))
             else:
                 strides = self._strides(layouts[i], place)
-                arguments.append(self._input(Input(source, roles[i], expression.inputs[i], strides)))
+                arguments.append(
+                    self._input(Input(source, roles[i], expression.inputs[i], strides))
+                )
         value = self._inline(expression, arguments)
         if fold and self.folds_rows:
             total = [self._step(Step(fold.reducer, (value,), expression.output_dtypes[0])), 0]
@@ -150,10 +152,13 @@ class Merged:
         if self.final_fold:
             fold = self.final_fold._replace(axes=self.domain.reduced)
             return reduction_launch(device, self.expression, roles, fold, self.loop)
-        roles = ("array",) * len(self.roots) + roles
+        written: Role = "array"
+        roles = (written,) * len(self.roots) + roles
         if not self.folds_rows:
             loop = self.loop.simplified(slice(1))
-            return device._backend.elementwise(device, ElementwisePlan(self.expression, roles, loop))
+            return device._backend.elementwise(
+                device, ElementwisePlan(self.expression, roles, loop)
+            )
         rows = self.loop.take(self.domain.kept).simplified(slice(len(self.roots), None))
         row = self._row()
         strides = tuple(a + b for a, b in zip(rows.strides, row.strides, strict=True))

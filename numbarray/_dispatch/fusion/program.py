@@ -48,7 +48,9 @@ def _merge(
         for group in schedule(nodes, wanted, stored, apart, last):
             kernels.append(Merged(nodes, group, frozenset(earlier)))
             earlier.update(group.roots)
-        obstacles = {k.domain: why for k in kernels if k.folds_rows and (why := k.obstacle_to_rows())}
+        obstacles = {
+            k.domain: why for k in kernels if k.folds_rows and (why := k.obstacle_to_rows())
+        }
         if not obstacles:
             break
         apart |= obstacles
@@ -62,9 +64,7 @@ def _merge(
         return [*first, (ending, TOO_LARGE), *rest]
 
     read = {operand.source for kernel in kernels for operand in kernel.inputs}
-    return [
-        (k, apart.get(k.domain) or _boundary(k, not read.isdisjoint(k.roots))) for k in kernels
-    ]
+    return [(k, apart.get(k.domain) or _boundary(k, not read.isdisjoint(k.roots))) for k in kernels]
 
 
 def _boundary(kernel: Merged, is_read: bool) -> str:
@@ -76,9 +76,7 @@ def _boundary(kernel: Merged, is_read: bool) -> str:
 class Program:
     """Kernels that compute the `wanted` entries. With a destination, the last entry goes there."""
 
-    def __init__(
-        self, entries: tuple[Entry, ...], wanted: tuple[int, ...], has_destination: bool
-    ) -> None:
+    def __init__(self, entries: tuple[Entry, ...], has_destination: bool, *wanted: int) -> None:
         nodes = [Node(*entry) for entry in entries]
         last = len(nodes) - 1 if has_destination else None
         merged = _merge(nodes, {*wanted, *[len(nodes) - 1] * has_destination}, (), last)
@@ -114,9 +112,7 @@ class Program:
 
     def run(self, operands: list[Any], destination: int) -> list[Any]:
         """Return the new buffers, in the order of `buffer_of`."""
-        values = operands[: self._operands]
-        values += self._constants
-        values.append(destination)
+        values = [*operands[: self._operands], *self._constants, destination]
         buffers: list[PooledBuffer | None] = []
         for takes, launch, pick, finished in self._kernels:
             for take in takes:

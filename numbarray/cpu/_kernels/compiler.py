@@ -22,6 +22,7 @@ from . import (
     search,
     specs,
     team,
+    user,
     walk,
     weighted_rows,
 )
@@ -49,7 +50,7 @@ BUILDERS = {
 SIGNATURE = types.int64(types.int64, types.int64, types.int64)
 # Numba's and LLVM's own run-time libraries. Only a process that has imported Numba has them, and
 # in any other, loading a kernel that calls one would abort.
-RUNTIME_SYMBOL = re.compile(rb"\0(numba_\w+|NRT_\w+|__[a-z]+(?:[hsdt][fi])+[23]?)\0")
+RUNTIME_SYMBOL = re.compile(rb"\0(numba_\w+|NRT_\w+|__[a-z]+(?:[hsdt][fi])+[23]?)(?=\0)")
 
 # Numba's calling convention returns a status, and passes the result and any exception by pointer.
 C_ENTRY = """
@@ -77,6 +78,9 @@ def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
     if isinstance(spec, specs.ReduceSpec):
         # LLVM would turn updates of running results into masked stores, which AMD runs slowly.
         text = text.replace("store <", "store volatile <")
+    is_users = hasattr(spec, "expression") and spec.expression.has_user_operation
+    if is_users:
+        text = user.with_safe_remainders(text)
     module = llvm.parse_assembly(text + C_ENTRY.format(symbol=symbol, kernel=name))
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol:
@@ -86,8 +90,8 @@ def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
     passes.add_global_dead_code_eliminate_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
     code = machine.emit_object(module)
-    if needed := RUNTIME_SYMBOL.search(code):
-        raise RuntimeError(
-            f"the kernel for {spec} calls {needed[1].decode()}, which cannot be linked"
-        )
+    for needed in map(bytes.decode, RUNTIME_SYMBOL.findall(code)):
+        # A process that calls a user's function has always imported Numba, to learn its type.
+        if not (is_users and llvm.address_of_symbol(needed)):
+            raise RuntimeError(f"the kernel for {spec} calls {needed}, which cannot be linked")
     return code

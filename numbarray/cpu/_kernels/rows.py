@@ -95,17 +95,18 @@ def _sweep(spec: RowSpec, each: Pass, fetches_ahead: bool) -> Function:
     )
     lead = len(spec.expression.outputs)
     itemsize = spec.expression.inputs[0].itemsize
-    ahead = PIECE * itemsize if fetches_ahead and spec.steps[lead] == itemsize else 0
+    fetches_ahead &= spec.steps[lead] == itemsize
 
     @inlined
     def sweep(place: Any, length: int, uniform: Any, room: int) -> Any:
         bases, down, across, row = place
         states, pitch = identities, (length + CACHE_LINE - 1) & -CACHE_LINE
         for start in range(0, length, PIECE):
-            for offset in range(0, ahead, CACHE_LINE):
-                prefetch(bases[lead], (row + 1) * down[lead] + start * itemsize + offset)
-            partial = neutral
-            for column in range(start, min(start + PIECE, length)):
+            stop, partial = min(start + PIECE, length), neutral
+            if fetches_ahead:
+                for offset in range(start * itemsize, stop * itemsize, CACHE_LINE):
+                    prefetch(bases[lead], (row + 1) * down[lead] + offset)
+            for column in range(start, stop):
                 partial = element(bases, down, across, row, column, uniform, room, pitch, partial)
             states = join(states, partial)
         return states

@@ -59,7 +59,7 @@ def _make_target() -> Target:
         portable = Target(inlined, replacements)
         conversions = portable.bind(half.half_to_float), portable.bind(half.float_to_half)
     replacements[primitives.half_to_float], replacements[primitives.float_to_half] = conversions
-    return Target(inlined, replacements, vector_math.SPECIALISTS)
+    return Target(inlined, replacements, vector_math.SPECIALISTS, intrinsic)
 
 
 TARGET = _make_target()

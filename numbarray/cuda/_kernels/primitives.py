@@ -83,6 +83,7 @@ TARGET = Target(
         for name, function in [("multiply", _rounded_product), ("square", _rounded_square)]
         for dtype in ("float32", "float64")
     },
+    intrinsic,
 )
 
 

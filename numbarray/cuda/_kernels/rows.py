@@ -121,7 +121,7 @@ def _writer(dtype: DType, width: int | None, groups: int, wide: bool) -> Functio
 
 @cache
 def _row_combiner(name: str, dtype: DType, slots: int) -> Function:
-    """Return `combine(value, lanes, slot)`, which gives each of a row's threads the same result.
+    """Return `combine(value, team, slot)`, which gives each of a row's threads the same result.
 
     Each call in a kernel has a slot of its own in shared memory, so one barrier is enough.
     """
@@ -132,24 +132,35 @@ def _row_combiner(name: str, dtype: DType, slots: int) -> Function:
     put, get = shared_storer(dtype), shared_loader(dtype, 1)
 
     @device
-    def combine(value: Any, lanes: int, slot: int) -> Any:
-        thread, value = np.int32(cuda.threadIdx.x), fold(neutral, value)
-        lane = np.int32(thread & (WARP - 1))
-        for power in range(5):
-            if 1 << power < lanes:
-                value = fold(value, shuffle(value, np.int32(1 << power)))
-        if lanes <= WARP:
-            return read_lane(value, np.int32(lane & -lanes))
-        shared = allocate()
-        if lane == 0:
-            put(shared, np.int32(slot * WARP + (thread >> 5)), value)
-        cuda.syncthreads()
-        value = get(shared, np.int32(slot * WARP + lane))[0] if lane * WARP < lanes else neutral
-        for power in range(5):
-            value = fold(value, shuffle(value, np.int32(1 << power)))
-        return read_lane(value, np.int32(0))
+    def in_warp(value: Any, bit: Any, first_lane: int) -> Any:
+        while bit:
+            value, bit = fold(value, shuffle(value, bit)), np.int32(bit >> 1)
+        return read_lane(value, first_lane)
+
+    @device
+    def combine(value: Any, team: Any, slot: int) -> Any:
+        top_bit, first_lane, has_warps, is_first, warp, lane, has_source = team
+        value = in_warp(fold(neutral, value), top_bit, first_lane)
+        if has_warps:
+            shared = allocate()
+            if is_first:
+                put(shared, slot + warp, value)
+            cuda.syncthreads()
+            value = get(shared, slot + lane)[0] if has_source else neutral
+            value = in_warp(value, top_bit, first_lane)
+        return value
 
     return combine
+
+
+@device
+def _team(lanes: int) -> Any:
+    """A thread's place among those of its row, as `combine` needs it."""
+    thread = cuda.threadIdx.x
+    warp, lane = np.int32(thread >> 5), np.int32(thread & 31)
+    in_warp = WARP if lanes > WARP else lanes
+    top_bit, first_lane = np.int32(in_warp >> 1), np.int32(lane & -in_warp)
+    return top_bit, first_lane, lanes > WARP, lane == 0, warp, lane, lane * WARP < lanes
 
 
 def _folds(spec: RowSpec, each: Pass) -> list[tuple[str, DType, Reducer]]:
@@ -181,18 +192,21 @@ def _element_function(spec: RowSpec, each: Pass) -> Function:
     return source.finish(tuple_of(values))
 
 
+def _find_share(source: Source, spec: RowSpec, first: str) -> None:
+    find = _share_finder(spec.width, spec.groups, spec.wide)
+    source.assign("columns, exists", source.call(find, "place", first))
+
+
 def _do_share(
-    source: Source, spec: RowSpec, each: Pass, uniform: str, first: str, held: dict[int, str]
+    source: Source, spec: RowSpec, each: Pass, uniform: str, held: dict[int, str]
 ) -> list[str]:
     """Write a pass over one share, adding to the nests that are `held`. Return its folds."""
     expression, outputs = spec.expression, len(spec.expression.outputs)
-    share = source.call(_share_finder(spec.width, spec.groups, spec.wide), "place", first)
-    columns, exists = f"{share}[0]", f"{share}[1]"
     for value in _in_nests(spec, each):
         if value not in each.recalled:
             read = _vector_reader(expression.inputs[value], spec.width, spec.groups)
-            held[value] = source.call(read, f"bases[{outputs + value}]", columns)
-    nests = tuple_of([columns, exists, *(held[value] for value in _in_nests(spec, each))])
+            held[value] = source.call(read, f"bases[{outputs + value}]", "columns")
+    nests = tuple_of(["columns, exists", *(held[value] for value in _in_nests(spec, each))])
     evaluate = over_leaves(_element_function(spec, each))
     results = source.call(evaluate, f"(bases, along, {uniform})", nests)
     held |= {value: f"{results}[{i}]" for i, value in enumerate(each.kept, len(each.results))}
@@ -202,7 +216,7 @@ def _do_share(
         width = spec.width if spec.accesses[output] == "vector" else None
         write = _writer(expression.output_dtypes[output], width, spec.groups, spec.wide)
         target = f"(bases[{output}], along[{output}], is_real)"
-        source.call(write, target, f"({columns}, {exists}, {results}[{i}])")
+        source.call(write, target, f"(columns, exists, {results}[{i}])")
     return [
         source.call(tree_of_leaves(steps.fold), f"{results}[{i}]")
         for i, (_, _, steps) in enumerate(_folds(spec, each))
@@ -212,7 +226,8 @@ def _do_share(
 def _sweep(spec: RowSpec, each: Pass) -> Function:
     """Return a function that streams a row through a pass, and gives each fold's state."""
     source, folds = Source(TARGET, f"{PASS_PARAMETERS}, uniform, first, states"), _folds(spec, each)
-    values = _do_share(source, spec, each, "uniform", "first", {})
+    _find_share(source, spec, "first")
+    values = _do_share(source, spec, each, "uniform", {})
     do_share = source.finish(
         tuple_of(
             source.call(steps.accumulate, f"states[{i}]", values[i], "first")
@@ -253,6 +268,9 @@ def _row_function(spec: RowSpec) -> Function:
             known[value] = base if access == "position" else source.call(read, base)
 
     held: dict[int, str] = {}
+    team = source.call(_team, "lanes")
+    if not spec.streams:
+        _find_share(source, spec, source.call(index, "0"))
     slots = [fold for each in spec.passes for fold in each.folds]
     for each in spec.passes:
         uniform = tuple_of(source.derive(expression, known, each.uniform))
@@ -260,10 +278,12 @@ def _row_function(spec: RowSpec) -> Function:
             states = source.call(_sweep(spec, each), PASS_PARAMETERS, uniform)
             values = [f"{states}[{i}][0]" for i in range(len(each.folds))]
         else:
-            values = _do_share(source, spec, each, uniform, source.call(index, "0"), held)
-        for fold, (name, dtype, _), partial in zip(each.folds, _folds(spec, each), values, strict=True):
-            slot = source.call(np.int32, str(slots.index(fold)))
-            known[fold] = source.call(_row_combiner(name, dtype, len(slots)), partial, "lanes", slot)
+            values = _do_share(source, spec, each, uniform, held)
+        for fold, (name, dtype, _), partial in zip(
+            each.folds, _folds(spec, each), values, strict=True
+        ):
+            slot = source.call(np.int32, str(WARP * slots.index(fold)))
+            known[fold] = source.call(_row_combiner(name, dtype, len(slots)), partial, team, slot)
 
     for output, value in enumerate(expression.outputs):
         if not spec.varies[output]:

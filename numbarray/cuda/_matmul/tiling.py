@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ..._logic import dtypes
-from ..._logic.expression import ExpressionBuilder, conversion
 from ..._logic.layout import dense_strides
 from ..._logic.plans import Loop, MatmulPlan, sum_of_parts
 from ..._runtime.backend import Launch

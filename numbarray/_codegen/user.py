@@ -1,0 +1,86 @@
+"""Compiling a user's scalar function for either target."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.np.numpy_support import as_dtype
+
+from .._logic import dtypes
+from .._logic.expression import ExpressionBuilder, UserOperation
+from .._scalar.table import OPERATIONS
+from . import source
+from .target import Function, Target
+
+_NAMES = {getattr(np, operation.numpy_name): name for name, operation in OPERATIONS.items()}
+
+
+def _intrinsic(target: Target, resolve: Function) -> Function:
+    """A function of a tuple, from `resolve(types)`, which gives the compiled function to call.
+
+    If that raises, as for an index beyond a tuple, the result is 0. Numba would leave the kernel
+    instead, with other elements unwritten.
+    """
+
+    def typed(typing_context: Any, arguments: Any) -> Any:
+        function = resolve(tuple(arguments))
+        callee = typing_context.resolve_value_type(function)
+        called = callee.get_call_type(typing_context, tuple(map(types.unliteral, arguments)), {})
+
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            compiled = function.overloads[called.args]
+            context.add_linking_libs([compiled.library])
+            given = [builder.extract_value(values[0], i) for i in range(len(arguments))]
+            status, result = context.call_internal_no_propagate(
+                builder, compiled.fndesc, called, given
+            )
+            return builder.select(status.is_error, result.type(None), result)
+
+        return called.return_type(arguments), lower
+
+    return target.intrinsic(typed)
+
+
+def _spread(target: Target, count: int, of_tuple: Function) -> Function:
+    names = [f"x{number}" for number in range(count)]
+    text = source.Source(target, ", ".join(names))
+    return text.finish(text.call(of_tuple, source.tuple_of(names)))
+
+
+@cache
+def _from_table(target: Target, name: str) -> Function:
+    """Our own operation in place of a ufunc, of which numba-cuda knows few."""
+    operation = OPERATIONS[name]
+
+    @cache
+    def resolve(kinds: tuple[Any, ...]) -> Function:
+        given = [as_dtype(types.unliteral(kind)) for kind in kinds]
+        *computed, result = operation.rule(given, None)
+        builder, wide = ExpressionBuilder(*given), dtypes.widened
+        arguments = tuple(builder.cast(i, wide(dtype)) for i, dtype in enumerate(computed))
+        expression = builder.finish(builder.apply(name, arguments, wide(result)))
+        return source.scalar_function(target, expression)
+
+    return _spread(target, operation.arity, _intrinsic(target, resolve))
+
+
+@cache
+def compiled(target: Target, operation: UserOperation) -> Any:
+    """Numba's dispatcher for the function."""
+
+    def prepare(value: Any) -> Any:
+        if not isinstance(value, np.ufunc):
+            return target.jit(value)
+        return _from_table(target, _NAMES[value]) if target.intrinsic and value in _NAMES else value
+
+    return operation.build(prepare)
+
+
+@cache
+def caller(target: Target, operation: UserOperation) -> Function:
+    """A function from the tuple of the operation's arguments to its result."""
+    function = compiled(target, operation)
+    if target.intrinsic is None:
+        return lambda arguments: function(*arguments)
+    return _intrinsic(target, lambda kinds: function)

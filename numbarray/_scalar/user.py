@@ -1,0 +1,159 @@
+"""A user's scalar function as plain data: its code, and the present value of all that it reads.
+
+Equal descriptions compute the same, so a description names a kernel. Compilers get a function that
+is rebuilt from it, and cannot see anything that it leaves out.
+"""
+
+import builtins
+import dis
+import hashlib
+import pickle
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+LONGEST_TABLE = 1000  # Numba's limit for a tuple.
+# Functions that stand for another in compiled code: ours for NumPy's ufuncs.
+EQUIVALENT = "_numbarray_scalar"
+
+Description: TypeAlias = "_Constant | _Builtin | _Table | _Attributes | _Function"
+Paths: TypeAlias = dict[str, "Paths"]  # Names, each with the attributes that are read from it.
+Prepare: TypeAlias = Callable[[Any], Any]  # Readies a function or a ufunc for compiled code.
+
+
+class _Constant(NamedTuple):
+    pickled: bytes  # Unlike the value, this tells 1 from 1.0 and 0.0 from -0.0.
+
+    def build(self, prepare: Prepare) -> Any:
+        return pickle.loads(self.pickled)
+
+
+class _Builtin(NamedTuple):
+    module: str | None
+    value: Any
+
+    def build(self, prepare: Prepare) -> Any:
+        return prepare(self.value) if isinstance(self.value, np.ufunc) else self.value
+
+
+class _Table(NamedTuple):
+    items: tuple[Description, ...]
+
+    def build(self, prepare: Prepare) -> Any:
+        return tuple(item.build(prepare) for item in self.items)
+
+
+class _Attributes(NamedTuple):
+    names: tuple[str, ...]
+    values: _Table
+
+    def build(self, prepare: Prepare) -> Any:
+        module = ModuleType("constants")  # The one kind of object whose attributes Numba reads.
+        vars(module).update(zip(self.names, self.values.build(prepare), strict=True))
+        return module
+
+
+class _Function(NamedTuple):
+    code: CodeType
+    reads: _Attributes  # Its globals and its closure.
+    defaults: _Table
+
+    def build(self, prepare: Prepare) -> Any:
+        names = vars(self.reads.build(prepare))
+        cells = tuple(CellType(names.get(name)) for name in self.code.co_freevars)
+        return prepare(FunctionType(self.code, names, None, self.defaults.build(prepare), cells))
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
+
+
+@lru_cache(1024)
+def _paths(code: CodeType) -> Paths:
+    """What a function reads from outside."""
+    found: Paths = {}
+    for part in _codes(code):
+        path = None
+        for step in dis.get_instructions(part):
+            if step.opname == "RAISE_VARARGS":
+                raise TypeError(
+                    f"{code.co_name} has a raise or an assert, which a kernel cannot do"
+                )
+            is_free = step.opname == "LOAD_DEREF" and step.argval in code.co_freevars
+            if is_free or step.opname == "LOAD_GLOBAL":
+                path = found.setdefault(step.argval, {})
+            elif path is not None and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+                path = path.setdefault(step.argval, {})
+            elif step.opname != "EXTENDED_ARG":
+                path = None
+    return found
+
+
+def _look_up(function: FunctionType, name: str) -> Any:
+    free = function.__code__.co_freevars
+    try:
+        if name in free and function.__closure__:
+            return function.__closure__[free.index(name)].cell_contents
+        return (function.__globals__ if name in function.__globals__ else vars(builtins))[name]
+    except (KeyError, ValueError):
+        raise NameError(f"name {name!r} is not defined, and {function.__name__} uses it") from None
+
+
+def describe(value: Any, name: str, paths: Paths, callers: tuple[Any, ...] = ()) -> Description:
+    """`name` is how the code refers to `value`, and `paths` are the attributes that it reads."""
+    if value is None or isinstance(value, (int, float, complex, np.number, np.bool_, str)):
+        return _Constant(pickle.dumps(value))
+    if isinstance(value, (tuple, list, np.ndarray)) and not paths:
+        if getattr(value, "ndim", 1) == 0:
+            return describe(value[()], name, {})  # type: ignore[call-overload]
+        if len(value) > LONGEST_TABLE:
+            raise ValueError(
+                f"{name} has {len(value)} items; a kernel holds at most {LONGEST_TABLE}"
+            )
+        return _Table(tuple([describe(item, name, {}, callers) for item in value]))
+    if paths:
+        items = paths.items()
+        found = [describe(getattr(value, x), f"{name}.{x}", rest, callers) for x, rest in items]
+        return _Attributes(tuple(paths), _Table(tuple(found)))
+    value = getattr(value, EQUIVALENT, None) or getattr(value, "py_func", value)  # Or Numba's.
+    if isinstance(value, FunctionType):
+        return _describe_function(value, callers)
+    module = getattr(value, "__module__", None)
+    is_known_type = isinstance(value, type) and module in ("builtins", "numpy")
+    if is_known_type or (isinstance(value, (BuiltinFunctionType, np.ufunc)) and value is not print):
+        return _Builtin(module, value)
+    raise TypeError(
+        f"a vectorized function cannot use {name}, which is a {type(value).__name__}: it may read "
+        "numbers, tuples or lists of them, and scalar functions. Pass an array as an argument"
+    )
+
+
+def _describe_function(function: FunctionType, callers: tuple[Any, ...]) -> _Function:
+    if function in callers:
+        raise TypeError(f"{function.__name__} calls itself, which a kernel cannot do: use a loop")
+    callers, paths = (*callers, function), _paths(function.__code__)
+    values = [describe(_look_up(function, x), x, rest, callers) for x, rest in paths.items()]
+    defaults = [describe(value, "a default", {}, callers) for value in function.__defaults__ or ()]
+    reads = _Attributes(tuple(paths), _Table(tuple(values)))
+    return _Function(function.__code__, reads, _Table(tuple(defaults)))
+
+
+def _lasting(value: Any) -> Any:
+    """The same in every process, and wherever in a file the function stands."""
+    if isinstance(value, CodeType):
+        names = value.co_names, value.co_varnames, value.co_freevars, value.co_cellvars
+        counts = value.co_argcount, value.co_kwonlyargcount, value.co_flags
+        return value.co_code, value.co_exceptiontable, names, counts, _lasting(value.co_consts)
+    if isinstance(value, tuple):
+        return type(value).__name__, *map(_lasting, value)
+    return value
+
+
+def digest(description: Description) -> str:
+    return hashlib.sha256(repr(_lasting(description)).encode()).hexdigest()
