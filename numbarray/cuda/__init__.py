@@ -1,7 +1,9 @@
-"""NVIDIA GPUs: availability, memory, streams and events."""
+"""NVIDIA GPUs: availability, memory, streams, events and users' kernels."""
 
 from .._runtime import controls as _controls
 from .._runtime import registry as _registry
+from ._raw.module import module_from_file as module_from_file
+from ._raw.module import module_from_source as module_from_source
 from ._streams import Event as Event
 from ._streams import Stream as Stream
 

@@ -23,8 +23,8 @@ from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.pool import Buffer, PooledBuffer
 from . import _elementwise, _gather, _matmul, _reduce, _scan, _sort
 from ._driver import Driver
+from ._foreign_kernels import link_streams
 from ._gpu import Gpu
-from ._ordering import Marker
 from ._quiet import before_importing_numba_cuda
 from ._returns import Returns
 from ._staging import PinnedBlock, Stager
@@ -148,10 +148,7 @@ class CudaBackend(Backend):
 
     def wait_for_stream(self, device: Device, stream: int) -> None:
         """Make our later work wait for a producer's stream."""
-        if stream != self.current_stream(device):
-            marker = Marker(self._driver, device.index)
-            marker.record(stream)
-            marker.precede(self.current_stream(device))
+        link_streams(self.gpus[device.index], stream, self.current_stream(device))
 
     def adopt(self, device: Device, address: int, owner: object) -> object:
         """Wrap the owner of borrowed memory, so that it outlives our work on that memory."""

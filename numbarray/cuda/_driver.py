@@ -5,6 +5,7 @@ All work happens in each device's primary context, which PyTorch, CuPy and Numba
 
 import ctypes
 import os
+import struct
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
@@ -16,7 +17,13 @@ Kind: TypeAlias = Literal["Stream", "Event"]
 OUT_OF_MEMORY, NOT_READY = 2, 600
 LEGACY_STREAM = 1
 _MULTIPROCESSORS, _MAJOR, _MINOR, _MOST_SHARED = 16, 75, 76, 97  # CUdevice_attribute
-_MOST_DYNAMIC_SHARED = 8  # CUfunction_attribute
+_MOST_THREADS, _STATIC_SHARED, _MOST_DYNAMIC_SHARED = 0, 1, 8  # CUfunction_attribute
+_ERROR_LOG, _ERROR_LOG_BYTES = 5, 6  # CUjit_option
+_PTX_TOO_NEW = 222
+# A bad image, no code for this card, bad PTX, PTX that is too new, bad source, an undefined symbol.
+_BAD_CODE = (200, 209, 218, _PTX_TOO_NEW, 300, 302, 500)
+_SHARED_WITHOUT_ASKING = 48 * 1024
+_LAUNCH_CONFIGURATION = struct.Struct("7I4xQ16x")  # Grid, block, shared bytes, stream.
 _UINT16, _SWIZZLE_128, _PROMOTE_128 = 1, 3, 2  # A CUtensorMap's type, swizzle and L2 promotion
 _DEVICE_ORDINAL, _RANGE_START = 9, 11  # CUpointer_attribute
 _DISABLE_TIMING = 2  # CUevent_flags
@@ -35,6 +42,20 @@ class Properties(NamedTuple):
     capability: tuple[int, int]
     multiprocessors: int
     shared_bytes: int  # The most that a block can ask for.
+
+
+class LoadedFunction(NamedTuple):
+    handle: int
+    most_threads: int  # In a block, given the registers that each needs.
+    shared_bytes: int  # Those that it declares itself.
+
+
+class CodeError(ValueError):
+    """The driver has refused a module's code."""
+
+    def __init__(self, message: str, is_too_new: bool = False) -> None:
+        super().__init__(message)
+        self.is_too_new = is_too_new
 
 
 class Driver:
@@ -216,6 +237,61 @@ class Driver:
             if shared_bytes:
                 self._call("cuFuncSetAttribute", function, _MOST_DYNAMIC_SHARED, shared_bytes)
             return function
+
+    def load_module(self, index: int, image: bytes) -> int:
+        """Load PTX, or a cubin that is known to be whole."""
+        module, log = c_void_p(), ctypes.create_string_buffer(2**16)
+        options = (c_int * 2)(_ERROR_LOG, _ERROR_LOG_BYTES)
+        values = (c_void_p * 2)(ctypes.addressof(log), len(log) - 1)
+        with self.context(index):
+            status = self._library.cuModuleLoadDataEx(byref(module), image, 2, options, values)
+        try:
+            self.check(status, "cuModuleLoadDataEx")
+        except RuntimeError as error:
+            if status not in _BAD_CODE:
+                raise
+            text = log.value.decode(errors="replace").strip()
+            is_too_new = status == _PTX_TOO_NEW or "Unsupported .version" in text
+            raise CodeError(f"{error}\n{text}".strip(), is_too_new) from None
+        return module.value or 0
+
+    def unload_module(self, index: int, module: int) -> None:
+        if self.is_gone:
+            return
+        with self.context(index):
+            self._call("cuCtxSynchronize")  # Its kernels may still be running.
+            self._call("cuModuleUnload", c_void_p(module))
+
+    def find_function(self, index: int, module: int, name: str) -> LoadedFunction:
+        with self.context(index):
+            function = self._get(c_void_p, "cuModuleGetFunction", c_void_p(module), name.encode())
+            most_threads, shared_bytes = (
+                self._get(c_int, "cuFuncGetAttribute", attribute, function).value
+                for attribute in (_MOST_THREADS, _STATIC_SHARED)
+            )
+        return LoadedFunction(function.value, most_threads, shared_bytes)
+
+    def launch(
+        self,
+        index: int,
+        function: LoadedFunction,
+        grid_and_block: Sequence[int],
+        shared_bytes: int,
+        stream: int,
+        arguments: Sequence[bytes],
+    ) -> None:
+        """Launch with parameters of any size. Our own kernels take the faster `launch_kernel`."""
+        handle = c_void_p(function.handle)
+        configuration = _LAUNCH_CONFIGURATION.pack(*grid_and_block, shared_bytes, stream)
+        slots = (ctypes.c_char_p * len(arguments))(*arguments) if arguments else None
+        with self.context(index):
+            if function.shared_bytes + shared_bytes > _SHARED_WITHOUT_ASKING:
+                # Always all there is, so that no thread lowers it under another's launch.
+                device = self._get(c_int, "cuDeviceGet", index)
+                most = self._get(c_int, "cuDeviceGetAttribute", _MOST_SHARED, device).value
+                room = most - function.shared_bytes
+                self._call("cuFuncSetAttribute", handle, _MOST_DYNAMIC_SHARED, room)
+            self.check(self.launch_kernel(configuration, handle, slots, None), "a kernel launch")
 
     def tensor_map(
         self,

@@ -72,7 +72,7 @@ class Stream:
             self._queue.close()
 
 
-def _locate(stream: Stream | None, device: Device | None = None) -> tuple[Device, Any, Queue]:
+def locate(stream: Stream | None, device: Device | None = None) -> tuple[Device, Any, Queue]:
     if stream is None:
         found, gpu = _find_gpu(device)
         return found, gpu, gpu.current_queue
@@ -93,7 +93,7 @@ class Event:
         return self._record(stream, None)
 
     def _record(self, stream: Stream | None, device: Device | None) -> "Event":
-        self._device, gpu, queue = _locate(stream, device)
+        self._device, gpu, queue = locate(stream, device)
         marker = Marker(gpu.driver, gpu.index, timing=True)
         marker.record(queue.stream)
         self._marker = marker
@@ -102,7 +102,7 @@ class Event:
     def wait(self, stream: Stream | None = None) -> None:
         """Make later work on `stream`, by default the current one, wait for this event."""
         if self._marker:
-            _, gpu, queue = _locate(stream, self._device)
+            _, gpu, queue = locate(stream, self._device)
             gpu.driver.enqueue_wait(gpu.index, queue.stream, self._marker.handle)
 
     def synchronize(self) -> None:
