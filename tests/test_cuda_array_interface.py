@@ -110,11 +110,8 @@ def test_pytorch_shares_both_ways(device):
 
 @pytest.mark.gpu
 @pytest.mark.filterwarnings("ignore:.*Grid size")
-def test_a_users_numba_kernel_takes_our_arrays_and_we_take_numbas(device, monkeypatch):
+def test_a_users_numba_kernel_takes_our_arrays_and_we_take_numbas(device):
     from numba import cuda
-
-    # numba-cuda's first compile in a process reads this, and NumPy 2.5 has removed it.
-    monkeypatch.setattr(np, "row_stack", lambda arrays: np.vstack(arrays), raising=False)
 
     @cuda.jit
     def double(values):

@@ -1,4 +1,4 @@
-"""Every use of numba-cuda beyond `cuda.jit`, with the workarounds that it needs."""
+"""What our own kernels need of numba-cuda beyond `cuda.jit`. See also `_numba_kernels.py`."""
 
 import ctypes
 import re
@@ -26,16 +26,10 @@ def _compiling_for(capability: Architecture) -> Iterator[None]:
         # Device functions ask the driver for their target, whatever the kernel's is.
         ask_driver = dispatcher.get_current_device
         dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=capability)
-        # numba-cuda reads np.row_stack at its first compile, and NumPy 2.5 has removed it.
-        lacks_row_stack = "row_stack" not in vars(np)
-        if lacks_row_stack:
-            vars(np)["row_stack"] = lambda arrays: np.vstack(arrays)
         try:
             yield
         finally:
             dispatcher.get_current_device = ask_driver
-            if lacks_row_stack:
-                del vars(np)["row_stack"]
 
 
 def to_ptx(
