@@ -59,7 +59,7 @@ from numpy import (
     ushort,
 )
 
-from . import backends, cpu, cuda, fft, lib, linalg, random, testing
+from . import backends, cpu, cuda, fft, lib, linalg, needle, random, testing
 from ._array import NDArray
 from ._array.numpy_ufuncs import HostFallbackWarning
 from ._namespace.convolution import *
@@ -124,4 +124,5 @@ power = pow
 transpose = permute_dims
 true_divide = divide
 
-__all__ = [name for name in dir() if not name.startswith("_")]
+# `import *` must not hide the framework that `needle` is named after.
+__all__ = [name for name in dir() if not name.startswith("_") and name != "needle"]

@@ -19,7 +19,7 @@ LEVELS = [
     ["_dispatch"],
     ["_array"],
     ["_namespace"],
-    ["linalg", "fft", "random", "testing", "lib"],
+    ["linalg", "fft", "random", "testing", "lib", "needle"],
     ["__init__"],
 ]
 LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
