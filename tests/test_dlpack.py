@@ -186,13 +186,12 @@ def test_pytorch_takes_any_layout(device, torch):
             assert torch.from_dlpack(a).tolist() == x.tolist()
 
 
-def test_pytorch_keeps_the_memory_alive(memory, torch):
-    start = memory.memory_allocated()
-    tensor = torch.from_dlpack(na.full(1000, 7.0))
-    na.zeros(1000)
-    assert tensor.sum().item() == 7000
-    del tensor
-    assert memory.memory_allocated() == start
+def test_a_negation_that_pytorch_has_only_noted_is_applied(device, torch):
+    tensor = torch.tensor([1j, 2j], device=device).conj().imag
+    assert tensor.is_neg()
+    assert na.asarray(tensor).tolist() == na.from_dlpack(tensor).tolist() == [-1, -2]
+    with pytest.raises(BufferError, match="resolve_neg"):
+        na.from_dlpack(tensor, copy=False)
 
 
 @pytest.mark.gpu

@@ -48,6 +48,11 @@ def from_dlpack(producer: Any, device: Device | None, copy: bool | None) -> ndar
     moves = device is not None and device is not home
     if moves and copy is False:
         raise ValueError(f"copy=False, but moving an array from {home} to {device} needs a copy")
+    # PyTorch may note a negation instead of computing it, and its capsule does not say so.
+    if hasattr(producer, "resolve_neg") and producer.is_neg():
+        if copy is False:
+            raise BufferError("cannot share a tensor whose negation is pending: use resolve_neg()")
+        producer, copy = producer.resolve_neg(), None
     backend: Any = home._backend
     stream = None if home.type == "cpu" else backend.current_stream(home)
     try:
