@@ -128,6 +128,29 @@ def test_host_data_gives_arrays_on_the_default_device(place):
         assert na.kaiser(5, 2, device="cpu").device == "cpu"
 
 
+@pytest.mark.filterwarnings("ignore::numbarray.HostFallbackWarning")
+@pytest.mark.parametrize(
+    "call",
+    [
+        *("asarray([1, 2]", "array(host", "asanyarray(ours", "ascontiguousarray(host.T"),
+        *("zeros(3", "full((2,), 7", "arange(1, 5", "eye(2", "tri(2", "fromiter(range(3), float"),
+    ],
+)
+def test_like_names_the_device(place, call):
+    like, names = na.empty(0), {"np": np, "host": VALUES}
+    with na.default_device("cpu"):
+        actual = eval(f"np.{call}, like=like)", names | {"ours": na.array(VALUES), "like": like})
+    assert_same(actual, eval(f"np.{call})", names | {"ours": VALUES}), place)
+
+
+@pytest.mark.parametrize(
+    "call", ["empty_like(x, pair)", "zeros_like(x, dtype=pair)", "full_like(x, 0, pair)"]
+)
+def test_no_array_of_records_is_like_ours(place, call):
+    with on_device(), pytest.raises(TypeError, match="records"):
+        eval(f"np.{call}", {"np": np, "x": na.ones(3), "pair": [("a", int), ("b", float)]})
+
+
 def test_questions_about_shape_and_dtype_copy_nothing(place):
     x = na.broadcast_to(na.ones(1, na.complex64), (2**20, 2**20))
     with on_device():

@@ -40,6 +40,7 @@ from . import (
     taking,
     transfer,
     views,
+    wrappers,
 )
 from .flags import Flags
 from .flat import Flat, full_index
@@ -50,6 +51,12 @@ API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 def _operators(name: str) -> tuple[Any, Any, Any]:
     forward = elementwise.binary(name, is_operator=True)
     return forward, elementwise.reflected(forward), elementwise.in_place(name)
+
+
+def _is_left_to(other: Any) -> bool:
+    return not isinstance(other, NDArray) and (
+        elementwise.defers_to(other) or wrappers.is_wrapper(other)
+    )
 
 
 class NDArray:
@@ -65,6 +72,7 @@ class NDArray:
 
     __module__ = "numbarray"
     __hash__ = None  # type: ignore[assignment]
+    __array_priority__ = 1.0  # Dask reads it. Above NumPy's, and below that of every wrapper.
 
     def __init__(self, *arguments: object, **options: object) -> None:
         raise TypeError("make arrays with numbarray.asarray, empty, zeros and the like")
@@ -352,7 +360,7 @@ class NDArray:
         return numpy_ufuncs.apply_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
-        return numpy_functions.apply_function(function, types, arguments, options)
+        return numpy_functions.apply_function(self, function, types, arguments, options)
 
     def __dlpack__(
         self,
@@ -400,16 +408,16 @@ class NDArray:
     __invert__ = elementwise.unary("bitwise_invert")
 
     def __divmod__(self, other: Any) -> tuple[NDArray, NDArray]:
-        return NotImplemented if elementwise.defers_to(other) else (self // other, self % other)
+        return NotImplemented if _is_left_to(other) else (self // other, self % other)
 
     def __rdivmod__(self, other: Any) -> tuple[NDArray, NDArray]:
-        return NotImplemented if elementwise.defers_to(other) else (other // self, other % self)
+        return NotImplemented if _is_left_to(other) else (other // self, other % self)
 
     def __matmul__(self, other: Any) -> NDArray:
-        return NotImplemented if elementwise.defers_to(other) else matmul.matmul(self, other)
+        return NotImplemented if _is_left_to(other) else matmul.matmul(self, other)
 
     def __rmatmul__(self, other: Any) -> NDArray:
-        return NotImplemented if elementwise.defers_to(other) else matmul.matmul(other, self)
+        return NotImplemented if _is_left_to(other) else matmul.matmul(other, self)
 
     def __imatmul__(self, other: Any) -> NDArray:
         return NotImplemented if elementwise.defers_to(other) else matmul.matmul(self, other, self)

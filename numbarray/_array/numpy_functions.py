@@ -5,12 +5,12 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._runtime.device import as_device
+from .._runtime.device import Device, as_device, default_device
 from . import ndarray, on_host
 
 Function: TypeAlias = Callable[..., Any]
@@ -22,10 +22,19 @@ _OUTLINE_ONLY = frozenset(
         *(np.common_type, np.result_type, np.can_cast, np.einsum_path),
     ]
 )
+# These make an array from nothing or from host data, and reach us only through `like=`.
+_CREATING: Collection[Any] = {
+    np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray, np.require,
+    np.empty, np.zeros, np.ones, np.full, np.arange, np.eye, np.identity, np.tri, np.frombuffer,
+    np.fromfile, np.fromfunction, np.fromiter, np.fromstring, np.loadtxt, np.genfromtxt,
+}  # fmt: skip
+# For each of these, the position of its dtype.
+_IMITATING = {np.empty_like: 1, np.zeros_like: 1, np.ones_like: 1, np.full_like: 2}
 _NOT_GIVEN = inspect.signature(np.sum).parameters["keepdims"].default
 
 
 def apply_function(
+    array: ndarray.NDArray,
     function: Function,
     types: Collection[type],
     arguments: Sequence[Any],
@@ -33,6 +42,27 @@ def apply_function(
 ) -> Any:
     if not all(issubclass(kind, (ndarray.NDArray, np.ndarray)) for kind in types):
         return NotImplemented
+    if function in _CREATING and options.get("device") is None:
+        with default_device(array.device):
+            made = _apply(function, arguments, options)
+        return on_host.mapped(partial(_moved, array.device), made)
+    if function in _IMITATING:
+        position = _IMITATING[function]
+        _refuse_records(arguments[position] if position < len(arguments) else options.get("dtype"))
+    return _apply(function, arguments, options)
+
+
+def _moved(device: Device, value: Any) -> Any:
+    return value.to_device(device) if isinstance(value, ndarray.NDArray) else value
+
+
+def _refuse_records(dtype: Any) -> None:
+    """This error is how Dask learns to keep fields in separate arrays, which can stay ours."""
+    if np.dtype(dtype).names is not None:
+        raise TypeError(f"numbarray has no arrays of records, got dtype {np.dtype(dtype)}")
+
+
+def _apply(function: Function, arguments: Sequence[Any], options: Mapping[str, Any]) -> Any:
     if ours := _counterpart(function):
         options = {name: value for name, value in options.items() if value is not _NOT_GIVEN}
         # These two errors say that ours lacks a parameter, a dtype or a mode. If the call is

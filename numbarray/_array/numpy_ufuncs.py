@@ -10,7 +10,18 @@ import numpy as np
 
 from .._runtime.device import as_device
 from .._scalar.table import OPERATIONS
-from . import contraction, convert, derived, elementwise, matmul, ndarray, on_host, storage, ufuncs
+from . import (
+    contraction,
+    convert,
+    derived,
+    elementwise,
+    matmul,
+    ndarray,
+    on_host,
+    storage,
+    ufuncs,
+    wrappers,
+)
 
 _NAMES = {getattr(np, operation.numpy_name): name for name, operation in OPERATIONS.items()}
 _NAMES |= {getattr(np, name): name for name in derived.FUNCTIONS}
@@ -34,7 +45,8 @@ class HostFallbackWarning(UserWarning):
 def apply_ufunc(
     ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
-    if any(map(elementwise.defers_to, (*inputs, *filter(_is_given, options.get("out", ()))))):
+    operands = (*inputs, *filter(_is_given, options.get("out", ())))
+    if any(elementwise.defers_to(x) or wrappers.is_wrapper(x) for x in operands):
         return NotImplemented
     worker = _worker(ufunc, method, inputs, options.keys())
     if worker is None:
