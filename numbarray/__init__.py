@@ -59,7 +59,7 @@ from numpy import (
     ushort,
 )
 
-from . import backends, cpu, cuda, fft, lib, linalg, needle, random, testing
+from . import _integrations, backends, cpu, cuda, fft, lib, linalg, needle, random, testing
 from ._array import NDArray
 from ._array.numpy_ufuncs import HostFallbackWarning
 from ._namespace.convolution import *

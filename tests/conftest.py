@@ -2,6 +2,7 @@
 
 import gc
 import importlib.util
+import os
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ import pytest
 import numbarray as na
 from numbarray._runtime import pool
 
-pytest.register_assert_rewrite("tests.helpers")
+pytest.register_assert_rewrite("tests.helpers", "tests.guests")
+# SciPy reads this when it is first imported, which Numba may do in any test.
+os.environ["SCIPY_ARRAY_API"] = "1"
 
 
 def pytest_addoption(parser):
