@@ -36,9 +36,25 @@ def test_examples_run(device, page, tmp_path):
         r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL
     )
     assert blocks
+    if page == "docs/interop.md":
+        for library in ("torch", "sklearn", "xarray", "einops", "dask.array"):
+            pytest.importorskip(library)
     script = tmp_path / "examples.py"
     script.write_text("\n".join(blocks), encoding="utf-8")
     run_python(device, str(script))
+
+
+def test_the_dask_example_handles_more_data_than_its_workers_may_hold(device):
+    pytest.importorskip("distributed")
+    script, kind = str(ROOT / "examples" / "dask_covariance.py"), device.partition(":")[0]
+    printed = run_python(
+        device, script, "--device", kind, "--workers=2", "--limit=64", "--data=256"
+    )
+    assert "data: 256 MiB" in printed
+    assert 0 < int(re.search(r"peak: (\d+) MiB", printed)[1]) <= 64
+    assert f"NDArray of shape (256, 256) on {kind}" in printed
+    # Five standard errors of a variance of 2, from 2**18 samples.
+    assert float(re.search(r"covariance: ([\d.]+)", printed)[1]) < 5 * 2 * (2 / 2**18) ** 0.5
 
 
 def test_the_reference_lists_what_exists():
