@@ -13,6 +13,7 @@ from typing import Any, ClassVar, SupportsFloat, TypeAlias
 import numpy as np
 
 from .._array import NDArray, storage
+from .._dispatch.scalars import packer
 from .._logic.dtypes import FLOAT32
 from .._logic.layout import MEMO_SIZE, Layout, dense, strided
 from .._logic.shapes import as_shape, integers
@@ -78,6 +79,8 @@ def packed(value: SupportsFloat) -> bytes:
     """A scalar operand, rounded to float32."""
     try:
         return _pack(value)
+    except OverflowError:  # `struct` may refuse what rounds to an infinity.
+        return packer(FLOAT32)(value)
     except struct.error:
         raise TypeError(f"val must be a real number, got {value!r}") from None
 
