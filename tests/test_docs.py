@@ -16,7 +16,8 @@ ROOT = Path(__file__).parent.parent
 
 
 def run_python(device, *arguments):
-    environment = os.environ | {"PYTHONPATH": str(ROOT), "NUMBARRAY_DEVICE": device}
+    path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": path, "NUMBARRAY_DEVICE": device}
     done = subprocess.run(
         [sys.executable, *arguments], env=environment, capture_output=True, text=True
     )
