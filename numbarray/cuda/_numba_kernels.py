@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from .._runtime.import_hooks import around_imports
 from ._driver import LEGACY_STREAM
 from ._foreign_kernels import current_queue, device_of, link_streams
-from ._import_hooks import around_imports
 
 
 def adapt_numba_cuda() -> None:
