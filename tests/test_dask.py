@@ -34,7 +34,8 @@ OTHERS = [
     *("a.var()", "a.argmin()", "da.nanmean(da.where(a > 0, a, np.nan))", "a.cumsum(axis=0)"),
     *("da.einsum('ij,kj->ik', a, a)", "da.cov(a)", "a[[5, 0, 2], ::-1]", "a[a > 0]"),
     *("da.concatenate([a, da.ones_like(a)])", "da.tril(a)", "da.pad(a, 1)", "da.unique(a.round())"),
-    *("a + plain", "np.add(plain, a)", "plain @ a.T", "np.concatenate([plain, a])"),
+    *("a + plain", "plain - a", "plain < a"),
+    *("np.add(plain, a)", "plain @ a.T", "np.concatenate([plain, a])"),
 ]
 
 

@@ -26,7 +26,7 @@ def names(convert):
     "statement",
     [
         *("2 * a - gappy / 3", "a - a.mean('time')", "a.T + a[1:4]", "-a > gappy", "a * plain"),
-        *("np.exp(a)", "np.maximum(a, gappy)", "np.add(plain, a)", "np.sum(a)"),
+        *("np.exp(a)", "np.maximum(a, gappy)", "np.add(plain, a)", "plain - a", "np.sum(a)"),
         *("gappy.mean()", "gappy.mean('time')", "gappy.std('site')", "gappy.max('site')"),
         *("gappy.count('time')", "gappy.fillna(0)", "a.where(a > 0)"),
         *("xr.dot(a, a, dim='time')", "a.dot(a.rename(site='other'))", "a @ a"),

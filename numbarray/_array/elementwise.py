@@ -17,7 +17,7 @@ from .._logic.dtypes import DType
 from .._logic.layout import MEMO_SIZE, ScalarLayout, dense
 from .._logic.shapes import broadcast_shapes
 from .._runtime.kernel_cache import counters
-from . import convert, execute, ndarray, recording, reduce, storage
+from . import convert, execute, ndarray, recording, reduce, storage, wrappers
 from .tape import tapes
 
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
@@ -168,7 +168,7 @@ def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray
     calls: dict[Any, Call] = {}
 
     def plan_and_run(a: Any, b: Any) -> Any:
-        if is_operator and (defers_to(a) or defers_to(b)):
+        if is_operator and any(defers_to(x) or wrappers.is_wrapper(x) for x in (a, b)):
             return NotImplemented
         if is_operator and name == "multiply" and (_repeats(a, b) or _repeats(b, a)):
             return NotImplemented
