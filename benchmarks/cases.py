@@ -1,5 +1,6 @@
 """The table of cases. Each runs at a round size and an odd one; a new one is one `yield`."""
 
+import itertools
 from collections.abc import Callable, Iterator
 
 from .case import Case, Input, Shape, Target, Tolerance, case
@@ -9,6 +10,7 @@ M = 2**20
 FOUR_ULP = Tolerance(relative=4 * 2**-23)
 # Wide enough for float32 sums in any order, and too narrow for TF32 or 16-bit products.
 ACCUMULATED = Tolerance(typical=1e-4)
+FORMULA = Tolerance(relative=2e-6, typical=2e-6)
 RUNNING_SUM = Tolerance(typical=1e-3)  # NumPy adds one value after another.
 PRODUCT_TOLERANCES = {
     "float32": ACCUMULATED,
@@ -85,6 +87,35 @@ def rearrangements(side: int, target_of: Callable[[str], Target]) -> Iterator[Ca
             yield case(name, statement, *inputs, target=target_of(name), **options)
 
 
+def fused_formulas(side: int, target_of: Callable[[str], Target | None]) -> Iterator[Case]:
+    """Each library runs the same formulas; numbarray's are fused."""
+    for shape in [(side, side), (side - 1, side + 1)]:
+        for name, statement, rows in [
+            ("GELU", "gelu(a)", 0),
+            ("softmax", "softmax(a)", 0),
+            ("layer norm", "layer_norm(a, b, c)", 2),
+            ("RMS norm", "rms_norm(a, b)", 1),
+        ]:
+            inputs, target = (shape, *[shape[1:]] * rows), target_of(name)
+            yield case(f"fused {name}", statement, *inputs, target=target, tolerance=FORMULA)
+
+
+def small_gelu(target: Target) -> Case:
+    return case("small fused GELU", "gelu(a)", (1024,), target=target, tolerance=FORMULA)
+
+
+def layers(size: int, dtype: str) -> Iterator[Case]:
+    """`nn` beside PyTorch's own kernels, on short rows and long ones."""
+    tolerance = FORMULA if dtype == "float32" else Tolerance(2**-8, FORMULA.typical)
+    for length in [10, 128, 768, 4096, 50257]:
+        x, row = Input((size // length, length), dtype), Input((length,), dtype)
+        yield case(f"{dtype} nn.softmax", "nn.softmax(a)", x, tolerance=tolerance)
+        if length in (768, 4096):
+            statement = "nn.layer_norm(a, b, c)"
+            yield case(f"{dtype} nn.layer_norm", statement, x, row, row, tolerance=tolerance)
+    yield case(f"{dtype} nn.gelu", "nn.gelu(a)", Input((size,), dtype), tolerance=tolerance)
+
+
 def over_numpy(speedup: float) -> Target:
     return Target(speedup, ("NumPy",))
 
@@ -121,6 +152,10 @@ def cpu_cases() -> Iterator[Case]:
     ]:
         yield product(name, left, right, over_numpy(0.8))
     yield from rearrangements(4096, lambda name: over_numpy(0.9))
+    speedups = {"GELU": 4, "softmax": 2.5, "layer norm": 2.5}
+    yield from fused_formulas(4096, lambda x: over_numpy(speedups[x]) if x in speedups else None)
+    yield small_gelu(Target(1, ("unfused",)))
+    yield from layers(16 * M, "float32")
     for n in [16, 17, 999, 1000]:
         yield case("small add", "a + b", (n,), (n,), target=over_numpy(1 / 3.5))
     yield from allocations()
@@ -190,6 +225,10 @@ def cuda_cases() -> Iterator[Case]:
     yield from cuda_products()
     speedups = {"gather rows": 0.9, "sort": 0.5}
     yield from rearrangements(8192, lambda name: Target(speedups.get(name, 0.8), streaming.peers))
+    yield from fused_formulas(8192, lambda name: Target(1, ("torch.compile",), bandwidth=0.85))
+    yield small_gelu(Target(2, ("PyTorch",)))
+    for dtype in ["float32", "bfloat16"]:
+        yield from layers(64 * M, dtype)
     for n in [1023, 1024]:
         yield case("small add", "a + b", (n,), (n,), target=Target(1.1, ("PyTorch",)))
     yield from allocations()
@@ -224,5 +263,6 @@ NEW_KERNELS = [
     case("multiply", "a * b", (1000,), (1000,)),
     case("tanh", "xp.tanh(a)", (1000,)),
 ]
-COMPILE_TARGET_SECONDS = 0.5
+FUSED_KERNELS = [*itertools.islice(fused_formulas(8192, lambda name: None), 4)]
+COMPILE_TARGET_SECONDS, FUSE_TARGET_SECONDS = 0.5, 1.5
 LOAD_TARGET_SECONDS = 0.01

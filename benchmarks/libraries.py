@@ -3,7 +3,7 @@
 import importlib
 import string
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 import numbarray as na
 
+from . import formulas
 from .case import Case, Input
 from .inputs import host_array
 from .tiers import force_tier
@@ -21,6 +22,10 @@ OURS = "numbarray"
 
 def _nothing() -> None:
     pass
+
+
+def _bound(formula: Callable[..., Any], xp: Any) -> Callable[..., Any]:
+    return lambda *arrays: formula(xp, *arrays)
 
 
 @dataclass
@@ -35,7 +40,16 @@ class Library:
     synchronize: Callable[[], object] = _nothing
     empty_cache: Callable[[], object] = _nothing
     lacks: tuple[str, ...] = ()  # Dtypes.
+    fuse: Callable[[Any], Any] = lambda formula: formula
+    nn: Any = None
+    is_variant: bool = False  # Another way to run a library, timed only where a target names it.
     _uploaded: dict[tuple[Input, int], Any] = field(default_factory=dict)
+
+    def can_run(self, case: Case) -> bool:
+        if self.is_variant:
+            return case.target is not None and self.name in case.target.peers
+        has_functions = self.nn is not None or "nn." not in case.statement
+        return has_functions and case.inputs[0].dtype not in self.lacks
 
     def scope(self, case: Case) -> dict[str, Any]:
         """The names that a statement sees. Inputs shared with the previous case are reused."""
@@ -55,6 +69,8 @@ class Library:
             "download": self.download,
             "empty": self.empty,
             "normal": self.normal,
+            "nn": self.nn,
+            **{f.__name__: self.fuse(_bound(f, self.xp)) for f in formulas.FUSABLE},
         }
         return names | dict(zip(string.ascii_lowercase, arrays.values(), strict=False))
 
@@ -75,6 +91,8 @@ def numbarray_library(device: str) -> Library:
         partial(na.random.default_rng(0).standard_normal, dtype=na.float32, device=device),
         controls.synchronize,
         controls.empty_cache,
+        fuse=na.fuse,
+        nn=na.nn,
     )
 
 
@@ -114,7 +132,26 @@ def torch_library(device: str) -> Library | None:
         partial(torch.empty, dtype=torch.float32, device=device),
         partial(torch.randn, dtype=torch.float32, device=device),
         *hooks,
+        nn=SimpleNamespace(
+            gelu=torch.nn.functional.gelu,
+            softmax=partial(torch.softmax, dim=-1),
+            layer_norm=lambda x, *affine: torch.nn.functional.layer_norm(x, x.shape[-1:], *affine),
+        ),
     )
+
+
+def compiling(eager: Library) -> Library:
+    import torch
+
+    def fuse(formula: Any) -> Any:
+        torch.compiler.reset()  # Or after a few shapes it would stop compiling.
+        return torch.compile(formula, dynamic=False, fullgraph=True)
+
+    return replace(eager, name="torch.compile", fuse=fuse, is_variant=True, _uploaded={})
+
+
+def unfused(ours: Library) -> Library:
+    return replace(ours, name="unfused", fuse=lambda f: f, is_variant=True, _uploaded={})
 
 
 def cupy_library() -> Library | None:
@@ -138,9 +175,9 @@ def cupy_library() -> Library | None:
 def installed_peers(device: str) -> list[Library]:
     """The peers that can compute on the device, the most trusted first."""
     if device == "cpu":
-        found = [numpy_library(), torch_library(device)]
+        found = [numpy_library(), torch_library(device), unfused(numbarray_library(device))]
     else:
-        found = [torch_library(device), cupy_library()]
+        found = [eager := torch_library(device), cupy_library(), eager and compiling(eager)]
     return [library for library in found if library]
 
 

@@ -46,12 +46,12 @@ class Comparison:
     def measure_device_copy(self) -> None:
         copy = cases.DEVICE_COPY
         if self.peers and copy.moved_bytes:
-            scopes = {peer.name: peer.scope(copy) for peer in self.peers}
-            seconds = self._seconds(copy, self.peers, scopes)
+            able = [peer for peer in self.peers if peer.can_run(copy)]
+            seconds = self._seconds(copy, able, {peer.name: peer.scope(copy) for peer in able})
             self.copy_bytes_per_second = copy.moved_bytes / min(seconds.values())
 
     def measure(self, case: Case) -> Measurement:
-        able = [library for library in self.libraries if case.inputs[0].dtype not in library.lacks]
+        able = [library for library in self.libraries if library.can_run(case)]
         scopes = {library.name: library.scope(case) for library in able}
         result_bytes = self._checked_result_bytes(case, scopes)
         seconds = self._seconds(case, able, scopes)
@@ -106,4 +106,12 @@ def kernel_delays(device: str) -> list[KernelDelay]:
                     delays.append(KernelDelay(name, call.seconds, None, None))
                 else:
                     delays.append(KernelDelay(name, call.seconds, target, call.seconds < target))
-    return delays
+    return delays + [_fusion_delay(case, device) for case in cases.FUSED_KERNELS]
+
+
+def _fusion_delay(case: Case, device: str) -> KernelDelay:
+    """Each has a process of its own, so that it finds no parts compiled for another."""
+    with tempfile.TemporaryDirectory() as cache:
+        seconds = first_calls([cases.FIRST_KERNEL, case], device, cache)[1].seconds
+    target = cases.FUSE_TARGET_SECONDS
+    return KernelDelay(f"compile {case.operation}", seconds, target, seconds < target)

@@ -195,3 +195,10 @@ def run_python(code, **environment):
     assert done.returncode == 0, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done.stdout.strip()
+
+
+def counted(function, *arguments, what="launched", **options):
+    """The result of a call, and how many kernels it has launched or compiled."""
+    before = na.kernel_stats()[what]
+    result = function(*arguments, **options)
+    return result, na.kernel_stats()[what] - before

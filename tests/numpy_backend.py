@@ -1,19 +1,24 @@
 """A whole backend from outside the package, which interprets plans with NumPy."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 
 import numbarray as na
 
 BLOCK_SPACING = 1 << 40
+FOLDS = ("sum", "prod", "max", "min", "any", "all")
 
 
 def evaluate(expression, inputs):
     values = list(inputs)
     for operation, arguments, dtype in expression.steps:
         operands = [values[number] for number in arguments]
-        result = operands[0] if operation == "astype" else getattr(np, operation)(*operands)
+        if operation in FOLDS:
+            result = getattr(np, operation)(operands[0], axis=-1, keepdims=True)
+        else:
+            result = operands[0] if operation == "astype" else getattr(np, operation)(*operands)
         values.append(np.asarray(result).astype(dtype))
     return [values[number] for number in expression.outputs]
 
@@ -53,19 +58,18 @@ class NumpyBackend(na.backends.Backend):
     def download(self, device, target, address):
         target[...] = self._view(address, np.uint8, target.shape)
 
-    def elementwise(self, device, plan):
-        count, shape = len(plan.expression.outputs), plan.loop.shape
+    def _operand(self, shape, argument, role, dtype, strides):
+        if role == "scalar":
+            return np.broadcast_to(np.frombuffer(argument, dtype)[0], shape)
+        if role == "position":
+            return argument + np.tensordot(strides, np.indices(shape), 1)
+        return self._view(argument, dtype, shape, strides)
 
-        def operand(argument, role, dtype, strides):
-            if role == "scalar":
-                return np.frombuffer(argument, dtype).reshape(())
-            if role == "position":
-                return argument + np.tensordot(strides, np.indices(shape), 1)
-            return self._view(argument, dtype, shape, strides)
+    def elementwise(self, device, plan):
+        count, operand = len(plan.expression.outputs), partial(self._operand, plan.loop.shape)
 
         def launch(*arguments):
-            roles = plan.roles
-            operands = list(map(operand, arguments, roles, plan.dtypes, plan.loop.strides))
+            operands = list(map(operand, arguments, plan.roles, plan.dtypes, plan.loop.strides))
             results = evaluate(plan.expression, operands[count:])
             for out, result in zip(operands[:count], results, strict=True):
                 out[...] = result
@@ -75,12 +79,12 @@ class NumpyBackend(na.backends.Backend):
     def reduce(self, device, plan):
         kept, reduced = plan.kept, plan.reduced
 
-        def operand(address, dtype, outer, inner):
-            view = self._view(address, dtype, kept.shape + reduced.shape, outer + inner)
+        def operand(argument, role, dtype, outer, inner):
+            view = self._operand(kept.shape + reduced.shape, argument, role, dtype, outer + inner)
             return view.reshape(*kept.shape, -1)
 
         def launch(out, *addresses):
-            layouts = plan.expression.inputs, kept.strides[1:], reduced.strides
+            layouts = plan.roles, plan.expression.inputs, kept.strides[1:], reduced.strides
             (values,) = evaluate(plan.expression, map(operand, addresses, *layouts))
             total = getattr(np, plan.reducer)(values, axis=-1).astype(plan.epilogue.inputs[0])
             (result,) = evaluate(plan.epilogue, [total, np.float64(plan.divisor)])
@@ -102,6 +106,11 @@ class NumpyBackend(na.backends.Backend):
         return launch
 
 
-def register():
-    na.backends.register("interpreted", NumpyBackend)
-    return "interpreted"
+class RowFoldingBackend(NumpyBackend):
+    folds_rows = True
+    rows = NumpyBackend.elementwise
+
+
+def register(name="interpreted", backend=NumpyBackend):
+    na.backends.register(name, backend)
+    return name

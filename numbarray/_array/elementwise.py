@@ -1,30 +1,24 @@
-"""Elementwise operations on arrays: the general route, and short cuts for plain calls."""
+"""Elementwise operations on arrays, with any operands and options."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from threading import get_ident
 from typing import Any
 
 import numpy as np
 
-from .._dispatch.call import Call
 from .._dispatch.elementwise import Casting, Operand, operation_call
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.layout import MEMO_SIZE, ScalarLayout, dense
+from .._logic.layout import dense
 from .._logic.shapes import broadcast_shapes
-from .._runtime.kernel_cache import counters
-from . import convert, execute, ndarray, recording, reduce, storage, wrappers
-from .tape import tapes
+from . import convert, execute, ndarray, reduce, storage
 
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
 # Short cuts for float powers. The first four are NumPy's, and differ from pow at -0.0 and -inf.
 POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal", 1: "positive", 3: "cube"}
-
-_new, _tape_of = object.__new__, tapes.get
 
 
 def operand_of(value: Any) -> Operand:
@@ -103,19 +97,6 @@ def _comparable(value: Any, other: Any) -> Any:
     return value
 
 
-def _remember(calls: dict[Any, Call], name: str, values: Sequence[Any], key: Any, out: Any) -> None:
-    """Store the plan of a call that has just succeeded, if its operands needed no conversion."""
-    arrays = [value for value in values if isinstance(value, ndarray.NDArray)]
-    scalars = [value for value in values if type(value) in convert.SCALAR_TYPES]
-    devices = {array._layout.device for array in arrays}
-    # Which kernel a power needs depends on the exponent's value.
-    if name != "pow" and len(devices) == 1 and len(arrays) + len(scalars) == len(values):
-        if len(calls) >= MEMO_SIZE:
-            calls.clear()
-        operands = tuple(map(operand_of, values))
-        calls[key] = operation_call(name, operands, devices.pop(), None, "same_kind", out)
-
-
 def defers_to(other: Any) -> bool:
     """Whether an operator should leave the work to its other operand."""
     if isinstance(other, (ndarray.NDArray, np.ndarray, np.generic, int, float, complex)):
@@ -127,152 +108,3 @@ def defers_to(other: Any) -> bool:
     return not any(
         hasattr(other, name) for name in ("__array__", "__dlpack__", "__cuda_array_interface__")
     )
-
-
-def _repeats(count: Any, items: Any) -> bool:
-    """Whether `count * items` repeats a list, as it would for an integer of NumPy's."""
-    is_scalar = type(getattr(count, "_layout", None)) is ScalarLayout
-    return is_scalar and count.dtype.kind in "iu" and isinstance(items, (list, tuple))
-
-
-# The functions below repeat `execute.run` inline: for small arrays, calls are most of the cost.
-
-
-def unary(name: str) -> Callable[[Any], ndarray.NDArray]:
-    calls: dict[Any, Call] = {}
-
-    def operate(x: Any) -> ndarray.NDArray:
-        array_type = ndarray.NDArray
-        call = calls.get(x._layout) if isinstance(x, array_type) else None
-        if call is None:
-            result = apply(name, (x,))
-            _remember(calls, name, (x,), operand_of(x), None)
-            return result
-        if tapes and (tape := _tape_of(get_ident())):
-            is_ours = type(x) is not array_type and x._tape is tape
-            pending = tape.add((call, x._number if is_ours else tape.number_of(x)), call.layout)
-            return execute.run(call, (x,)) if pending is None else pending
-        result = _new(array_type)
-        result._buffer = buffer = call.take()
-        result._address = address = buffer.address
-        result._layout = call.layout
-        result._writeable = True
-        call.launch(address, x._address)
-        counters.launched += 1
-        return result
-
-    return operate
-
-
-def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray.NDArray]:
-    calls: dict[Any, Call] = {}
-
-    def plan_and_run(a: Any, b: Any) -> Any:
-        if is_operator and any(defers_to(x) or wrappers.is_wrapper(x) for x in (a, b)):
-            return NotImplemented
-        if is_operator and name == "multiply" and (_repeats(a, b) or _repeats(b, a)):
-            return NotImplemented
-        result = apply(name, (a, b))
-        _remember(calls, name, (a, b), (operand_of(a), operand_of(b)), None)
-        return result
-
-    def operate(a: Any, b: Any) -> ndarray.NDArray:
-        array_type = ndarray.NDArray
-        if tapes and (tape := _tape_of(get_ident())):
-            pending, left, right = ndarray.PendingArray, type(a), type(b)
-            first = second = None
-            if left is pending and a._tape is tape:
-                first, left = a._number, a._layout
-            elif left is array_type:
-                first, left = tape.numbers.get(id(a)) or tape.number_of(a), a._layout
-            if right is pending and b._tape is tape:
-                second, right = b._number, b._layout
-            elif right is array_type:
-                second, right = tape.numbers.get(id(b)) or tape.number_of(b), b._layout
-            try:
-                call = calls[left, right]
-                if first is None:
-                    tape.operands.append(call.packers[0](a))
-                    first = -len(tape.operands)
-                elif second is None:
-                    tape.operands.append(call.packers[1](b))
-                    second = -len(tape.operands)
-            except (KeyError, OverflowError):
-                return plan_and_run(a, b)
-            result = pending()
-            result._tape = tape
-            result._number = number = len(tape.entries)
-            result._layout = call.layout
-            result._writeable = True
-            tape.entries.append((call, first, second))
-            tape.results.append(result)
-            if number < tape.limit:
-                return result
-            del result
-            return plan_and_run(a, b)
-        try:
-            if type(a) is not array_type:
-                call = calls[type(a), b._layout]
-                first, second = call.packers[0](a), b._address
-            elif type(b) is array_type:
-                call = calls[a._layout, b._layout]
-                first, second = a._address, b._address
-            else:
-                call = calls[a._layout, type(b)]
-                first, second = a._address, call.packers[1](b)
-        except (KeyError, AttributeError, OverflowError):
-            first = None
-        if first is None:
-            return plan_and_run(a, b)
-        result = _new(array_type)
-        result._buffer = buffer = call.take()
-        result._address = address = buffer.address
-        result._layout = call.layout
-        result._writeable = True
-        call.launch(address, first, second)
-        counters.launched += 1
-        return result
-
-    return operate
-
-
-def with_simple_powers(general: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    simple = {exponent: unary(name) for exponent, name in POWERS.items()}
-
-    def operate(self: ndarray.NDArray, exponent: Any) -> Any:
-        is_simple = type(exponent) in (int, float) and exponent in simple
-        if is_simple and self._layout.dtype.kind == "f":
-            return simple[exponent](self)
-        return general(self, exponent)
-
-    return operate
-
-
-def reflected(
-    forward: Callable[[Any, Any], ndarray.NDArray],
-) -> Callable[[Any, Any], ndarray.NDArray]:
-    return lambda self, other: forward(other, self)
-
-
-def in_place(name: str) -> Callable[[Any, Any], ndarray.NDArray]:
-    calls: dict[Any, Call] = {}
-
-    def operate(self: ndarray.NDArray, other: Any) -> Any:
-        layout, is_array = storage.prepare_write(self), isinstance(other, ndarray.NDArray)
-        key = layout, other._layout if is_array else type(other)
-        call = calls.get(key)
-        if call and tapes and recording.capture_write(call, (self, other), self):
-            return self
-        if call is None or (is_array and execute.overlaps(call, (self, other), self)):
-            if type(layout) is ScalarLayout or defers_to(other):
-                return NotImplemented  # Python then uses the plain operator.
-            apply(name, (self, other), self)
-            _remember(calls, name, (self, other), key, layout)
-            return self
-        call.launch(
-            self._address, self._address, other._address if is_array else call.packers[1](other)
-        )
-        execute.count_launch()
-        return self
-
-    return operate

@@ -37,6 +37,7 @@ from . import (
     scan,
     selection,
     sharing,
+    shortcuts,
     sorting,
     storage,
     taking,
@@ -51,8 +52,8 @@ API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
 def _operators(name: str) -> tuple[Any, Any, Any]:
-    forward = elementwise.binary(name, is_operator=True)
-    return forward, elementwise.reflected(forward), elementwise.in_place(name)
+    forward = shortcuts.binary(name, is_operator=True)
+    return forward, shortcuts.reflected(forward), shortcuts.in_place(name)
 
 
 def _is_left_to(other: Any) -> bool:
@@ -395,22 +396,22 @@ class NDArray:
     __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
     __mod__, __rmod__, __imod__ = _operators("remainder")
     __pow__, __rpow__, __ipow__ = _operators("pow")
-    __pow__ = elementwise.with_simple_powers(__pow__)
+    __pow__ = shortcuts.with_simple_powers(__pow__)
     __and__, __rand__, __iand__ = _operators("bitwise_and")
     __or__, __ror__, __ior__ = _operators("bitwise_or")
     __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
     __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
     __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
-    __eq__: Any = elementwise.binary("equal", is_operator=True)
-    __ne__: Any = elementwise.binary("not_equal", is_operator=True)
-    __lt__ = elementwise.binary("less", is_operator=True)
-    __le__ = elementwise.binary("less_equal", is_operator=True)
-    __gt__ = elementwise.binary("greater", is_operator=True)
-    __ge__ = elementwise.binary("greater_equal", is_operator=True)
-    __neg__ = elementwise.unary("negative")
-    __pos__ = elementwise.unary("positive")
-    __abs__ = elementwise.unary("abs")
-    __invert__ = elementwise.unary("bitwise_invert")
+    __eq__: Any = shortcuts.binary("equal", is_operator=True)
+    __ne__: Any = shortcuts.binary("not_equal", is_operator=True)
+    __lt__ = shortcuts.binary("less", is_operator=True)
+    __le__ = shortcuts.binary("less_equal", is_operator=True)
+    __gt__ = shortcuts.binary("greater", is_operator=True)
+    __ge__ = shortcuts.binary("greater_equal", is_operator=True)
+    __neg__ = shortcuts.unary("negative")
+    __pos__ = shortcuts.unary("positive")
+    __abs__ = shortcuts.unary("abs")
+    __invert__ = shortcuts.unary("bitwise_invert")
 
     def __divmod__(self, other: Any) -> tuple[NDArray, NDArray]:
         return NotImplemented if _is_left_to(other) else (self // other, self % other)

@@ -7,7 +7,7 @@ from typing import Any, Protocol, SupportsIndex, TypedDict, Unpack, overload
 
 import numpy as np
 
-from .._array import NDArray, derived, elementwise, ufuncs
+from .._array import NDArray, derived, elementwise, shortcuts, ufuncs
 from .._dispatch.elementwise import Casting
 from .._scalar.user import EQUIVALENT
 from .creation import asarray
@@ -72,7 +72,7 @@ def _plain(name: str, short_cut: Callable[[str], Any]) -> Callable[..., NDArray]
 
 
 def _unary(name: str, meaning: str) -> Unary:
-    plain = _plain(name, elementwise.unary)
+    plain = _plain(name, shortcuts.unary)
 
     def function(x: Any, /, out: NDArray | None = None, **options: Unpack[Options]) -> NDArray:
         return plain(x) if out is None and not options else ufuncs.call(name, (x,), out, **options)
@@ -81,7 +81,7 @@ def _unary(name: str, meaning: str) -> Unary:
 
 
 def _binary(name: str, meaning: str) -> Binary:
-    plain = _plain(name, elementwise.binary)
+    plain = _plain(name, shortcuts.binary)
 
     def function(
         x1: Any, x2: Any, /, out: NDArray | None = None, **options: Unpack[Options]

@@ -3,13 +3,13 @@
 import math
 from typing import Any, Literal
 
-from .._array import NDArray, elementwise
+from .._array import NDArray, shortcuts
 from .._namespace.creation import asarray
 from .._namespace.elementwise import exp, maximum, tanh, where
 from .._namespace.fusion import fuse
 from ._precision import cast, widened
 
-_erf = elementwise.unary("erf")
+_erf = shortcuts.unary("erf")
 
 
 def relu(x: Any) -> NDArray:

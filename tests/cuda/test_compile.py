@@ -50,6 +50,19 @@ def set_rows():
     empty(99, 1001)[::2] = empty(50, 1001)
 
 
+@na.fuse
+def weighted_total(x):
+    return (x * 2 * na.arange(x.shape[-1], dtype=x.dtype)).sum()
+
+
+@na.vectorize
+def halvings(x):
+    count = 0
+    while np.abs(x) > 1:
+        x, count = x / 2, count + 1
+    return count
+
+
 # Each program, with the kind of kernel that it must choose and something that its PTX must hold.
 PROGRAMS = {
     "vectors": (lambda: empty(9999) + empty(9999), "ElementwiseSpec", "ld.global.v4"),
@@ -65,6 +78,15 @@ PROGRAMS = {
     "sum along": (lambda: empty(2**20).sum(), "ReduceSpec", "shfl.sync"),
     "argmax across": (lambda: empty(9999, 99).argmax(0), "ReduceSpec", "st.shared"),
     "wide argmin": (lambda: empty(2**33, dtype=na.int8).argmin(), "ReduceSpec", "ld.global.v2"),
+    "fused sum": (lambda: weighted_total(empty(2**20)), "ReduceSpec", "mul.rn.f32"),
+    "held rows": (lambda: na.nn.softmax(empty(99, 8193)), "RowSpec", "ld.global.v4"),
+    "short rows": (lambda: na.nn.layer_norm(empty(99, 9), empty(9)), "RowSpec", "shfl.sync"),
+    "long rows": (lambda: na.nn.logsumexp(empty(99, 2**17, dtype=na.float16)), "RowSpec", "bar"),
+    "user's function": (
+        lambda: halvings(empty(99, 99).T + empty(99, 99)),
+        "ElementwiseSpec",
+        "bra",
+    ),
     "gather": (lambda: empty(99, 64)[indices(99)], "IndexSpec", "ld.global.v4"),
     "scatter": (lambda: na.put(empty(99), indices(99), empty(99)), "IndexSpec", "st.global"),
     "contest": (lambda: na.put(empty(99), indices(99), empty(99)), "ContestSpec", "mul.lo"),
