@@ -1,5 +1,6 @@
 """Choosing the kernel that folds rows, and what it keeps between its passes."""
 
+from .._logic.dtypes import UINT8
 from .._logic.passes import passes, varying_values
 from .._logic.plans import RowPlan
 from .._runtime.backend import Launch
@@ -21,7 +22,9 @@ def _costly_values(plan: RowPlan) -> set[int]:
 
 def prepare(plan: RowPlan) -> Launch:
     expression, loop, length = plan.expression, plan.loop, plan.loop.shape[-1]
-    steps = tuple(map(step_class, (strides[-1] for strides in loop.strides), plan.dtypes))
+    # A position counts in ones, as an array of bytes would.
+    units = [UINT8 if r == "position" else d for r, d in zip(plan.roles, plan.dtypes, strict=True)]
+    steps = tuple(map(step_class, (strides[-1] for strides in loop.strides), units))
     positions = tuple(role == "position" for role in plan.roles[len(expression.outputs) :])
     spec = RowSpec(
         expression, positions, steps, passes(expression, plan.varies, _costly_values(plan))

@@ -113,11 +113,11 @@ def softmax_cross_entropy_with_grad(
     if out is not None:
         _check_out(out, batch.logits)
     losses, gradient = _losses_and_gradient(batch)
-    loss = _reduced(losses, batch, reduction)
     if out is None:
-        return loss, cast(gradient, batch.logits.dtype)
-    recording.move_into(out, gradient)
-    return loss, out
+        out = cast(gradient, batch.logits.dtype)
+    else:
+        recording.move_into(out, gradient)
+    return _reduced(losses, batch, reduction), out
 
 
 def _check_out(out: NDArray, logits: NDArray) -> None:

@@ -144,15 +144,17 @@ def emit_prefetch(builder: Any, pointer: Any, level: int = 1) -> None:
     call_external(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, *hints])
 
 
-@intrinsic
-def prefetch(_: Any, base: Any, offset: Any) -> Any:
-    """Start loading a cache line. The address need not be valid."""
+def _prefetcher(level: int) -> Function:
+    """Return `prefetch(base, offset)`, which starts loading a line. It need not be valid."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        emit_prefetch(builder, pointer_to(builder, I8, *arguments))
+        emit_prefetch(builder, pointer_to(builder, I8, *arguments), level)
         return context.get_dummy_value()
 
-    return types.void(WORD, WORD), lower
+    return intrinsic(lambda _, base, offset: (types.void(WORD, WORD), lower))
+
+
+prefetch, prefetch_for_later = _prefetcher(1), _prefetcher(2)
 
 
 @intrinsic

@@ -4,22 +4,26 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 from numba.extending import intrinsic
 
 from ..._codegen.lowering import call_external
 from ..._codegen.reducers import Reducer, reducer
 from ..._codegen.source import Source, tuple_of
 from ..._codegen.target import Function
-from ..._logic.dtypes import DType
+from ..._logic.dtypes import INT32, DType
+from ..._logic.expression import CAST, Step
 from ..._logic.passes import Pass
-from .elementwise import ELEMENT_PARAMETERS, operand_value, place_of
-from .memory import loader, prefetch, stack_allocator, storer, tuple_loader
+from .elementwise import operand_value, place_of
+from .memory import loader, prefetch_for_later, stack_allocator, storer, tuple_loader
 from .specs import CACHE_LINE, KEPT_BYTES, RowSpec
 from .target import TARGET, inlined, kernel
 
 # A piece of a row is folded in any order, so that it vectorizes. Pieces are added with Kahan's
 # compensation, which keeps a long sum as accurate as a short one.
 PIECE = 256
+# Where a row lies, and the room for what is kept: `pitch` elements of each value.
+PLACE = "bases, down, across, row, room, pitch"
 
 
 @cache
@@ -29,7 +33,9 @@ def _in_any_order(name: str) -> Function:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         if name in ("max", "min"):
             symbol = f"llvm.{name}imum.f{signature.return_type.bitwidth}"
-            return call_external(builder, symbol, arguments[0].type, list(arguments))
+            result = call_external(builder, symbol, arguments[0].type, list(arguments))
+            result.fastmath.add("nsz")  # Telling 0.0 from -0.0 would double the work.
+            return result
         return (builder.fadd if name == "sum" else builder.fmul)(*arguments, flags=["reassoc"])
 
     return intrinsic(lambda _, a, b: (a(a, a), lower))
@@ -40,8 +46,22 @@ def _folds(spec: RowSpec, each: Pass) -> list[tuple[str, DType, Reducer]]:
     return [(name, dtype, reducer(TARGET, name, dtype, False)) for name, _, dtype in steps]
 
 
+def _narrowed_positions(spec: RowSpec) -> list[int]:
+    """Those that count along a row, and are used only as int32. LLVM would count in 64 bits."""
+    inputs, steps, outputs = spec.expression
+    return [
+        number
+        for number in range(len(inputs))
+        if spec.positions[number] and spec.steps[len(outputs) + number] == 1
+        if [step for step in steps if number in step.arguments] == [Step(CAST, (number,), INT32)]
+        if number not in outputs
+    ]
+
+
 def _input(source: Source, spec: RowSpec, number: int) -> str:
     operand, dtype = len(spec.expression.outputs) + number, spec.expression.inputs[number]
+    if number in (narrowed := _narrowed_positions(spec)):
+        return f"origins[{narrowed.index(number)}] + {source.call(np.int32, 'column')}"
     return operand_value(source, operand, dtype, spec.steps[operand], spec.positions[number])
 
 
@@ -53,7 +73,8 @@ def _store(source: Source, spec: RowSpec, outputs: Sequence[int], values: Sequen
 
 def _element_function(spec: RowSpec, each: Pass) -> Function:
     """It returns the partial results, with this element folded in."""
-    source = Source(TARGET, f"{ELEMENT_PARAMETERS}, uniform, room, pitch, partial")
+    source = Source(TARGET, "place, column, partial")
+    source.assign(f"{PLACE}, origins, uniform", "place")
     dtype_of = spec.expression.dtype_of
 
     def kept_at(value: int) -> tuple[str, str]:
@@ -81,53 +102,60 @@ def _element_function(spec: RowSpec, each: Pass) -> Function:
     )
 
 
-def _sweep(spec: RowSpec, each: Pass, fetches_ahead: bool) -> Function:
-    """Return a function that makes one pass along a row, and gives each fold's state."""
-    element, folds = _element_function(spec, each), [steps for *_, steps in _folds(spec, each)]
-    identities = tuple(steps.identity for steps in folds)
-    neutral = tuple(state[0] for state in identities)
-    source = Source(TARGET, "states, partial")
-    join = source.finish(
-        tuple_of(
-            source.call(steps.accumulate, f"states[{i}], partial[{i}], 0")
-            for i, steps in enumerate(folds)
-        )
-    )
-    lead = len(spec.expression.outputs)
-    itemsize = spec.expression.inputs[0].itemsize
-    fetches_ahead &= spec.steps[lead] == itemsize
+def _sweep(spec: RowSpec, each: Pass) -> Function:
+    """Return a function that makes one pass along a row, and gives each fold's result."""
+    element, folds = _element_function(spec, each), _folds(spec, each)
+    neutral = tuple(steps.identity[0] for *_, steps in folds)
 
     @inlined
-    def sweep(place: Any, length: int, uniform: Any, room: int) -> Any:
-        bases, down, across, row = place
-        states, pitch = identities, (length + CACHE_LINE - 1) & -CACHE_LINE
-        for start in range(0, length, PIECE):
-            stop, partial = min(start + PIECE, length), neutral
-            if fetches_ahead:
-                for offset in range(start * itemsize, stop * itemsize, CACHE_LINE):
-                    prefetch(bases[lead], (row + 1) * down[lead] + offset)
-            for column in range(start, stop):
-                partial = element(bases, down, across, row, column, uniform, room, pitch, partial)
-            states = join(states, partial)
-        return states
+    def stretch(place: Any, start: int, stop: int) -> Any:
+        partial = neutral
+        for column in range(start, stop):
+            partial = element(place, column, partial)
+        return partial
 
-    return sweep
+    if not any(name == "sum" and dtype.kind in "fc" for name, dtype, _ in folds):
+        return stretch
+    identities = tuple(steps.identity for *_, steps in folds)
+    source = Source(TARGET, "states, partial")
+    joined = [
+        source.call(steps.accumulate, f"states[{i}], partial[{i}], 0")
+        for i, (*_, steps) in enumerate(folds)
+    ]
+    join = source.finish(f"{tuple_of(joined)}, {tuple_of(f'{state}[0]' for state in joined)}")
+    lead, itemsize = len(spec.expression.outputs), spec.expression.inputs[0].itemsize
+    # A later pass reads nothing new, which leaves the memory free to bring the next row.
+    ahead = itemsize if each is not spec.passes[0] and spec.steps[lead] == itemsize else 0
+
+    @inlined
+    def in_pieces(place: Any, start: int, stop: int) -> Any:
+        states, totals = identities, neutral
+        next_row = place[0][lead] + (place[3] + 1) * place[1][lead]
+        while start < stop:
+            end, offset = start + PIECE if start + PIECE < stop else stop, start * ahead
+            while offset < end * ahead:
+                prefetch_for_later(next_row, offset)
+                offset += CACHE_LINE
+            (states, totals), start = join(states, stretch(place, start, end)), end
+        return totals
+
+    return in_pieces
 
 
 def _row_function(spec: RowSpec) -> Function:
-    source = Source(TARGET, f"{ELEMENT_PARAMETERS}, length, room")
+    source = Source(TARGET, f"{PLACE}, column, length")
     expression, outputs = spec.expression, len(spec.expression.outputs)
     known = {
         number: _input(source, spec, number)
         for number, step in enumerate(spec.steps[outputs:])
         if step == 0
     }
-    for number, each in enumerate(spec.passes):
+    starts = [f"bases[{outputs + i}] + row * down[{outputs + i}]" for i in _narrowed_positions(spec)]
+    origins = tuple_of([source.call(np.int32, start) for start in starts])
+    for each in spec.passes:
         uniform = tuple_of(source.derive(expression, known, each.uniform))
-        # The second pass reads nothing new, which leaves the memory free for the next row.
-        sweep = _sweep(spec, each, fetches_ahead=number == 1)
-        states = source.call(sweep, "(bases, down, across, row), length", uniform, "room")
-        known |= {fold: f"{states}[{i}][0]" for i, fold in enumerate(each.folds)}
+        totals = source.call(_sweep(spec, each), f"({PLACE}, {origins}, {uniform}), column, length")
+        known |= {fold: f"{totals}[{i}]" for i, fold in enumerate(each.folds)}
     per_row = [output for output in range(outputs) if spec.steps[output] == 0]
     values = source.derive(expression, known, [expression.outputs[i] for i in per_row])
     _store(source, spec, per_row, values)
@@ -141,9 +169,9 @@ def build(spec: RowSpec) -> Function:
     @kernel
     def rows(frame: int, height: int, length: int) -> int:
         bases, down, across = read(frame, 0), read(frame, count), read(frame, 2 * count)
-        room = allocate()
+        room, pitch, first = allocate(), (length + CACHE_LINE - 1) & -CACHE_LINE, np.int64(0)
         for row in range(height):
-            do_row(bases, down, across, row, 0, length, room)
+            do_row(bases, down, across, row, room, pitch, first, length)
         return 0
 
     return rows

@@ -80,21 +80,21 @@ def _log_edges(x: Scalar, y: Scalar) -> Scalar:
     return like(x, math.nan) if x < like(x, 0) else y
 
 
-def _exp_parts_32(x: Scalar) -> tuple[Scalar, Scalar]:
-    """Return (n, p), where exp(x) = 2**n * (1 + p)."""
-    shifted = multiply_add(x, f32(1 / LN2), ROUNDER_32)
-    n = shifted - ROUNDER_32
+def _exp_parts_32(x: Scalar, bias: Scalar) -> tuple[Scalar, Scalar]:
+    """Return (bits, p), where exp(x) = 2**n * (1 + p), and the low ten bits are n + bias."""
+    shifted = multiply_add(x, f32(1 / LN2), ROUNDER_32 + bias)
+    n = shifted - (ROUNDER_32 + bias)
     r = multiply_add(n, -LN2_LOW_32, multiply_add(n, -LN2_HIGH_32, x))
-    return i32(to_bits(shifted) - to_bits(ROUNDER_32)), multiply_add(horner(r, EXP_32), r * r, r)
+    return to_bits(shifted), multiply_add(horner(r, EXP_32), r * r, r)
 
 
 def exp_32(x: Scalar) -> Scalar:
     x = f32(89) if x > f32(89) else x
-    exponent, fraction = _exp_parts_32(f32(-104) if x < f32(-104) else x)
+    bits, fraction = _exp_parts_32(f32(-104) if x < f32(-104) else x, f32(2 * 127))
     # In two factors, so that the result can be subnormal or infinite.
-    half = i32(exponent >> 1)
-    first, second = i32((half + 127) << 23), i32((exponent - half + 127) << 23)
-    return (fraction + f32(1)) * from_bits(first) * from_bits(second)
+    half = i32((bits << 22) & -(1 << 23))
+    first, second = from_bits(half), from_bits(i32((bits << 23) - half))
+    return multiply_add(fraction, first, first) * second
 
 
 def _log_parts_32(x: Scalar) -> tuple[Scalar, Scalar]:
@@ -124,16 +124,16 @@ def log10_32(x: Scalar) -> Scalar:
 def tanh_32(x: Scalar) -> Scalar:
     """t / (t + 2), where t = exp(2|x|) - 1."""
     doubled = fabs(x + x)
-    exponent, fraction = _exp_parts_32(f32(20) if doubled > f32(20) else doubled)
-    scale = from_bits(i32((exponent + 127) << 23))
+    bits, fraction = _exp_parts_32(f32(20) if doubled > f32(20) else doubled, f32(127))
+    scale = from_bits(i32(bits << 23))
     above_one = multiply_add(fraction, scale, scale - f32(1))
     return copysign(above_one / (above_one + f32(2)), x)
 
 
 def erf_32(x: Scalar) -> Scalar:
     size = f32(4) if fabs(x) > f32(4) else fabs(x)
-    exponent, fraction = _exp_parts_32(horner(size, FAR_ERF_32))
-    far = f32(1) - (fraction + f32(1)) * from_bits(i32((exponent + 127) << 23))
+    bits, fraction = _exp_parts_32(horner(size, FAR_ERF_32), f32(127))
+    far = f32(1) - (fraction + f32(1)) * from_bits(i32(bits << 23))
     near = multiply_add(horner(size * size, NEAR_ERF_32), size, size)
     return copysign(far if size > f32(1) else near, x)
 
