@@ -4,7 +4,8 @@ import math
 import operator
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
-from .._array import NDArray, execute, indexing, recording, storage
+from .._array import NDArray, execute, gathering, indexing, recording, storage
+from .._array.gathering import Pick
 from .._dispatch.call import check_shape
 from .._logic import dtypes
 from .._logic.dtypes import DType
@@ -64,14 +65,17 @@ def _is_wrong(labels: NDArray, classes: int, ignored: int) -> NDArray:
 def _losses_and_gradient(batch: _Batch) -> tuple[NDArray, NDArray]:
     """Both are pending, so the gradient costs nothing if the caller drops it."""
     logits, labels, ignored, scale = batch
+    # The labels have been checked, and an ignored one may pick anything.
+    selection = gathering.along(logits, labels, logits.ndim - 1)
+    picked = gathering.gather(selection._replace(picks=[Pick(labels, logits.ndim - 1, None)]))
     (wide, _), classes = widened("cross-entropy", logits), logits.shape[-1]
     index: DType = dtypes.INT32 if classes < 2**31 else dtypes.INT64  # The narrower is faster.
     counts = labels != ignored
     is_target = execute.ramp(classes, index, logits.device) == cast(labels, index)
-    shifted = wide - largest(wide, -1)
-    weights = exp(shifted)
+    top = largest(wide, -1)
+    weights = exp(wide - top)
     total = weights.sum(-1, keepdims=True)
-    losses = log(total) - where(is_target, shifted, 0).sum(-1, keepdims=True)
+    losses = log(total) - (picked - top)
     scaled = weights * (scale / total)
     gradient = where(counts, where(is_target, scaled - scale, scaled), 0)
     return where(counts, losses, 0)[..., 0], gradient
