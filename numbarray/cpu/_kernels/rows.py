@@ -150,7 +150,9 @@ def _row_function(spec: RowSpec) -> Function:
         for number, step in enumerate(spec.steps[outputs:])
         if step == 0
     }
-    starts = [f"bases[{outputs + i}] + row * down[{outputs + i}]" for i in _narrowed_positions(spec)]
+    starts = [
+        f"bases[{outputs + i}] + row * down[{outputs + i}]" for i in _narrowed_positions(spec)
+    ]
     origins = tuple_of([source.call(np.int32, start) for start in starts])
     for each in spec.passes:
         uniform = tuple_of(source.derive(expression, known, each.uniform))
