@@ -26,10 +26,10 @@ class GPT2:
         self.xp, self.device, self.heads = xp, device, config["n_head"]
         self.epsilon = config.get("layer_norm_epsilon", 1e-5)
         self.weights = {name: xp.asarray(w, device=device) for name, w in weights.items()}
-        shape = self.heads, config["n_positions"], config["n_embd"] // self.heads
+        # For each layer: every head's keys, and then every head's values.
+        shape = 2 * self.heads, config["n_positions"], config["n_embd"] // self.heads
         self.caches = [
-            [xp.zeros(shape, dtype=xp.float32, device=device) for _ in ("keys", "values")]
-            for _ in range(config["n_layer"])
+            xp.zeros(shape, dtype=xp.float32, device=device) for _ in range(config["n_layer"])
         ]
 
     def linear(self, x: Any, name: str) -> Any:
@@ -48,18 +48,17 @@ class GPT2:
         return weights / weights.sum(axis=-1, keepdims=True)
 
     def attention(self, x: Any, layer: int, start: int) -> Any:
-        """`x` has a row for each new token. The caches hold those before `start`."""
-        xp, (keys, values), (count, width) = self.xp, self.caches[layer], x.shape
-        stop, depth = start + count, width // self.heads
+        """`x` has a row for each new token. The cache holds those before `start`."""
+        xp, heads, cache, (count, width) = self.xp, self.heads, self.caches[layer], x.shape
+        stop, depth = start + count, width // heads
         parts = self.linear(x, f"h.{layer}.attn.c_attn").reshape(count, -1, depth).swapaxes(0, 1)
-        keys[:, start:stop] = parts[self.heads : 2 * self.heads]
-        values[:, start:stop] = parts[2 * self.heads :]
-        scores = parts[: self.heads] @ keys[:, :stop].mT / math.sqrt(depth)
+        cache[:, start:stop] = parts[heads:]
+        scores = parts[:heads] @ cache[:heads, :stop].mT / math.sqrt(depth)
         if count > 1:  # A token may not look at later ones.
             places = xp.arange(stop, device=self.device)
             scores = xp.where(places <= places[start:, None], scores, -math.inf)
         scores = self.softmax(scores)
-        mixed = (scores @ values[:, :stop]).swapaxes(0, 1).reshape(count, width)
+        mixed = (scores @ cache[heads:, :stop]).swapaxes(0, 1).reshape(count, width)
         return self.linear(mixed, f"h.{layer}.attn.c_proj")
 
     @na.fuse

@@ -35,16 +35,15 @@ def test_lengths(device, dtype):
 
 
 @pytest.mark.simulate
-@pytest.mark.parametrize("shape", [(3, 5), (19, 17), (2, 263), (2, 700)])
+@pytest.mark.parametrize("shape", [(3, 5), (19, 17), (5, 40), (2, 263), (2, 700)])
 def test_small_rows(device, shape):
     check(centred, whole(shape, "float32"), whole(shape[1:], "float32"))
 
 
 @pytest.mark.simulate
 def test_streamed_rows(device, monkeypatch):
-    monkeypatch.setattr("numbarray.cuda._rows.HOLDING_THREADS", 32)
-    monkeypatch.setattr("numbarray.cuda._rows.STREAMING_THREADS", 64)
-    check(centred, whole((2, 2053), "int32"), whole((2053,), "int32"))
+    monkeypatch.setattr("numbarray.cuda._rows.ROW_THREADS", 128)
+    check(centred, whole((2, 2099), "int32"), whole((2099,), "int32"))
 
 
 @pytest.mark.parametrize("length", [7, 1001])

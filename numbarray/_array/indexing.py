@@ -16,7 +16,7 @@ from . import advanced, convert, elementwise, execute, gathering, ndarray, stora
 
 
 def get_item(array: ndarray.NDArray, key: Any) -> ndarray.NDArray:
-    if type(key) is ndarray.NDArray:
+    if isinstance(key, ndarray.NDArray):
         ours, theirs = array._layout, key._layout
         is_plain = ours.size and ours.shape and theirs.shape and theirs.device is ours.device
         if is_plain and theirs.dtype.kind in "iu":

@@ -24,7 +24,6 @@ from . import (
     contraction,
     elementwise,
     execute,
-    explanation,
     indexing,
     matmul,
     numpy_functions,
@@ -690,12 +689,5 @@ class PendingArray(NDArray):
     __slots__ = ()
     __init__ = object.__init__
 
-    def _computed(self) -> NDArray:
-        if tape := self._tape:
-            recording.flush(tape, explanation.NEEDED)
-        if self._tape:
-            raise RuntimeError("this array has no value: the fused function that made it failed")
-        return self
-
-    _buffer = property(lambda self: PendingArray._computed(self)._buffer)
-    _address = property(lambda self: PendingArray._computed(self)._address)
+    _buffer = property(lambda self: recording.computed(self)._buffer)
+    _address = property(lambda self: recording.computed(self)._address)

@@ -59,6 +59,14 @@ def flush(tape: Tape, cause: str, move: Move | None = None) -> None:
         tapes[get_ident()] = Tape(tape.story)
 
 
+def computed(array: ndarray.NDArray) -> ndarray.NDArray:
+    if tape := array._tape:
+        flush(tape, explanation.NEEDED)
+    if array._tape:
+        raise RuntimeError("this array has no value: the fused function that made it failed")
+    return array
+
+
 def record(call: Call, inputs: Sequence[Any]) -> ndarray.NDArray | None:
     """The pending result of a call, if this thread is recording and the call can be fused."""
     while call.formula and (tape := tapes.get(get_ident())):
@@ -96,7 +104,7 @@ def capture_write(call: Call, inputs: Sequence[Any], out: ndarray.NDArray) -> bo
                     if array._number == old:  # `out` and its views.
                         array._number = new
                 return True
-    if tape and any(map(tape.holds, (out, *inputs))):
+    if tape and tape.results and any(map(tape.holds, (out, *inputs))):
         flush(tape, explanation.WRITE)
     settle(out, explanation.WRITE)
     return False
@@ -116,7 +124,7 @@ def settle(array: ndarray.NDArray, cause: str, but: Tape | None = None) -> None:
     """Before an array's memory may be written: compute every tape that has yet to read it."""
     if type(array) is not ndarray.PendingArray:
         for tape in list(tapes.values()):
-            if tape is not but and tape.reads(array._buffer):
+            if tape.arrays and tape is not but and tape.reads(array._buffer):
                 flush(tape, cause)
 
 

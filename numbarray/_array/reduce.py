@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
-from .._dispatch.call import check_shape
+from .._dispatch.call import Call, check_shape
 from .._dispatch.reduce import LOCATING, reduction_call, result_dtype, result_layout, spread_call
 from .._logic import dtypes
+from .._logic.layout import MEMO_SIZE, Layout
 from .._logic.shapes import AxesLike, as_axes, as_axis
 from . import execute, masked, ndarray, recording, results, storage, views
 
 SCRATCH_BYTES = 1 << 18  # The means of var and std may take this, or 1/256 of the input.
 
 
-def reduced_axes(name: str, array: ndarray.NDArray, axis: Any) -> tuple[int, ...]:
-    ndim = len(array._layout.shape)
+def reduced_axes(name: str, array: ndarray.NDArray | Layout, axis: Any) -> tuple[int, ...]:
+    ndim = len(array.shape)
     if axis is None:
         return tuple(range(ndim))
     if name in LOCATING or not isinstance(axis, (tuple, list)):
         index = as_axis(axis, ndim or 1)  # NumPy lets a 0-d array have axis 0.
         return (index,) if ndim else ()
     return tuple(sorted(as_axes(axis, ndim)))
+
+
+@lru_cache(MEMO_SIZE)
+def _plain_call(name: str, source: Layout, axis: int | None, keepdims: bool) -> Call:
+    return reduction_call(name, source, reduced_axes(name, source, axis), keepdims, None, None)
 
 
 def _check_device(array: ndarray.NDArray, out: ndarray.NDArray | None) -> None:
@@ -39,6 +45,9 @@ def reduce(
     initial: Any = None,
     where: Any = True,
 ) -> ndarray.NDArray:
+    is_plain = dtype is out is initial is None and where is True and type(keepdims) is bool
+    if is_plain and (axis is None or type(axis) is int):
+        return execute.run(_plain_call(name, array._layout, axis, keepdims), (array,))
     _check_device(array, out)
     requested = None if dtype is None else dtypes.as_dtype(dtype)
     axes = reduced_axes(name, array, axis)

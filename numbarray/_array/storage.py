@@ -33,7 +33,8 @@ def empty(layout: Layout) -> ndarray.NDArray:
 
 
 def view(array: ndarray.NDArray, layout: Layout, offset: int = 0) -> ndarray.NDArray:
-    if tapes and (pending := recording.view(array, layout, offset)) is not None:
+    is_pending = type(array) is not ndarray.NDArray
+    if is_pending and (pending := recording.view(array, layout, offset)) is not None:
         return pending
     return over(array._buffer, array._address + offset, layout, array._writeable)
 

@@ -8,12 +8,19 @@ from typing import Any, SupportsIndex
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.layout import broadcast_strides, dense, named_order, permuted, reshaped, strided
+from .._logic.layout import (
+    broadcast_strides,
+    dense,
+    named_order,
+    permuted,
+    reshaped,
+    strided,
+    swapped,
+)
 from .._logic.shapes import (
     AxesLike,
     ShapeLike,
     as_axes,
-    as_axis,
     as_shape,
     integers,
     resolve_unknown,
@@ -22,7 +29,7 @@ from . import execute, ndarray, storage
 
 
 def permute(array: ndarray.NDArray, axes: AxesLike = None) -> ndarray.NDArray:
-    ndim = array.ndim
+    ndim = len(array._layout.shape)
     order = tuple(range(ndim - 1, -1, -1)) if axes is None else as_axes(axes, ndim)
     if len(order) != ndim:
         raise ValueError(f"axes {order} do not match an array of {ndim} dimensions")
@@ -30,18 +37,17 @@ def permute(array: ndarray.NDArray, axes: AxesLike = None) -> ndarray.NDArray:
 
 
 def swap_last_axes(array: ndarray.NDArray) -> ndarray.NDArray:
-    if array.ndim < 2:
+    if len(array._layout.shape) < 2:
         raise ValueError(f"a matrix transpose needs two dimensions, got shape {array.shape}")
-    return permute(array, (*range(array.ndim - 2), -1, -2))
+    return storage.view(array, swapped(array._layout, -1, -2))
 
 
 def swap_axes(
     array: ndarray.NDArray, first: SupportsIndex, second: SupportsIndex
 ) -> ndarray.NDArray:
-    order = list(range(array.ndim))
-    a, b = as_axis(first, array.ndim), as_axis(second, array.ndim)
-    order[a], order[b] = b, a
-    return permute(array, order)
+    return storage.view(
+        array, swapped(array._layout, operator.index(first), operator.index(second))
+    )
 
 
 def move_axes(array: ndarray.NDArray, source: AxesLike, destination: AxesLike) -> ndarray.NDArray:
@@ -93,7 +99,7 @@ def ravel(array: ndarray.NDArray, order: str, copy: bool) -> ndarray.NDArray:
 def reshape(
     array: ndarray.NDArray, shape: ShapeLike, order: str, copy: bool | None
 ) -> ndarray.NDArray:
-    extents = resolve_unknown(integers(shape), array.size)
+    extents = resolve_unknown(integers(shape), array._layout.size)
     if order not in ("C", "F", "A"):
         raise ValueError(f"order must be 'C', 'F' or 'A', got {order!r}")
     if order == "F" or (order == "A" and array._layout.f_contiguous and not array.is_compact()):

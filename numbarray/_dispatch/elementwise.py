@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import Literal, TypeAlias
 
 from .._logic import dtypes
-from .._logic.dtypes import DType
+from .._logic.dtypes import DType, Promotable
 from .._logic.expression import CAST, Expression, ExpressionBuilder, conversion
 from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, memory_order, of_result, strided
 from .._logic.plans import ElementwisePlan, Loop
@@ -67,18 +67,22 @@ def layout_of_result(
     return out
 
 
+@lru_cache(MEMO_SIZE, typed=True)  # Typed, because np.dtype(float) == float.
+def _by_rule(name: str, dtype: DType | None, *given: Promotable) -> tuple[DType, ...]:
+    return OPERATIONS[name].rule(given, dtype)
+
+
 def loop_dtypes(
     name: str, operands: Sequence[Operand], dtype: DType | None, casting: Casting = "same_kind"
 ) -> tuple[DType, ...]:
     """The dtype that each operand is converted to, and then the result's."""
-    rule = OPERATIONS[name].rule
     given = [x.dtype if isinstance(x, Layout) else promotable(x) for x in operands]
     try:
-        found = rule(given, dtype)
+        found = _by_rule(name, dtype, *given)
     except TypeError:
         if casting != "unsafe" or dtype is None:
             raise
-        found = rule([dtype] * len(given), dtype)
+        found = _by_rule(name, dtype, *[dtype] * len(given))
     is_checked = dtype is not None or casting != "same_kind"
     if is_checked and not name.startswith("logical_"):  # Anything has a truth value.
         check_inputs(name, operands, found[:-1], casting)

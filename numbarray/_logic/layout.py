@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 from .dtypes import DType
-from .shapes import Shape, check_size
+from .shapes import Shape, as_axis, check_size
 
 Strides: TypeAlias = tuple[int, ...]
 
@@ -133,6 +133,14 @@ def permuted(layout: Layout, axes: tuple[int, ...]) -> Layout:
     return layout.view(
         tuple([layout.shape[axis] for axis in axes]), tuple([layout.strides[axis] for axis in axes])
     )
+
+
+@lru_cache(MEMO_SIZE)
+def swapped(layout: Layout, first: int, second: int) -> Layout:
+    order = list(range(len(layout.shape)))
+    a, b = as_axis(first, len(order)), as_axis(second, len(order))
+    order[a], order[b] = b, a
+    return permuted(layout, tuple(order))
 
 
 @lru_cache(MEMO_SIZE)

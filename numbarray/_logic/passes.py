@@ -1,6 +1,7 @@
 """Cutting an expression that folds its rows into passes along a row, for either target."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from .expression import FOLDS, Expression
@@ -30,8 +31,9 @@ def varying_values(expression: Expression, varies: Sequence[bool]) -> set[int]:
     return found
 
 
+@lru_cache(1024)
 def passes(
-    expression: Expression, varies: Sequence[bool], worth_keeping: Collection[int]
+    expression: Expression, varies: tuple[bool, ...], worth_keeping: Collection[int]
 ) -> tuple[Pass, ...]:
     """A pass for each round of folds, and then one that stores the outputs that vary, if any do.
 

@@ -39,6 +39,8 @@ class Loop(NamedTuple):
 
     def merged(self) -> "Loop":
         """Visit the same elements in the same order with as few axes as possible."""
+        if len(self.shape) == 1 and self.shape[0] != 1:
+            return self
         axes: list[int] = []
         extents: list[int] = []
         for axis, extent in enumerate(self.shape):
@@ -53,6 +55,8 @@ class Loop(NamedTuple):
 
     def simplified(self, leaders: slice) -> "Loop":
         """Put the axes in the memory order of the operands `leaders`, and merge them."""
+        if len(self.shape) == 1:
+            return self.merged()
         return self.take(memory_order(self.shape, self.strides[leaders])).merged()
 
     def crossed_axis(self, operand: int) -> int | None:

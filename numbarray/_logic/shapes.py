@@ -30,8 +30,9 @@ def as_shape(shape: ShapeLike) -> Shape:
     return extents
 
 
-def long_axes(shape: Shape) -> list[int]:
-    return [axis for axis, extent in enumerate(shape) if extent != 1]
+@lru_cache(1024)
+def long_axes(shape: Shape) -> tuple[int, ...]:
+    return tuple([axis for axis, extent in enumerate(shape) if extent != 1])
 
 
 def check_size(shape: Shape, itemsize: int) -> None:

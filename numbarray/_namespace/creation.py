@@ -33,7 +33,7 @@ def asarray(
 
     Host data goes to the default device. Our arrays, and other libraries' on a GPU, stay put.
     """
-    if type(a) is NDArray and dtype is order is device is None and not copy:
+    if isinstance(a, NDArray) and dtype is order is device is None and not copy:
         return a
     wanted = None if dtype is None else dtypes.as_dtype(dtype)
     result = convert.asarray(a, wanted, None if device is None else as_device(device), copy)

@@ -10,14 +10,14 @@ from ._steps import round_up
 from ._walk import launcher, walker
 
 
-def _costly_values(plan: RowPlan) -> set[int]:
+def _costly_values(plan: RowPlan) -> frozenset[int]:
     """Those that are slower to compute again, for each element, than to keep."""
     varying, costly = varying_values(plan.expression, plan.varies), set[int]()
     for number, step in enumerate(plan.expression.steps, len(plan.expression.inputs)):
         is_cheap = step.operation in CHEAP_OPERATIONS and costly.isdisjoint(step.arguments)
         if number in varying and not is_cheap:
             costly.add(number)
-    return costly
+    return frozenset(costly)
 
 
 def prepare(plan: RowPlan) -> Launch:

@@ -1,6 +1,6 @@
 """Choosing the elementwise kernel: vectors, single elements, or tiles through shared memory."""
 
-from functools import cache, partial
+from functools import partial
 
 from .._logic.plans import ElementwisePlan
 from .._runtime.backend import Launch
@@ -60,7 +60,7 @@ def _linear(
         (loop.size, geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)),
         [access == "scalar" for access in accesses],
         [geometry.alignment(a, d, width) for a, d in zip(accesses, plan.dtypes, strict=True)],
-        cache(partial(_singles, gpu, plan)),
+        partial(_singles, gpu, plan),
         range(len(plan.expression.outputs)),
     )
 

@@ -3,7 +3,7 @@
 import ctypes
 import struct
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -35,13 +35,14 @@ class _ThreadState(threading.local):
         self.outer_queues: list[Queue] = []
 
 
-def _flattened(values: Any) -> Iterator[int]:
+def _add_words(words: list[int], values: Any) -> list[int]:
     """Numba passes each element of a tuple as a parameter of its own."""
     for value in values:
-        if isinstance(value, tuple | list):
-            yield from _flattened(value)
+        if isinstance(value, (tuple, list)):
+            _add_words(words, value)
         else:
-            yield value
+            words.append(value % 2**64)
+    return words
 
 
 class Gpu:
@@ -110,7 +111,7 @@ class Gpu:
             raise ValueError(f"this operation needs a grid of {grid} blocks, which is too many")
         dimensions = _GRID.pack(*grid, 1, threads or spec.threads, 1, 1, spec.shared_bytes)
         # The configuration ends with two words for launch attributes, of which there are none.
-        words = [0, 0, *(value % 2**64 for value in _flattened(constants))]
+        words = _add_words([0, 0], constants)
         fixed = struct.pack(f"{len(words)}Q", *words)
         operand_formats = "".join(
             f"{spec.scalar_bytes}s" if is_scalar else "q" for is_scalar in scalars
@@ -118,13 +119,14 @@ class Gpu:
         pack = struct.Struct(f"{len(dimensions)}sQ{len(fixed)}s{operand_formats}").pack_into
         masks = tuple((i, alignment - 1) for i, alignment in enumerate(alignments) if alignment > 1)
         thread, ordering, launch_kernel = self._thread, self.ordering, self.driver.launch_kernel
-        function = None
+        function = fallback = None
 
         def launch(*operands: Any) -> None:
-            nonlocal function
+            nonlocal function, fallback
             for operand, mask in masks:
                 if operands[operand] & mask:
-                    if_unaligned()(*operands)  # type: ignore[misc]
+                    fallback = fallback or if_unaligned()  # type: ignore[misc]
+                    fallback(*operands)
                     return
             if function is None:
                 function = self.function(spec)

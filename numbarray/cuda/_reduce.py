@@ -1,7 +1,6 @@
 """Choosing how a reduction is spread over threads and blocks."""
 
 import struct
-from functools import cache, partial
 from typing import Any
 
 from .._logic.plans import ReductionPlan
@@ -11,6 +10,7 @@ from .._runtime.pool import Allocator
 from . import _geometry as geometry
 from ._gpu import Gpu
 from ._kernels.specs import THREADS, VECTOR_BYTES, WARP, Access, ReduceSpec
+from ._tiles import SECTOR_BYTES
 
 VECTORS_PER_LEAF = 4
 SINGLES_PER_LEAF = 8
@@ -20,6 +20,7 @@ ROOMY_LEAF, MANY_OUTPUTS = 12, 1 << 16  # For many short rows, if that halves th
 # the memory busy, if items have 4 bytes and the blocks come out even. The second always does.
 FEW_BLOCKS, MANY_BLOCKS = 4, 16
 OUTPUTS_ACROSS = 64  # Side by side in a block that also has several threads for each.
+BRIEF_LENGTH, BRIEF_BYTES = 4096, 12 << 20
 SCRATCH_BYTES = 1 << 19  # Partial results may take this, or 1/256 of the input.
 
 
@@ -77,6 +78,15 @@ def _lanes_across(outputs: int, length: int, leaf: int) -> int:
     return max(1, min(most, length // (leaf * LEAVES_PER_THREAD)))
 
 
+def _suits_one_launch(gpu: Gpu, outputs: int, length: int, itemsize: int) -> bool:
+    """Whether blocks that are a sector wide finish in about the time of a second launch."""
+    return (
+        gpu.multiprocessors * SECTOR_BYTES // 2 <= outputs * itemsize
+        and THREADS <= length <= BRIEF_LENGTH
+        and outputs * length * itemsize <= BRIEF_BYTES
+    )
+
+
 def _slots(along: bool, outputs: int, lanes: int) -> int:
     """Outputs for each block."""
     return THREADS // lanes if along else min(THREADS // lanes, outputs)
@@ -113,10 +123,12 @@ def _launch(
     lanes = (
         _lanes_along(gpu, outputs, length, leaf) if along else _lanes_across(outputs, length, leaf)
     )
+    is_brief = not along and _suits_one_launch(gpu, outputs, length, inputs[0].itemsize)
+    lanes = THREADS // (SECTOR_BYTES // inputs[0].itemsize) if is_brief else lanes
     blocks = -(-outputs // _slots(along, outputs, lanes))
     scratch_limit = max(SCRATCH_BYTES, outputs * length * inputs[0].itemsize // 256)
     parts = min(
-        _parts_to_fill(gpu, blocks, inputs[0].itemsize * width),
+        1 if is_brief else _parts_to_fill(gpu, blocks, inputs[0].itemsize * width),
         length // (lanes * leaf * LEAVES_PER_THREAD),
         scratch_limit // (outputs * spec.state_bytes),
     )
@@ -145,12 +157,14 @@ def _launch(
     take_scratch = Allocator(device._pool, outputs * parts * spec.state_bytes).take
     alignments = [geometry.alignment(a, d, width) for a, d in zip(accesses, inputs, strict=True)]
     masks = [(i, alignment - 1) for i, alignment in enumerate(alignments, 1) if alignment > 1]
-    if_unaligned = cache(partial(_singles, gpu, device, plan, along))
+    fallback = None
 
     def launch(*operands: Any) -> None:
+        nonlocal fallback
         for operand, mask in masks:
             if operands[operand] & mask:
-                if_unaligned()(*operands)
+                fallback = fallback or _singles(gpu, device, plan, along)
+                fallback(*operands)
                 return
         if second is None:
             first(*operands, 0)

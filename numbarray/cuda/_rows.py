@@ -1,7 +1,7 @@
 """Choosing how a row is spread over threads, and whether it stays in their registers."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 
 from .._logic.passes import Pass, passes
 from .._logic.plans import RowPlan
@@ -9,20 +9,12 @@ from .._runtime.backend import Launch
 from . import _geometry as geometry
 from ._elementwise import WIDEST_VECTOR
 from ._gpu import Gpu
-from ._kernels.specs import (
-    HOLDING_THREADS,
-    STREAMING_THREADS,
-    THREADS,
-    VECTOR_BYTES,
-    WARP,
-    Access,
-    RowSpec,
-)
+from ._kernels.specs import ROW_THREADS, THREADS, VECTOR_BYTES, WARP, Access, RowSpec
 
-SINGLES_PER_THREAD = 8
-ELEMENTS_PER_THREAD = 16, 32  # With vectors. The second is for rows that need over THREADS lanes.
-MOST_GROUPS = 8
-HELD_BYTES = 256  # Of a thread's registers, between two passes.
+# With more, registers run short and too few threads are left to keep the memory busy.
+VECTORS_PER_THREAD, SINGLES_PER_THREAD = 4, 8
+HELD_BYTES = 160  # Of a thread's registers, between two passes.
+SHARED_CACHE_BYTES = 128 << 10  # Two streamed rows up to this size share a multiprocessor.
 
 
 def prepare(gpu: Gpu, plan: RowPlan) -> Launch:
@@ -31,29 +23,27 @@ def prepare(gpu: Gpu, plan: RowPlan) -> Launch:
 
 def _vectors(gpu: Gpu, plan: RowPlan) -> Launch | None:
     """Rows may start anywhere within a vector, if they start alike in all large operands."""
-    loop, dtypes = plan.loop, plan.dtypes
-    arrays = [i for i, role in enumerate(plan.roles) if role == "array" and plan.varies[i]]
+    loop, dtypes, varies, length = plan.loop, plan.dtypes, plan.varies, plan.loop.shape[-1]
+    arrays = [i for i, role in enumerate(plan.roles) if role == "array" and varies[i]]
     dense = [i for i in arrays if loop.strides[i][-1] == dtypes[i].itemsize]
-    if not dense or loop.shape[-1] <= WARP * SINGLES_PER_THREAD:
+    if not dense:
         return None
     width = min(VECTOR_BYTES // max(dtypes[i].itemsize for i in arrays), WIDEST_VECTOR)
-
-    def phases(i: int) -> list[float]:
-        return [stride / dtypes[i].itemsize % width for stride in loop.strides[i][:-1]]
-
-    vectors = [i for i in dense if phases(i) == phases(dense[0])]
-    if not all(phase.is_integer() for phase in phases(dense[0])) or width == 1:
-        return None
+    phases = {i: [s / dtypes[i].itemsize % width for s in loop.strides[i][:-1]] for i in dense}
+    vectors = [i for i in dense if phases[i] == phases[dense[0]]]
     # Single elements a vector apart are cheap only if rows share them, and so they stay cached.
-    if any(i not in vectors and all(loop.strides[i]) for i in arrays):
+    is_mixed = any(i not in vectors and all(loop.strides[i]) for i in arrays)
+    if width == 1 or is_mixed or not all(phase.is_integer() for phase in phases[dense[0]]):
         return None
-    few, many = (min(count // width, MOST_GROUPS) for count in ELEMENTS_PER_THREAD)
-    held = many if loop.shape[-1] > THREADS * few * width else few
-    return _launch(gpu, plan, vectors, width, held, few)
+    if length > WARP * SINGLES_PER_THREAD:
+        # Stores should fill whole sectors, which are two vectors.
+        return _launch(gpu, plan, vectors, width, 2 * width * dtypes[dense[0]].itemsize)
+    is_aligned = length % width == 0 and not any(phases[dense[0]])
+    return _launch(gpu, plan, vectors, width, 1) if is_aligned and length >= WARP else None
 
 
 def _singles(gpu: Gpu, plan: RowPlan) -> Launch:
-    return _launch(gpu, plan, [], 1, SINGLES_PER_THREAD, SINGLES_PER_THREAD)
+    return _launch(gpu, plan, [], 1, 1)
 
 
 def _held_bytes(plan: RowPlan, found: Sequence[Pass]) -> int:
@@ -66,21 +56,23 @@ def _held_bytes(plan: RowPlan, found: Sequence[Pass]) -> int:
     return most
 
 
-def _launch(
-    gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, held_groups: int, streamed_groups: int
-) -> Launch:
+def _launch(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_bytes: int) -> Launch:
+    """A row's vectors begin at a multiple of `start_bytes`."""
     expression, varies, length = plan.expression, plan.varies, plan.loop.shape[-1]
+    groups = VECTORS_PER_THREAD if vectors else SINGLES_PER_THREAD
+    if width == WIDEST_VECTOR and length <= WARP * width * groups // 2:
+        groups //= 2  # Or most of a warp would compute padding.
+    lanes = -(-(length // width) // groups)
     found = passes(expression, varies, range(len(expression.inputs) + len(expression.steps)))
-    groups, lanes = held_groups, -(-(length // width) // held_groups)
-    streams = lanes > HOLDING_THREADS or _held_bytes(plan, found) * groups * width > HELD_BYTES
+    streams = lanes > ROW_THREADS or _held_bytes(plan, found) * groups * width > HELD_BYTES
     if streams:
-        found, groups = passes(expression, varies, ()), streamed_groups
-        lanes = min(-(-(length // width) // groups), STREAMING_THREADS)
-    if lanes <= WARP:
-        shift = ((WARP if vectors else lanes) - 1).bit_length()
+        is_small = length * expression.inputs[0].itemsize <= SHARED_CACHE_BYTES
+        found, lanes = passes(expression, varies, ()), min(lanes, ROW_THREADS // (1 + is_small))
+    if lanes <= WARP:  # The elements outside a row's vectors may need a warp's lanes.
+        shift = ((WARP if start_bytes > 1 else lanes) - 1).bit_length()
         lanes, slots = 1 << shift, THREADS >> shift
     else:
-        lanes, slots, shift = -(-lanes // WARP) * WARP, 1, (STREAMING_THREADS - 1).bit_length()
+        lanes, slots, shift = -(-lanes // WARP) * WARP, 1, (ROW_THREADS - 1).bit_length()
 
     accesses: list[Access] = [
         role if role != "array" else "vector" if i in vectors else "single"
@@ -92,7 +84,7 @@ def _launch(
         expression, found, tuple(accesses), varies, width, groups, streams, len(rows.shape), wide
     )
     constants = (
-        (rows.size, length, lanes, slots, shift),
+        (rows.size, length, lanes, slots, shift, start_bytes - 1),
         *(geometry.divisors(rows.shape, wide), geometry.innermost_first(rows)),
         [strides[-1] for strides in plan.loop.strides],
     )
@@ -102,7 +94,7 @@ def _launch(
         constants,
         [access == "scalar" for access in accesses],
         [geometry.alignment(a, d, width) for a, d in zip(accesses, plan.dtypes, strict=True)],
-        cache(partial(_singles, gpu, plan)),
+        partial(_singles, gpu, plan),
         range(len(expression.outputs)),
         threads=lanes * slots,
     )

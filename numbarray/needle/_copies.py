@@ -7,7 +7,7 @@ from .._array import execute, storage
 from .._dispatch.call import Call
 from .._dispatch.elementwise import copy_call
 from .._logic.dtypes import INT64
-from .._logic.layout import MEMO_SIZE, Layout, dense, strided
+from .._logic.layout import MEMO_SIZE, Layout, strided
 from .._runtime.kernel_cache import counters
 from ._flat import (
     ITEMSIZE,
@@ -86,7 +86,7 @@ def _may_repeat(layout: Layout) -> bool:
 
 def _scatter(a: FlatArray, out: FlatArray, layout: Layout, start: int) -> None:
     """Assign through an index array, since that has a rule for duplicates."""
-    numbers = execute.ramp(storage.empty(dense((out.size,), INT64, layout.device)))
+    numbers = execute.ramp(out.size, INT64, layout.device)
     scale = INT64.itemsize // ITEMSIZE
     strides = tuple(scale * stride for stride in layout.strides)
     indices = storage.view(

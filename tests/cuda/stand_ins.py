@@ -113,6 +113,10 @@ def over_leaves(function):
     return each
 
 
+def float_extreme(name):
+    return np.maximum if name == "max" else np.minimum
+
+
 def tree_of_leaves(fold):
     return lambda nest: functools.reduce(fold, _leaves(nest))
 

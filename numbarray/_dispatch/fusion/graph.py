@@ -8,8 +8,10 @@ therefore the same value, as in `x.max(axis=-1)[:, None]`.
 """
 
 from collections.abc import Container, Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
+from ..._logic.layout import MEMO_SIZE
 from ..._logic.shapes import Shape, long_axes
 from ..._runtime.device import Device
 from ..call import Call, Formula
@@ -37,27 +39,30 @@ class Domain(NamedTuple):
         return tuple(axis for axis in self.whole if axis not in self.reduced)
 
 
+@lru_cache(MEMO_SIZE)
+def _geometry(call: Call) -> tuple[Shape, Domain, list[Placement]]:
+    """A call's result without its short axes, its loop, and where its inputs lie in that."""
+    assert call.formula
+    layouts, fold = call.formula.inputs, call.formula.fold
+    span = layouts[0].shape if fold and layouts[0] else call.layout.shape
+    axes = long_axes(span)
+    domain = Domain(
+        call.layout.device,
+        tuple([span[axis] for axis in axes]),
+        tuple([axes.index(axis) for axis in fold.axes if axis in axes]) if fold else (),
+        bool(fold and fold.reducer in LOCATING),
+    )
+    shapes = [layout.shape if layout else () for layout in layouts]
+    placements = [tuple([axes.index(i + len(span) - len(x)) for i in long_axes(x)]) for x in shapes]
+    return tuple([extent for extent in call.layout.shape if extent != 1]), domain, placements
+
+
 class Node:
     def __init__(self, call: Call, *inputs: int) -> None:
         assert call.formula
         self.call, self.inputs = call, inputs
         self.formula: Formula = call.formula
-        layouts, fold = self.formula.inputs, self.formula.fold
-        span = layouts[0].shape if fold and layouts[0] else call.layout.shape
-        axes = long_axes(span)
-        self.shape = tuple(extent for extent in call.layout.shape if extent != 1)
-        self.domain = Domain(
-            call.layout.device,
-            tuple(span[axis] for axis in axes),
-            tuple(axes.index(axis) for axis in fold.axes if axis in axes) if fold else (),
-            bool(fold and fold.reducer in LOCATING),
-        )
-        self._placements = [
-            tuple(axes.index(axis + len(span) - len(x.shape)) for axis in long_axes(x.shape))
-            if x
-            else ()
-            for x in layouts
-        ]
+        self.shape, self.domain, self._placements = _geometry(call)
 
     def placements(self, own: Placement) -> list[Placement]:
         """Those of the inputs, in a loop where the result has the placement `own`."""

@@ -1,6 +1,6 @@
 """The device primitives: all that kernels need beyond plain Python. The tests have stand-ins."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..._codegen.target import Function, Target
 from ..._logic import dtypes
 from ..._logic.dtypes import DType
 from ..._scalar import primitives as scalar
+from ..._scalar.casts import float_to_bfloat
 from .numba_cuda import cuda, intrinsic
 
 I16, I32, I64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
@@ -46,7 +47,63 @@ def _float_to_half(_: Any, x: Any) -> Any:
     return types.uint16(types.float32), lower
 
 
+def _on_ampere(builder: Any, newer: Callable[[], Any], older: Callable[[], Any]) -> Any:
+    """The value of `newer` from sm_80 on, and else of `older`. NVVM drops the other branch."""
+    text = ir.ArrayType(ir.IntType(8), 12)(bytearray(b"__CUDA_ARCH\0"))
+    name = ir.GlobalVariable(builder.module, text.type, builder.module.get_unique_name("arch"))
+    name.linkage, name.global_constant, name.initializer = "private", True, text
+    target = call_external(builder, "__nvvm_reflect", I32, [name.gep([I32(0), I32(0)])])
+    found = []
+    with builder.if_else(builder.icmp_signed(">=", target, I32(800))) as branches:
+        for branch, make in zip(branches, (newer, older), strict=True):
+            with branch:
+                found.append((make(), builder.block))
+    result = builder.phi(found[0][0].type)
+    for value, block in found:
+        result.add_incoming(value, block)
+    return result
+
+
+def _ampere_instruction(builder: Any, text: str, constraints: str, result: Any, *given: Any) -> Any:
+    """With a side effect, so that it is not moved out of its branch."""
+    kind = ir.FunctionType(result, [operand.type for operand in given])
+    return builder.asm(kind, text, constraints, given, side_effect=True)
+
+
+@intrinsic
+def _float_to_bfloat(typing_context: Any, x: Any) -> Any:
+    portable = typing_context.resolve_value_type(_PORTABLE.bind(float_to_bfloat))
+    called = portable.get_call_type(typing_context, (types.float32,), {})
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        text = "cvt.rn.bf16.f32 $0, $1;"
+        return _on_ampere(
+            builder,
+            lambda: _ampere_instruction(builder, text, "=h,f", I16, *arguments),
+            lambda: context.get_function(portable, called)(builder, arguments),
+        )
+
+    return types.uint16(types.float32), lower
+
+
+@cache
+def float_extreme(name: str) -> Function:
+    """Return "max" or "min" of two float32s. NaN wins, and either of two zeros may."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (a, b), text = arguments, f"{name}.NaN.f32 $0, $1, $2;"
+        beats = builder.fcmp_ordered(">" if name == "max" else "<", a, b)
+        return _on_ampere(
+            builder,
+            lambda: _ampere_instruction(builder, text, "=f,f,f", a.type, a, b),
+            lambda: builder.select(builder.or_(beats, builder.fcmp_unordered("uno", a, a)), a, b),
+        )
+
+    return intrinsic(lambda _, a, b: (types.float32(types.float32, types.float32), lower))
+
+
 _SHARED = shared_primitives(intrinsic, lambda name, bits: f"__nv_{name}{'f' * (bits == 32)}")
+_PORTABLE = Target(device, _SHARED)
 _fabs, _like, _library_hypot = (_SHARED[f] for f in (scalar.fabs, scalar.like, scalar.hypot))
 
 
@@ -77,7 +134,7 @@ TARGET = Target(
     device,
     _SHARED
     | {scalar.half_to_float: _half_to_float, scalar.float_to_half: _float_to_half}
-    | {scalar.hypot: _hypot},
+    | {scalar.hypot: _hypot, float_to_bfloat: _float_to_bfloat},
     {
         (name, dtype): function
         for name, function in [("multiply", _rounded_product), ("square", _rounded_square)]

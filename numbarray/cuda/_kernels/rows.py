@@ -14,7 +14,7 @@ import numpy as np
 from ..._codegen.reducers import Reducer, reducer
 from ..._codegen.source import Source, tuple_of
 from ..._codegen.target import Function
-from ..._logic.dtypes import DType
+from ..._logic.dtypes import FLOAT32, DType
 from ..._logic.passes import Pass
 from .access import index_type, locator, operand_types, row_bases, words
 from .elementwise import evaluate_if
@@ -22,6 +22,7 @@ from .primitives import (
     TARGET,
     cuda,
     device,
+    float_extreme,
     guarded_storer,
     lane_reader,
     loader,
@@ -119,6 +120,11 @@ def _writer(dtype: DType, width: int | None, groups: int, wide: bool) -> Functio
     return write
 
 
+def _fold_function(name: str, dtype: DType) -> Function:
+    is_extreme = name in ("max", "min") and dtype == FLOAT32
+    return float_extreme(name) if is_extreme else reducer(TARGET, name, dtype, False).fold
+
+
 @cache
 def _row_combiner(name: str, dtype: DType, slots: int) -> Function:
     """Return `combine(value, team, slot)`, which gives each of a row's threads the same result.
@@ -126,7 +132,7 @@ def _row_combiner(name: str, dtype: DType, slots: int) -> Function:
     Each call in a kernel has a slot of its own in shared memory, so one barrier is enough.
     """
     steps = reducer(TARGET, name, dtype, False)
-    fold, neutral = steps.fold, steps.identity[0]
+    fold, neutral = _fold_function(name, dtype), steps.identity[0]
     shuffle, read_lane = shuffler(dtype), lane_reader(dtype)
     allocate = shared_allocator(dtype, slots * WARP)
     put, get = shared_storer(dtype), shared_loader(dtype, 1)
@@ -218,8 +224,8 @@ def _do_share(
         target = f"(bases[{output}], along[{output}], is_real)"
         source.call(write, target, f"(columns, exists, {results}[{i}])")
     return [
-        source.call(tree_of_leaves(steps.fold), f"{results}[{i}]")
-        for i, (_, _, steps) in enumerate(_folds(spec, each))
+        source.call(tree_of_leaves(_fold_function(name, dtype)), f"{results}[{i}]")
+        for i, (name, dtype, _) in enumerate(_folds(spec, each))
     ]
 
 
@@ -249,15 +255,16 @@ def _sweep(spec: RowSpec, each: Pass) -> Function:
 
 
 def _row_function(spec: RowSpec) -> Function:
-    source = Source(TARGET, "operands, along, axes, strides, row, is_real, lane, lanes, length")
+    source = Source(TARGET, "operands, along, axes, strides, row, is_real, lane, sizes")
+    source.assign("_, length, lanes, _, _, head_mask", "sizes")
     expression, outputs = spec.expression, len(spec.expression.outputs)
     index, locate = index_type(spec.wide), locator(spec.rank, spec.wide)
     source.assign("bases", row_bases(source, spec.accesses, locate))
     head = "0"
-    if spec.width > 1:  # Two vectors make a sector, which stores should fill whole.
+    if spec.width > 1:
         lead = spec.accesses.index("vector")
         size = (expression.output_dtypes + expression.inputs)[lead].itemsize
-        head = f"(-bases[{lead}] & {2 * spec.width * size - 1}) >> {size.bit_length() - 1}"
+        head = f"(-bases[{lead}] & head_mask) >> {size.bit_length() - 1}"
     source.assign("place", f"(lane, lanes, {source.call(index, head)}, length)")
 
     known = {}
@@ -299,17 +306,17 @@ def build(spec: RowSpec) -> tuple[Any, tuple[Any, ...]]:
     @cuda.jit
     def rows(sizes: Any, axes: Any, strides: Any, along: Any, operands: Any) -> None:
         """A block has `slots` rows, whose threads start at multiples of 2**shift."""
-        count, length, lanes, slots, shift = sizes
+        count, _, _, slots, shift, _ = sizes
         thread, first_row = index(cuda.threadIdx.x), index(index(cuda.blockIdx.x) * slots)
         if index(first_row + ((thread & -WARP) >> shift)) < count:
             # Threads beyond the last row repeat it, since a warp's shuffles need them all.
             row, lane = index(first_row + (thread >> shift)), index(thread & ((1 << shift) - 1))
             is_real = row < count
             row = row if is_real else index(count - 1)
-            do_row(operands, along, axes, strides, row, is_real, lane, lanes, length)
+            do_row(operands, along, axes, strides, row, is_real, lane, sizes)
 
     count = len(spec.accesses)
     return rows, (
-        *(words(wide, 5), words(wide, spec.rank, 3), words(wide, count, spec.rank)),
+        *(words(wide, 6), words(wide, spec.rank, 3), words(wide, count, spec.rank)),
         *(words(wide, count), operand_types(spec.accesses)),
     )

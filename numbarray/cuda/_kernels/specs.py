@@ -10,7 +10,7 @@ from ..._logic.passes import Pass
 THREADS = 256  # In a block, unless its spec says otherwise.
 WARP = 32
 VECTOR_BYTES = 16
-HOLDING_THREADS, STREAMING_THREADS = 512, 1024  # The most for one row.
+ROW_THREADS = 1024  # The most for one row. It leaves each of them 64 registers.
 
 QUAD = 4  # The side of the squares that a thread sums without tensor cores.
 SLICE_BYTES = 128  # How deep a slice of a factor is for tensor cores.
@@ -137,7 +137,7 @@ class RowSpec(Spec):
     @property
     def threads(self) -> int:
         """The most; a launch has as many as its rows need."""
-        return STREAMING_THREADS if self.streams else HOLDING_THREADS
+        return ROW_THREADS
 
 
 @dataclass(frozen=True)
