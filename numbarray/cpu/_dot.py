@@ -16,6 +16,9 @@ from ._walk import walker
 TILE_ELEMENTS = 1 << 15
 ELEMENTS_PER_THREAD = 1 << 17  # With fewer, a thread that is awake costs more than it saves.
 ELEMENTS_WORTH_WAKING = 1 << 21
+# A short row ends before the hardware's prefetcher has caught on, so the kernel asks for the next
+# ones. That would only cost time in a matrix that the cache holds.
+SHORT_ROW_BYTES, UNCACHED_BYTES = 16 << 10, 32 << 20
 
 
 def is_sum_of_float_products(plan: ReductionPlan) -> bool:
@@ -28,7 +31,9 @@ def is_sum_of_float_products(plan: ReductionPlan) -> bool:
 def dot_spec(plan: ReductionPlan) -> DotSpec | None:
     """The kernel for `plan`, if it is such a reduction."""
     dtype = plan.expression.inputs[0]
-    spec = DotSpec(dtype, processor.vector_registers()[0])
+    row_bytes = plan.reduced.size * dtype.itemsize
+    fetches_ahead = row_bytes <= SHORT_ROW_BYTES and plan.kept.size * row_bytes >= UNCACHED_BYTES
+    spec = DotSpec(dtype, processor.vector_registers()[0], fetches_ahead)
     fits = (
         is_sum_of_float_products(plan)
         and (plan.epilogue.steps, plan.epilogue.outputs) == ((), (0,))

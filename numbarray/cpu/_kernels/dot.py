@@ -14,8 +14,8 @@ from numba.extending import intrinsic
 
 from ..._codegen.lowering import call_external, value_type
 from ..._codegen.target import Function
-from .memory import I32, I64, WORD, pointer_to, storer, tuple_loader
-from .specs import DOT_ROWS, LEAF, DotSpec
+from .memory import I8, I32, I64, WORD, emit_prefetch, pointer_to, storer, tuple_loader
+from .specs import CACHE_LINE, DOT_ROWS, LEAF, DotSpec
 from .target import kernel
 from .vectors import lanes_below
 
@@ -45,6 +45,10 @@ def _row_summer(spec: DotSpec) -> Function:
             row = builder.select(builder.icmp_signed("<", i, rows), i, last_row)
             sides = (left, left_down), (right, right_down)
             pairs.append([builder.add(base, builder.mul(row, down)) for base, down in sides])
+        # The same places in the next rows of whichever side is the matrix.
+        is_left = builder.icmp_signed("!=", left_down, I64(0))
+        gap = builder.mul(builder.select(is_left, left_down, right_down), I64(DOT_ROWS))
+        coming = [builder.add(builder.select(is_left, *pair), gap) for pair in pairs]
         leaves, totals, errors = (
             [cgutils.alloca_once_value(builder, zero) for _ in pairs] for _ in range(3)
         )
@@ -75,7 +79,9 @@ def _row_summer(spec: DotSpec) -> Function:
         vectors_end = builder.and_(nbytes, I64(-spec.vector_bytes))
         with cgutils.for_range_slice(builder, I64(0), leaves_end, I64(leaf_bytes)) as (start, _):
             for offset in range(0, leaf_bytes, spec.vector_bytes):
-                multiply_add(builder.add(start, I64(offset)))
+                multiply_add(at := builder.add(start, I64(offset)))
+                for row in coming if spec.fetches_ahead and offset % CACHE_LINE == 0 else ():
+                    emit_prefetch(builder, pointer_to(builder, I8, row, at), level=2)
             accumulate()
         step = I64(spec.vector_bytes)
         with cgutils.for_range_slice(builder, leaves_end, vectors_end, step) as (start, _):

@@ -105,6 +105,7 @@ class WeightedRowsSpec(ReduceSpec):
 class DotSpec(Spec):
     dtype: DType
     vector_bytes: int
+    fetches_ahead: bool
 
     @property
     def lanes(self) -> int:
