@@ -328,6 +328,24 @@ def test_no_temporary_is_allocated_and_nothing_is_held(memory):
     assert [reference() for reference in references] == [None, None]
 
 
+def test_a_loop_over_batches_does_not_keep_them_all(memory):
+    @na.fuse
+    def body():
+        return sum(na.full(2**22, i, "int32").max() for i in range(40))
+
+    before = memory.memory_allocated()
+    memory.reset_peak_memory_stats()
+    assert int(body()) == sum(range(40))
+    assert memory.max_memory_allocated() - before < 8 * 2**24
+
+
+def test_many_operands_of_many_axes(device):
+    pairs = [arrays((2,) * 12, "int32", seed=seed) for seed in range(30)]
+    axes = tuple(range(0, 12, 2))
+    found = na.fuse(lambda: sum(a for a, _ in pairs).max(axes))()
+    assert_matches(found, sum(x for _, x in pairs).max(axes))
+
+
 def test_running_out_of_memory(memory):
     x, kept = na.ones(2**20, "float32"), []
 

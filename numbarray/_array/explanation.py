@@ -12,7 +12,7 @@ from .._dispatch.fusion.program import Summary
 
 # Why a tape is computed. {} stands for the operation that is running.
 RETURN = "the function returns"
-FULL = "the chain has reached the most operations that are recorded at once"
+FULL = "no more operations, or inputs that would have been freed, are kept pending"
 WRITE = "a write needs the pending values, or would change what they read"
 EXPORT = "{} hands out memory that a pending value reads"
 NEEDED = "{} cannot fuse, and needs a pending value in memory"

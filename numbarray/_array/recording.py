@@ -7,6 +7,7 @@ yet to read needs telling: it goes through `capture_write` or `settle`.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from threading import get_ident
@@ -133,3 +134,13 @@ def note_launch() -> None:
     tape = tapes.get(get_ident())
     if tape and tape.story is not None:
         tape.story.add_unfused()
+
+
+def _forget_other_threads() -> None:
+    _spare_tapes.clear()
+    for thread in tapes.keys() - {get_ident()}:
+        del tapes[thread]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)

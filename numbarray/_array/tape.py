@@ -8,6 +8,7 @@ the entry counts, and if not it is dropped and recorded again on a new tape.
 from __future__ import annotations
 
 from functools import lru_cache
+from operator import attrgetter
 from sys import getrefcount
 from threading import RLock
 from typing import Any, NamedTuple
@@ -19,7 +20,8 @@ from .._logic.layout import MEMO_SIZE, Layout
 from .._runtime.pool import Buffer
 from . import explanation, ndarray
 
-MOST_ENTRIES = 128  # It bounds the time to plan a tape, and the memory that it keeps alive.
+MOST_ENTRIES = 128  # It bounds the time to plan a tape.
+LARGE_BYTES, MOST_HELD_BYTES = 1 << 19, 64 << 20  # Of inputs that nothing else refers to.
 
 # By thread. It is empty unless a fused function is running, which is all that eager code checks.
 tapes: dict[int, Tape] = {}
@@ -77,7 +79,19 @@ class Tape:
             self.operands.append(array._address)
             self.arrays.append(array)
             number = self.numbers[id(array)] = -len(self.operands)
+            if array._layout.nbytes >= LARGE_BYTES:
+                self._close_if_hoarding(array._layout.nbytes)
         return number
+
+    def _close_if_hoarding(self, newest_bytes: int) -> None:
+        """A loop over batches must not keep them all, where unfused code frees each in turn."""
+        buffers = map(attrgetter("_buffer"), self.arrays)
+        counts = list(zip(map(getrefcount, self.arrays), map(getrefcount, buffers), strict=False))
+        pairs = zip(self.arrays, counts, strict=False)
+        held = sum([array._buffer.nbytes for array, count in pairs if max(count) <= _UNUSED])
+        if held > max(MOST_HELD_BYTES, 4 * newest_bytes):
+            with self.lock:
+                self.limit = min(self.limit, 0)
 
     def entry_for(self, call: Call, inputs: Any) -> Entry:
         entry: list[Any] = [call]

@@ -122,7 +122,8 @@ class Merged:
 
     @property
     def is_too_large(self) -> bool:
-        operands, rank = len(self.loop.strides), len(self.loop.merged().shape) + 1
+        loop = self.loop if self.domain.reduced else self.loop.merged()
+        operands, rank = len(loop.strides), len(loop.shape) + 1
         return (
             len(self.expression.steps) > MOST_STEPS
             or operands > MOST_OPERANDS
