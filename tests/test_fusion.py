@@ -135,8 +135,11 @@ def test_reductions_over_any_axes(device, shape, axis):
 
 def test_new_shapes_and_scalars_compile_nothing_new(device):
     scaled = na.fuse(lambda x, scale: (softmax(na, x * scale), na.tanh(x[0] * scale + 2)))
-    inputs = [na.ones((rows, n), "float32") for rows in (2, 7, 300) for n in (2, 5, 64, 100, 255)]
-    scaled(inputs[0], 1.5)
+    inputs = [
+        na.ones((rows, n), "float32") for rows in (2, 7, 300) for n in (2, 5, 64, 255, 301, 9000)
+    ]
+    for x in inputs[1:3]:  # A GPU has one kernel for vectors, and one for single elements.
+        scaled(x, 1.5)
     before = na.kernel_stats()
     for scale, x in enumerate(inputs):
         scaled(x, scale / 7)

@@ -32,7 +32,12 @@ def test_both_devices_have_the_same_names():
     def public(module):
         return {name for name in vars(module) if not name.startswith("_")}
 
-    assert public(na.cuda) - public(na.cpu) == {"Stream", "Event"}
+    assert public(na.cuda) - public(na.cpu) == {
+        "Stream",
+        "Event",
+        "module_from_file",
+        "module_from_source",
+    }
     assert public(na.cpu) <= public(na.cuda)
 
 

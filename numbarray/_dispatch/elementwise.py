@@ -38,14 +38,22 @@ def operation_call(
     if masking:
         arrays += masking
         inputs += [x.dtype for x in masking]
-    builder = ExpressionBuilder(*inputs)
-    value = builder.apply(name, tuple(map(builder.cast, range(len(operands)), computed)), result)
-
     out = layout_of_result(name, arrays, result, device, casting, out)
-    value = builder.cast(value, out.dtype)
-    if masking:
-        value = builder.apply("where", (len(operands), value, len(operands) + 1), out.dtype)
-    return expression_call(name, builder.finish(value), out, arrays)
+    expression = _expression(name, tuple(inputs), tuple(computed), result, out.dtype)
+    return expression_call(name, expression, out, arrays)
+
+
+@lru_cache(MEMO_SIZE)
+def _expression(
+    name: str, inputs: tuple[DType, ...], computed: tuple[DType, ...], result: DType, stored: DType
+) -> Expression:
+    """Any inputs beyond those `computed` on are a mask, and what to store where it is false."""
+    builder, count = ExpressionBuilder(*inputs), len(computed)
+    value = builder.apply(name, tuple(map(builder.cast, range(count), computed)), result)
+    value = builder.cast(value, stored)
+    if len(inputs) > count:
+        value = builder.apply("where", (count, value, count + 1), stored)
+    return builder.finish(value)
 
 
 def layout_of_result(
@@ -60,6 +68,8 @@ def layout_of_result(
     shapes = [x.shape for x in arrays if x]
     if out is None:
         shape = broadcast_shapes(*shapes)
+        if all(x.c_contiguous for x in arrays if x):
+            return of_result(shape, result, device)
         order = memory_order(shape, [broadcast_strides(x, shape) for x in arrays if x])
         return of_result(shape, result, device, order)
     _check_cast(name, "output", result, out.dtype, casting)
@@ -131,26 +141,25 @@ def expression_call(
     name: str, expression: Expression, out: Layout, inputs: Sequence[Layout | None]
 ) -> Call:
     strides = [broadcast_strides(x, out.shape) if x else (0,) * len(out.shape) for x in inputs]
-    loop = Loop(out.shape, (out.strides, *strides)).simplified(slice(1))
+    steps = broadcast_strides(out, out.shape), out.dtype.itemsize
     call = Call(
         out,
         do_nothing,
         [None if x else packer(dtype) for x, dtype in zip(inputs, expression.inputs, strict=True)],
         [
-            hazard(out, x, s == loop.strides[0] and x.dtype.itemsize == out.dtype.itemsize)
-            if x
-            else None
-            for x, s in zip(inputs, loop.strides[1:], strict=True)
+            x and hazard(out, x, (s, x.dtype.itemsize) == steps)
+            for x, s in zip(inputs, strides, strict=True)
         ],
     )
     if out.size:
         formula = Formula(name, expression, tuple(inputs), roles_of(inputs))
-        plan = ElementwisePlan(expression, ("array", *formula.roles), loop)
-        call.make_fusable(formula, partial(_prepare, out.device, plan))
+        loop = Loop(out.shape, (out.strides, *strides))
+        call.make_fusable(formula, partial(_prepare, out.device, formula, loop))
     return call
 
 
-def _prepare(device: Device, plan: ElementwisePlan) -> Launch:
+def _prepare(device: Device, formula: Formula, loop: Loop) -> Launch:
+    plan = ElementwisePlan(formula.expression, ("array", *formula.roles), loop.simplified(slice(1)))
     if plan.expression.steps:
         return device._backend.elementwise(device, plan)
     bits = conversion(dtypes.raw(plan.expression.inputs[0]))

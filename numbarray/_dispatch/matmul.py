@@ -1,10 +1,10 @@
 """Planning matrix products, with NumPy's rules for vectors and batches."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.expression import ExpressionBuilder, plain_epilogue
+from .._logic.expression import Expression, ExpressionBuilder, plain_epilogue
 from .._logic.layout import MEMO_SIZE, Layout, broadcast_strides, of_result
 from .._logic.plans import Loop, MatmulPlan
 from .._logic.shapes import broadcast_shapes
@@ -88,9 +88,14 @@ def _launch(device: Device, loop: Loop, types: tuple[DType, DType, DType]) -> La
 
 def _sum_of_products(device: Device, loop: Loop, types: tuple[DType, DType, DType]) -> Launch:
     """Without reuse to exploit, a product is a reduction that runs at the speed of memory."""
-    dtype, summed = types[0], dtypes.widened(types[0])
-    builder = ExpressionBuilder(*types[1:])
+    fold = Fold(
+        "sum", (len(loop.shape) - 1,), plain_epilogue(dtypes.widened(types[0]), types[0]), 1
+    )
+    return reduction_launch(device, _product(*types), ("array", "array"), fold, loop)
+
+
+@cache
+def _product(dtype: DType, left: DType, right: DType) -> Expression:
+    builder, summed = ExpressionBuilder(left, right), dtypes.widened(dtype)
     factors = tuple(builder.cast(factor, dtype, summed) for factor in range(2))
-    product = builder.finish(builder.apply("multiply", factors, summed))
-    fold = Fold("sum", (len(loop.shape) - 1,), plain_epilogue(summed, dtype), 1)
-    return reduction_launch(device, product, ("array", "array"), fold, loop)
+    return builder.finish(builder.apply("multiply", factors, summed))

@@ -1,6 +1,7 @@
 """Scalar expressions: what a kernel computes for each element."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from .dtypes import FLOAT64, DType
@@ -92,15 +93,17 @@ class ExpressionBuilder:
         return value
 
     def finish(self, *outputs: int) -> Expression:
-        return self._expression._replace(outputs=outputs)
+        return Expression(*self._expression[:2], outputs)
 
 
+@cache
 def plain_epilogue(total: DType, *dtypes: DType) -> Expression:
     """A reduction's epilogue that only converts the total, and ignores the divisor."""
     builder = ExpressionBuilder(total, FLOAT64)
     return builder.finish(builder.cast(0, *dtypes))
 
 
+@cache
 def conversion(source: DType, *dtypes: DType) -> Expression:
     """The expression that only converts its input through each of `dtypes`."""
     builder = ExpressionBuilder(source)

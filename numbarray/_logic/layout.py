@@ -121,6 +121,8 @@ def named_order(order: str, like: Layout) -> tuple[int, ...]:
 
 
 def broadcast_strides(layout: Layout, shape: Shape) -> Strides:
+    if layout.shape == shape and 1 not in shape:
+        return layout.strides
     added = len(shape) - len(layout.shape)
     if added < 0 or any(old not in (1, shape[i]) for i, old in enumerate(layout.shape, added)):
         raise ValueError(f"could not broadcast an array of shape {layout.shape} to shape {shape}")

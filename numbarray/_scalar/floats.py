@@ -37,6 +37,21 @@ def cube(x: Scalar) -> Scalar:
     return multiply_add(square, x, rest) if isfinite(rest) & (rest != like(x, 0)) else square * x
 
 
+def divide_by_shared(a: Scalar, b: Scalar) -> Scalar:
+    """`a / b` in float32, for many `a` and one `b`: compilers take the reciprocal only once.
+
+    The remainder corrects the quotient, so that it is exact wherever it can be.
+    """
+    size = fabs(b)
+    # The scale keeps the reciprocal normal, and takes the sign so that zeros keep theirs.
+    scale = 2.0**32 if size < like(b, 2.0**-96) else 2.0**-32 if size > like(b, 2.0**96) else 1.0
+    divisor = size * like(b, scale)
+    inverse = like(b, 1) / divisor
+    rough = a * inverse
+    better = multiply_add(-multiply_add(rough, divisor, -a), inverse, rough)
+    return (better if better == better else rough) * copysign(like(b, scale), b)
+
+
 def remainder(a: Scalar, b: Scalar) -> Scalar:
     """The remainder with the sign of the divisor, as in Python."""
     zero = like(a, 0)

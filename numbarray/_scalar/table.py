@@ -43,7 +43,11 @@ def _no_rule(operands: Sequence[Promotable], result: DType | None) -> tuple[DTyp
     raise TypeError("this operation is only a step of other kernels")
 
 
-_FLOAT_HELPERS = {"cube": floats.cube, "erf": primitives.erf}
+_FLOAT_HELPERS = {
+    "cube": (1, floats.cube),
+    "divide_by_shared": (2, floats.divide_by_shared),
+    "erf": (1, primitives.erf),
+}
 
 
 class _Table(dict[str, Operation]):
@@ -51,7 +55,8 @@ class _Table(dict[str, Operation]):
 
     def __missing__(self, name: str) -> Operation:
         if name in _FLOAT_HELPERS:
-            return Operation(name, name, 1, _common_rule, {"f": _FLOAT_HELPERS[name]})
+            arity, function = _FLOAT_HELPERS[name]
+            return Operation(name, name, arity, _common_rule, {"f": function})
         functions = random.STEPS[name]
         arity = next(iter(functions.values())).__code__.co_argcount
         return Operation(name, name, arity, _no_rule, functions)

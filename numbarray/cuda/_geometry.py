@@ -1,5 +1,7 @@
 """What kernels need in order to turn an element's number into addresses."""
 
+import math
+import operator
 from collections.abc import Sequence
 
 from .._logic.dtypes import DType
@@ -13,15 +15,12 @@ NARROW_LIMIT = 2**31 - 2**24  # Leaves room for the last block's threads to coun
 
 def needs_wide_indices(*loops: Loop) -> bool:
     """Whether element numbers or byte offsets can pass 32 bits, which are much cheaper."""
-    return any(
-        loop.size >= NARROW_LIMIT
-        or any(
-            sum(abs(step) * (n - 1) for step, n in zip(strides, loop.shape, strict=True))
-            >= NARROW_LIMIT
-            for strides in loop.strides
-        )
-        for loop in loops
-    )
+    for shape, operands in loops:
+        last = [extent - 1 for extent in shape]
+        reaches = [sum(map(operator.mul, map(abs, strides), last)) for strides in operands]
+        if max(math.prod(shape), *reaches) >= NARROW_LIMIT:
+            return True
+    return False
 
 
 def divisors(shape: Shape, wide: bool) -> list[tuple[int, int, int]]:

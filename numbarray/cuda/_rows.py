@@ -1,9 +1,11 @@
 """Choosing how a row is spread over threads, and whether it stays in their registers."""
 
-from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
-from .._logic.passes import Pass, passes
+from .._logic.dtypes import FLOAT32, widened
+from .._logic.expression import Expression
+from .._logic.layout import MEMO_SIZE
+from .._logic.passes import Pass, passes, varying_values
 from .._logic.plans import RowPlan
 from .._runtime.backend import Launch
 from . import _geometry as geometry
@@ -18,7 +20,22 @@ SHARED_CACHE_BYTES = 128 << 10  # Two streamed rows up to this size share a mult
 
 
 def prepare(gpu: Gpu, plan: RowPlan) -> Launch:
+    plan = plan._replace(expression=_with_shared_divisors(plan.expression, plan.varies))
     return _vectors(gpu, plan) or _singles(gpu, plan)
+
+
+@lru_cache(MEMO_SIZE)
+def _with_shared_divisors(expression: Expression, varies: tuple[bool, ...]) -> Expression:
+    """A true division takes twice the instructions, and its branch keeps later loads waiting."""
+    varying = varying_values(expression, varies)
+    steps = [
+        step._replace(operation="divide_by_shared")
+        if (step.operation, widened(step.dtype)) == ("divide", FLOAT32)
+        and [number in varying for number in step.arguments] == [True, False]
+        else step
+        for step in expression.steps
+    ]
+    return expression._replace(steps=tuple(steps))
 
 
 def _vectors(gpu: Gpu, plan: RowPlan) -> Launch | None:
@@ -46,14 +63,18 @@ def _singles(gpu: Gpu, plan: RowPlan) -> Launch:
     return _launch(gpu, plan, [], 1, 1)
 
 
-def _held_bytes(plan: RowPlan, found: Sequence[Pass]) -> int:
-    """The most that is kept for an element at once."""
+@lru_cache(MEMO_SIZE)
+def _holding_passes(
+    expression: Expression, varies: tuple[bool, ...]
+) -> tuple[tuple[Pass, ...], int]:
+    """The passes that compute nothing twice, and the most bytes that they keep for an element."""
+    found = passes(expression, varies, range(len(expression.inputs) + len(expression.steps)))
     most, kept = 0, set[int]()
     for number, each in enumerate(found):
         kept.update(each.kept)
         later = {value for other in found[number + 1 :] for value in other.recalled}
-        most = max(most, sum(max(plan.expression.dtype_of(x).itemsize, 4) for x in kept & later))
-    return most
+        most = max(most, sum(max(expression.dtype_of(x).itemsize, 4) for x in kept & later))
+    return found, most
 
 
 def _launch(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_bytes: int) -> Launch:
@@ -63,8 +84,8 @@ def _launch(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_bytes
     if width == WIDEST_VECTOR and length <= WARP * width * groups // 2:
         groups //= 2  # Or most of a warp would compute padding.
     lanes = -(-(length // width) // groups)
-    found = passes(expression, varies, range(len(expression.inputs) + len(expression.steps)))
-    streams = lanes > ROW_THREADS or _held_bytes(plan, found) * groups * width > HELD_BYTES
+    found, held_bytes = _holding_passes(expression, varies)
+    streams = lanes > ROW_THREADS or held_bytes * groups * width > HELD_BYTES
     if streams:
         is_small = length * expression.inputs[0].itemsize <= SHARED_CACHE_BYTES
         found, lanes = passes(expression, varies, ()), min(lanes, ROW_THREADS // (1 + is_small))

@@ -92,7 +92,7 @@ PROGRAMS = {
     "contest": (lambda: na.put(empty(99), indices(99), empty(99)), "ContestSpec", "mul.lo"),
     "bincount": (lambda: na.bincount(indices(99)), "IndexSpec", "red.global.add.u64"),
     "scan": (lambda: na.cumsum(empty(99_999)), "ScanSpec", "ld.volatile"),
-    "line scan": (lambda: na.cumprod(empty(99, 9999), 0), "LineScanSpec", "mul.f32"),
+    "line scan": (lambda: na.cumprod(empty(99, 9999), 0), "LineScanSpec", "mul.rn.f32"),
     "nonzero": (list_positions, "NonzeroSpec", "vote.sync.ballot"),
     "short sort": (lambda: na.sort(empty(99, dtype=na.float16)), "RankSpec", "ld.global"),
     "digit counts": (lambda: na.sort(empty(99_999)), "DigitCountSpec", "atom.shared"),

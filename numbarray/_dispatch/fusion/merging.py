@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Container, Sequence
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from ..._logic import dtypes
@@ -85,7 +86,7 @@ class Merged:
         values = list(arguments)
         for step in expression.steps:
             given = tuple(values[number] for number in step.arguments)
-            values.append(self._step(step._replace(arguments=given)))
+            values.append(self._step(Step(step.operation, given, step.dtype)))
         return values[expression.outputs[0]]
 
     def _value(self, number: int, placement: Placement) -> int:
@@ -116,9 +117,9 @@ class Merged:
     def _renumbered(self, outputs: list[int]) -> Expression:
         numbers = {self._inputs[operand]: i for i, operand in enumerate(self.inputs)}
         numbers |= {i: len(self.inputs) + i for i in range(len(self._steps))}
-        steps = [s._replace(arguments=tuple(numbers[x] for x in s.arguments)) for s in self._steps]
-        given = tuple(operand.dtype for operand in self.inputs)
-        return Expression(given, tuple(steps), tuple(numbers[value] for value in outputs))
+        steps = [Step(op, tuple([numbers[x] for x in given]), to) for op, given, to in self._steps]
+        inputs = tuple(operand.dtype for operand in self.inputs)
+        return Expression(inputs, tuple(steps), tuple(numbers[value] for value in outputs))
 
     @property
     def is_too_large(self) -> bool:
@@ -130,12 +131,14 @@ class Merged:
             or operands * rank > MOST_STRIDES
         )
 
-    def _row(self) -> Loop:
-        return self.loop.take(self.domain.reduced).simplified(slice(None))
+    @cached_property
+    def _rows_and_row(self) -> tuple[Loop, Loop]:
+        rows = self.loop.take(self.domain.kept).simplified(slice(len(self.roots), None))
+        return rows, self.loop.take(self.domain.reduced).simplified(slice(None))
 
     def obstacle_to_rows(self) -> str | None:
         """Why this kernel's reductions should rather have kernels of their own, if they should."""
-        row, rows = self._row(), self.loop.take(self.domain.kept)
+        rows, row = self._rows_and_row
         if not self.domain.device._backend.folds_rows:
             return "this backend has no kernel that broadcasts a reduction back"
         if len(row.shape) > 1:
@@ -160,8 +163,7 @@ class Merged:
             return device._backend.elementwise(
                 device, ElementwisePlan(self.expression, roles, loop)
             )
-        rows = self.loop.take(self.domain.kept).simplified(slice(len(self.roots), None))
-        row = self._row()
+        rows, row = self._rows_and_row
         strides = tuple(a + b for a, b in zip(rows.strides, row.strides, strict=True))
         plan = RowPlan(self.expression, roles, Loop(rows.shape + row.shape, strides))
         return device._backend.rows(device, plan)

@@ -44,7 +44,7 @@ def schedule(
     while True:
         groups = _groups(nodes, roots, levels, stored, apart)
         groups.sort(key=lambda group: last in group.roots)
-        repeated = _costly_repeat(nodes, groups, stored)
+        repeated = _costly_repeat(nodes, groups, stored) if len(groups) > 1 else None
         if repeated is None or repeated in roots:
             return groups
         roots.add(repeated)

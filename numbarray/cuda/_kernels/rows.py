@@ -6,6 +6,7 @@ of consecutive elements and, beside vectors, one more element: the few at either
 lie outside its aligned vectors go to the first lanes, one each.
 """
 
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -39,6 +40,7 @@ from .primitives import (
 from .specs import WARP, RowSpec
 
 # What a pass is given. `place` is (lane, lanes, head, length): aligned vectors start at `head`.
+BY_GROUPS = True
 PASS_PARAMETERS = "bases, along, place, is_real"
 
 
@@ -229,6 +231,24 @@ def _do_share(
     ]
 
 
+def _store_by_groups(
+    source: Source, spec: RowSpec, each: Pass, uniform: str, held: dict[int, str]
+) -> None:
+    """Write the last pass a group at a time, so that what it loads takes few registers."""
+    names = {value: f"x{value}" for value in each.recalled}
+    inner = Source(
+        TARGET, ", ".join([PASS_PARAMETERS, "uniform, columns, exists", *names.values()])
+    )
+    _do_share(inner, replace(spec, groups=1), each, "uniform", names)
+    store = inner.finish()
+    for g in range(spec.groups):
+        nests = ["columns", "exists", *(held[value] for value in each.recalled)]
+        edges = [f"{nest}[1]" for nest in nests]
+        edges[1] = source.call(np.bool_, "False") if g else edges[1]
+        parts = [f"(({nest}[0][{g}],), {edge})" for nest, edge in zip(nests, edges, strict=True)]
+        source.call(store, PASS_PARAMETERS, uniform, *parts)
+
+
 def _sweep(spec: RowSpec, each: Pass) -> Function:
     """Return a function that streams a row through a pass, and gives each fold's state."""
     source, folds = Source(TARGET, f"{PASS_PARAMETERS}, uniform, first, states"), _folds(spec, each)
@@ -284,6 +304,9 @@ def _row_function(spec: RowSpec) -> Function:
         if spec.streams:
             states = source.call(_sweep(spec, each), PASS_PARAMETERS, uniform)
             values = [f"{states}[{i}][0]" for i in range(len(each.folds))]
+        elif each.loaded and not each.folds and spec.width > 1 and BY_GROUPS:
+            _store_by_groups(source, spec, each, uniform, held)
+            values = []
         else:
             values = _do_share(source, spec, each, uniform, held)
         for fold, (name, dtype, _), partial in zip(

@@ -14,6 +14,7 @@ from ...._codegen.target import Function
 from ...._logic import dtypes
 from ...._logic.dtypes import DType
 from ...._logic.expression import ExpressionBuilder, conversion
+from ...._scalar.primitives import multiply_add
 from ..access import index_type
 from ..primitives import (
     TARGET,
@@ -34,6 +35,8 @@ QUAD_SPACING = 64
 
 def multiply_adder(dtype: DType) -> Function:
     """Return the function `a * b + c`."""
+    if dtype.kind == "f":  # An expression would round the product.
+        return TARGET.bind(multiply_add)
     builder = ExpressionBuilder(dtype, dtype, dtype)
     total = builder.apply("add", (builder.apply("multiply", (0, 1), dtype), 2), dtype)
     return scalar_function(TARGET, builder.finish(total))
