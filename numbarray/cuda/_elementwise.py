@@ -10,6 +10,7 @@ from ._gpu import Gpu
 from ._kernels.specs import THREADS, VECTOR_BYTES, Access, ElementwiseSpec, Tile, TiledSpec
 
 VECTORS_PER_THREAD = 2
+AMPLE_BYTES = 32  # If one vector of each operand moves so many, a second only slows a thread down.
 SINGLES_PER_THREAD = 8
 WIDEST_VECTOR = 8  # Elements; the expression is compiled once for each that a thread holds.
 
@@ -34,7 +35,9 @@ def _vectors(gpu: Gpu, plan: ElementwisePlan) -> Launch | None:
         if role == "array" and access == "single" and (is_output or all(strides)):
             return None
         accesses.append(access if role == "array" else role)
-    return _linear(gpu, plan, accesses, width, VECTORS_PER_THREAD)
+    streamed = [d.itemsize for d, a in zip(plan.dtypes, accesses, strict=True) if a == "dense"]
+    is_ample = widest >= 4 and width * sum(streamed) >= AMPLE_BYTES
+    return _linear(gpu, plan, accesses, width, 1 if is_ample else VECTORS_PER_THREAD)
 
 
 def _singles(gpu: Gpu, plan: ElementwisePlan) -> Launch:

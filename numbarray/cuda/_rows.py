@@ -11,10 +11,20 @@ from .._runtime.backend import Launch
 from . import _geometry as geometry
 from ._elementwise import WIDEST_VECTOR
 from ._gpu import Gpu
-from ._kernels.specs import ROW_THREADS, THREADS, VECTOR_BYTES, WARP, Access, RowSpec
+from ._kernels.specs import (
+    MOST_ROW_VECTORS,
+    ROW_THREADS,
+    THREADS,
+    VECTOR_BYTES,
+    WARP,
+    Access,
+    RowSpec,
+)
 
-# With more, registers run short and too few threads are left to keep the memory busy.
-VECTORS_PER_THREAD, SINGLES_PER_THREAD = 4, 8
+SINGLES_PER_THREAD, STREAMED_VECTORS = 8, 4
+FEWER_ELEMENTS = 16  # A thread holds so many in vectors, or twice that.
+THREAD_COST = 10  # What a thread does besides its elements, counted in elements.
+SHORT_ROW = WARP * SINGLES_PER_THREAD
 HELD_BYTES = 160  # Of a thread's registers, between two passes.
 SHARED_CACHE_BYTES = 128 << 10  # Two streamed rows up to this size share a multiprocessor.
 
@@ -49,14 +59,20 @@ def _vectors(gpu: Gpu, plan: RowPlan) -> Launch | None:
     phases = {i: [s / dtypes[i].itemsize % width for s in loop.strides[i][:-1]] for i in dense}
     vectors = [i for i in dense if phases[i] == phases[dense[0]]]
     # Single elements a vector apart are cheap only if rows share them, and so they stay cached.
-    is_mixed = any(i not in vectors and all(loop.strides[i]) for i in arrays)
+    is_mixed = any(i not in vectors and not _is_shared(plan, i) for i in arrays)
     if width == 1 or is_mixed or not all(phase.is_integer() for phase in phases[dense[0]]):
         return None
-    if length > WARP * SINGLES_PER_THREAD:
+    if length > SHORT_ROW:
         # Stores should fill whole sectors, which are two vectors.
         return _launch(gpu, plan, vectors, width, 2 * width * dtypes[dense[0]].itemsize)
     is_aligned = length % width == 0 and not any(phases[dense[0]])
     return _launch(gpu, plan, vectors, width, 1) if is_aligned and length >= WARP else None
+
+
+def _is_shared(plan: RowPlan, operand: int) -> bool:
+    """Whether several rows have the same elements of an operand."""
+    axes = zip(plan.loop.shape[:-1], plan.loop.strides[operand], strict=False)
+    return any(extent > 1 and not stride for extent, stride in axes)
 
 
 def _singles(gpu: Gpu, plan: RowPlan) -> Launch:
@@ -77,15 +93,26 @@ def _holding_passes(
     return found, most
 
 
+def _groups_to_hold(length: int, width: int, held_bytes: int) -> int | None:
+    """A thread's share of a row that stays in registers, if it can: whichever is less work."""
+    fewer = min(FEWER_ELEMENTS // width, MOST_ROW_VECTORS // 2)
+    choices = [SINGLES_PER_THREAD] if width == 1 else [fewer, 2 * fewer][: 1 + (length > SHORT_ROW)]
+    costs = {}
+    for groups in choices:
+        warps = -(-(length // width) // (groups * WARP))
+        most_threads = THREADS if width > 1 and groups == MOST_ROW_VECTORS else ROW_THREADS
+        if warps * WARP <= most_threads and held_bytes * groups * width <= HELD_BYTES:
+            costs[groups] = warps * (groups * width + THREAD_COST)
+    return min(costs, key=costs.__getitem__, default=None)
+
+
 def _launch(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_bytes: int) -> Launch:
     """A row's vectors begin at a multiple of `start_bytes`."""
     expression, varies, length = plan.expression, plan.varies, plan.loop.shape[-1]
-    groups = VECTORS_PER_THREAD if vectors else SINGLES_PER_THREAD
-    if width == WIDEST_VECTOR and length <= WARP * width * groups // 2:
-        groups //= 2  # Or most of a warp would compute padding.
-    lanes = -(-(length // width) // groups)
     found, held_bytes = _holding_passes(expression, varies)
-    streams = lanes > ROW_THREADS or held_bytes * groups * width > HELD_BYTES
+    held_groups = _groups_to_hold(length, width, held_bytes)
+    groups = held_groups or (STREAMED_VECTORS if vectors else SINGLES_PER_THREAD)
+    lanes, streams = -(-(length // width) // groups), not held_groups
     if streams:
         is_small = length * expression.inputs[0].itemsize <= SHARED_CACHE_BYTES
         found, lanes = passes(expression, varies, ()), min(lanes, ROW_THREADS // (1 + is_small))
@@ -95,10 +122,17 @@ def _launch(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_bytes
     else:
         lanes, slots, shift = -(-lanes // WARP) * WARP, 1, (ROW_THREADS - 1).bit_length()
 
-    accesses: list[Access] = [
-        role if role != "array" else "vector" if i in vectors else "single"
-        for i, role in enumerate(plan.roles)
-    ]
+    accesses: list[Access] = []
+    for i, (role, dtype) in enumerate(zip(plan.roles, plan.dtypes, strict=True)):
+        if i in vectors:
+            is_read_again = streams or _is_shared(plan, i)
+            accesses.append("vector" if is_read_again else "dense")
+        elif role == "array":
+            accesses.append(
+                "run" if vectors and plan.loop.strides[i][-1] == dtype.itemsize else "single"
+            )
+        else:
+            accesses.append(role)
     rows = plan.loop.take(range(len(plan.loop.shape) - 1))
     wide = geometry.needs_wide_indices(plan.loop)
     spec = RowSpec(

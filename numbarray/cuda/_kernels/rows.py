@@ -28,20 +28,22 @@ from .primitives import (
     lane_reader,
     loader,
     over_leaves,
+    passing_loader,
+    passing_storer,
     scalar_reader,
     shared_allocator,
     shared_loader,
     shared_storer,
     shuffler,
-    storer,
     tree_of_leaves,
     unrolled,
 )
-from .specs import WARP, RowSpec
+from .specs import WARP, Access, RowSpec
 
 # What a pass is given. `place` is (lane, lanes, head, length): aligned vectors start at `head`.
-BY_GROUPS = True
 PASS_PARAMETERS = "bases, along, place, is_real"
+ALIGNED = "dense", "vector"
+IN_GROUPS = *ALIGNED, "run"
 
 
 @cache
@@ -85,8 +87,13 @@ def _share_finder(width: int, groups: int, wide: bool) -> Function:
 
 
 @cache
-def _vector_reader(dtype: DType, width: int, groups: int) -> Function:
-    load, load_vector, size = loader(dtype), loader(dtype, width), dtype.itemsize
+def _vector_reader(dtype: DType, access: Access, width: int, groups: int) -> Function:
+    load, size = loader(dtype), dtype.itemsize
+    if access == "run":
+        load_each = unrolled(device(lambda k, at: load(at + k * size)), width)
+        load_vector = device(lambda at: load_each((at,)))
+    else:
+        load_vector = (passing_loader if access == "dense" else loader)(dtype, width)
     each = unrolled(device(lambda g, at, columns: load_vector(at + columns[g][0] * size)), groups)
     return device(lambda at, columns: (each((at, columns[0])), load(at + columns[1] * size)))
 
@@ -103,12 +110,11 @@ def _writer(dtype: DType, width: int | None, groups: int, wide: bool) -> Functio
 
     if width is None:
         return over_leaves(write_one)
-    store_vector = storer(dtype, width)
+    store_vector = passing_storer(dtype, width)
 
     @device
     def write_group(g: int, at: int, is_real: bool, columns: Any, exists: Any, values: Any) -> int:
-        if exists[g][0] & is_real:
-            store_vector(at + columns[g][0] * size, values[g])
+        store_vector(at + columns[g][0] * size, exists[g][0] & is_real, values[g])
         return 0
 
     each = unrolled(write_group, groups)
@@ -179,7 +185,7 @@ def _folds(spec: RowSpec, each: Pass) -> list[tuple[str, DType, Reducer]]:
 def _in_nests(spec: RowSpec, each: Pass) -> list[int]:
     """The values that a pass's element function is handed. It loads the others itself."""
     accesses = spec.accesses[len(spec.expression.outputs) :]
-    return [*(value for value in each.loaded if accesses[value] == "vector"), *each.recalled]
+    return [*(value for value in each.loaded if accesses[value] in IN_GROUPS), *each.recalled]
 
 
 def _element_function(spec: RowSpec, each: Pass) -> Function:
@@ -187,7 +193,7 @@ def _element_function(spec: RowSpec, each: Pass) -> Function:
     source = Source(TARGET, ", ".join(["bases, along, uniform, column, exists", *names.values()]))
     for value in each.loaded:
         operand = len(spec.expression.outputs) + value
-        if spec.accesses[operand] != "vector":
+        if spec.accesses[operand] not in IN_GROUPS:
             offset = source.call(index_type(spec.wide), f"column * along[{operand}]")
             names[value] = f"bases[{operand}] + {offset}"
         if spec.accesses[operand] == "single":
@@ -212,7 +218,8 @@ def _do_share(
     expression, outputs = spec.expression, len(spec.expression.outputs)
     for value in _in_nests(spec, each):
         if value not in each.recalled:
-            read = _vector_reader(expression.inputs[value], spec.width, spec.groups)
+            access = spec.accesses[outputs + value]
+            read = _vector_reader(expression.inputs[value], access, spec.width, spec.groups)
             held[value] = source.call(read, f"bases[{outputs + value}]", "columns")
     nests = tuple_of(["columns, exists", *(held[value] for value in _in_nests(spec, each))])
     evaluate = over_leaves(_element_function(spec, each))
@@ -221,7 +228,7 @@ def _do_share(
 
     stored = [] if each.folds else [i for i in range(outputs) if spec.varies[i]]
     for i, output in enumerate(stored):
-        width = spec.width if spec.accesses[output] == "vector" else None
+        width = spec.width if spec.accesses[output] in ALIGNED else None
         write = _writer(expression.output_dtypes[output], width, spec.groups, spec.wide)
         target = f"(bases[{output}], along[{output}], is_real)"
         source.call(write, target, f"(columns, exists, {results}[{i}])")
@@ -282,7 +289,7 @@ def _row_function(spec: RowSpec) -> Function:
     source.assign("bases", row_bases(source, spec.accesses, locate))
     head = "0"
     if spec.width > 1:
-        lead = spec.accesses.index("vector")
+        lead = next(i for i, access in enumerate(spec.accesses) if access in ALIGNED)
         size = (expression.output_dtypes + expression.inputs)[lead].itemsize
         head = f"(-bases[{lead}] & head_mask) >> {size.bit_length() - 1}"
     source.assign("place", f"(lane, lanes, {source.call(index, head)}, length)")
@@ -304,7 +311,7 @@ def _row_function(spec: RowSpec) -> Function:
         if spec.streams:
             states = source.call(_sweep(spec, each), PASS_PARAMETERS, uniform)
             values = [f"{states}[{i}][0]" for i in range(len(each.folds))]
-        elif each.loaded and not each.folds and spec.width > 1 and BY_GROUPS:
+        elif each.loaded and not each.folds and spec.width > 1:
             _store_by_groups(source, spec, each, uniform, held)
             values = []
         else:

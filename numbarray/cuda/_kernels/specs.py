@@ -10,6 +10,7 @@ from ..._logic.passes import Pass
 THREADS = 256  # In a block, unless its spec says otherwise.
 WARP = 32
 VECTOR_BYTES = 16
+MOST_ROW_VECTORS = 8  # For one thread.
 ROW_THREADS = 1024  # The most for one row. It leaves each of them 64 registers.
 
 QUAD = 4  # The side of the squares that a thread sums without tensor cores.
@@ -25,6 +26,7 @@ DIGITS = THREADS  # The values of one byte of a sort's keys, for each of which a
 Access: TypeAlias = Literal[
     "dense",  # In the loop's own order, so an element's number gives its address.
     "vector",  # One address is worked out for a whole vector.
+    "run",  # The same, but it is not aligned, so its elements are moved one by one.
     "repeated",  # One element serves a whole vector.
     "single",  # Each element's address is worked out.
     "crossed",  # Read along the rows of a tile, and turned in shared memory.
@@ -122,7 +124,10 @@ class ReduceSpec(Spec):
 
 @dataclass(frozen=True)
 class RowSpec(Spec):
-    """A thread has `groups` runs of `width` in a row or, if it `streams`, in each stretch of it."""
+    """A thread has `groups` runs of `width` in a row or, if it `streams`, in each stretch of it.
+
+    Here "dense" is a "vector" whose bytes are touched only once.
+    """
 
     expression: Expression
     passes: tuple[Pass, ...]
@@ -137,7 +142,16 @@ class RowSpec(Spec):
     @property
     def threads(self) -> int:
         """The most; a launch has as many as its rows need."""
-        return ROW_THREADS
+        return THREADS if self.is_roomy else ROW_THREADS
+
+    @property
+    def resident_blocks(self) -> int:
+        return 3 if self.is_roomy else 1
+
+    @property
+    def is_roomy(self) -> bool:
+        """Whether a thread holds so many vectors that it needs 80 registers."""
+        return self.width > 1 and self.groups == MOST_ROW_VECTORS
 
 
 @dataclass(frozen=True)
