@@ -24,6 +24,7 @@ DENSE_LANES = LANE_BYTES // 16  # The same across rows, with room for any dtype.
 SHORTEST_ROW = 64  # Shorter rows are reduced side by side instead.
 WANTED_TASKS = 64  # Fixed, so that the result's bits do not depend on the number of threads.
 SCRATCH_BYTES = 1 << 19
+LARGE_MATRIX_BYTES = 2 << 20  # Beyond a core's own cache, so that it waits on every line.
 
 
 def prepare(device: Device, plan: ReductionPlan) -> Launch:
@@ -38,10 +39,14 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
     locates = plan.reducer.startswith("arg")
     wide = locates and reduced.size >= 2**31
     is_weighted = not along and set(steps) == {0, inputs[0].itemsize}
-    kind = WeightedRowsSpec if is_weighted and _dot.is_sum_of_float_products(plan) else ReduceSpec
     positions = tuple(role == "position" for role in plan.roles)
-    spec = kind(plan.reducer, plan.expression, plan.epilogue, positions, steps, wide)
+    formula = plan.reducer, plan.expression, plan.epilogue, positions, steps, wide
+    spec, work = ReduceSpec(*formula), kept.size * reduced.size
     itemsize = plan.expression.output_dtypes[0].itemsize
+    if is_weighted and _dot.is_sum_of_float_products(plan):
+        is_large = work * itemsize >= LARGE_MATRIX_BYTES
+        spec = WeightedRowsSpec(*formula, fetches_ahead=is_large)
+        work *= WORK_PER_THREAD // _dot.ELEMENTS_PER_THREAD if is_large else 1
 
     if along:
         width, lanes = 1, min(ROW_LANES, max(8, reduced.shape[-1] // (8 * LEAF) * 8))
@@ -55,7 +60,6 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
         (*kept.shape[:-1], -(-kept.shape[-1] // width)),
         tuple((*strides[:-1], strides[-1] * width) for strides in kept.strides),
     )
-    work = kept.size * reduced.size
     value_bytes = round_up(width * itemsize, 8)
     saved_bytes = value_bytes + 8 * width * locates
     part_bytes = groups.size * saved_bytes

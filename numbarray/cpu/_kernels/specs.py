@@ -96,6 +96,8 @@ class ReduceSpec(Spec):
 class WeightedRowsSpec(ReduceSpec):
     """A sum of the product of two floats: one the same in all lanes, and the other dense."""
 
+    fetches_ahead: bool
+
     @property
     def dtype(self) -> DType:
         return self.expression.inputs[0]

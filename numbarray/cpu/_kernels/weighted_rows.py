@@ -10,11 +10,12 @@ from ..._codegen.target import Function
 from ..._scalar import primitives
 from . import reduce
 from .atomics import fence
-from .memory import loader, new_frame, stack_allocator, storer, tuple_loader
-from .specs import LANE_BYTES, LEAF, WeightedRowsSpec
+from .memory import loader, new_frame, prefetch_for_later, stack_allocator, storer, tuple_loader
+from .specs import CACHE_LINE, LANE_BYTES, LEAF, WeightedRowsSpec
 from .target import TARGET, kernel
 
 PLAIN_ROWS = 8 * LEAF
+PIECE_BYTES = 256
 
 
 def _leaf_function(spec: WeightedRowsSpec) -> Function:
@@ -36,6 +37,8 @@ def build(spec: WeightedRowsSpec) -> Function:
     store_input = storer(spec.dtype, "input")
     allocate_sums, allocate_weight = stack_allocator(LANE_BYTES), stack_allocator(size)
     read_header, read_pair = tuple_loader(reduce.FRAME_HEADER), tuple_loader(2)
+    fetches_ahead = spec.fetches_ahead
+    piece = (PIECE_BYTES if fetches_ahead else LANE_BYTES) // size
     weighting, header_words = spec.steps.index(0), reduce.FRAME_HEADER
 
     @kernel
@@ -51,13 +54,15 @@ def build(spec: WeightedRowsSpec) -> Function:
             for _ in range(min(rows, PLAIN_ROWS) // LEAF):
                 weights, values = bases[weighting], bases[1 - weighting]
                 weight_step, row_step = down[weighting], down[1 - weighting]
-                for lane in range(lanes):
-                    at = lane * size
-                    store_sum(
-                        sums,
-                        at,
-                        load_sum(sums, at) + leaf(weights, weight_step, values, row_step, at),
-                    )
+                for first in range(0, lanes, piece):
+                    if fetches_ahead:  # The next leaf's share of this piece.
+                        for row in range(LEAF, 2 * LEAF):
+                            for line in range(0, PIECE_BYTES, CACHE_LINE):
+                                prefetch_for_later(values + row * row_step, first * size + line)
+                    for lane in range(first, min(first + piece, lanes)):
+                        at = lane * size
+                        term = leaf(weights, weight_step, values, row_step, at)
+                        store_sum(sums, at, load_sum(sums, at) + term)
                 bases, rows = (bases[0] + LEAF * down[0], bases[1] + LEAF * down[1]), rows - LEAF
             fence()  # The sums become an input, which LLVM was promised that no output overlaps.
             general(new_frame(header + summed + down + across), 1, lanes)
