@@ -26,6 +26,7 @@ FEWER_ELEMENTS = 16  # A thread holds so many in vectors, or twice that.
 THREAD_COST = 10  # What a thread does besides its elements, counted in elements.
 SHORT_ROW = WARP * SINGLES_PER_THREAD
 HELD_BYTES = 160  # Of a thread's registers, between two passes.
+AHEAD_BYTES = 3 << 20  # How far on rows are fetched into the L2 cache. At 12 MiB it does harm.
 SHARED_CACHE_BYTES = 128 << 10  # Two streamed rows up to this size share a multiprocessor.
 
 
@@ -125,8 +126,7 @@ def _launch(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_bytes
     accesses: list[Access] = []
     for i, (role, dtype) in enumerate(zip(plan.roles, plan.dtypes, strict=True)):
         if i in vectors:
-            is_read_again = streams or _is_shared(plan, i)
-            accesses.append("vector" if is_read_again else "dense")
+            accesses.append("vector")
         elif role == "array":
             accesses.append(
                 "run" if vectors and plan.loop.strides[i][-1] == dtype.itemsize else "single"
@@ -138,8 +138,9 @@ def _launch(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_bytes
     spec = RowSpec(
         expression, found, tuple(accesses), varies, width, groups, streams, len(rows.shape), wide
     )
+    ahead = min(-(-AHEAD_BYTES // (length * expression.inputs[0].itemsize)), rows.size)
     constants = (
-        (rows.size, length, lanes, slots, shift, start_bytes - 1),
+        (rows.size, length, lanes, slots, shift, start_bytes - 1, ahead),
         *(geometry.divisors(rows.shape, wide), geometry.innermost_first(rows)),
         [strides[-1] for strides in plan.loop.strides],
     )

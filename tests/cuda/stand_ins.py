@@ -81,14 +81,6 @@ def storer(dtype, width=None):
     return store
 
 
-passing_loader = loader
-
-
-def passing_storer(dtype, width):
-    store = storer(dtype, width)
-    return lambda address, wanted, values: store(address, values) if wanted else None
-
-
 def scalar_reader(dtype):
     return lambda words: np.array(words, np.int64).view(dtypes.storage(dtype))[0]
 

@@ -79,7 +79,7 @@ PROGRAMS = {
     "argmax across": (lambda: empty(9999, 99).argmax(0), "ReduceSpec", "st.shared"),
     "wide argmin": (lambda: empty(2**33, dtype=na.int8).argmin(), "ReduceSpec", "ld.global.v2"),
     "fused sum": (lambda: weighted_total(empty(2**20)), "ReduceSpec", "mul.rn.f32"),
-    "held rows": (lambda: na.nn.softmax(empty(99, 8193)), "RowSpec", "no_allocate.v4"),
+    "held rows": (lambda: na.nn.softmax(empty(99, 8193)), "RowSpec", "prefetch.global.L2"),
     "short rows": (lambda: na.nn.layer_norm(empty(99, 9), empty(9)), "RowSpec", "shfl.sync"),
     "long rows": (lambda: na.nn.logsumexp(empty(99, 2**17, dtype=na.float16)), "RowSpec", "bar"),
     "user's function": (

@@ -330,56 +330,6 @@ def loader(dtype: DType, width: int | None = None) -> Function:
     return intrinsic(lambda _, address: (result(WORD), lower))
 
 
-_WORDS, _PASSING = ir.VectorType(I32, 4), "global.L1::no_allocate.v4.b32"
-
-
-@cache
-def passing_loader(dtype: DType, width: int) -> Function:
-    """As `loader`, for what is read only once. It leaves the L1 cache to other operands."""
-    if width * dtype.itemsize != 16:
-        return loader(dtype, width)
-    result = types.UniTuple(value_type(dtype), width)
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.LiteralStructType([I32] * 4), [I64])
-        text = f"ld.{_PASSING} {{$0, $1, $2, $3}}, [$4];"
-        words, vector = builder.asm(kind, text, "=r,=r,=r,=r,l", arguments, True), _WORDS(None)
-        for i in range(4):
-            vector = builder.insert_element(vector, builder.extract_value(words, i), I32(i))
-        items = _items(builder, builder.bitcast(vector, _memory_type(context, dtype, width)[0]))
-        return context.make_tuple(builder, result, _unpack(context, builder, dtype, width, items))
-
-    return intrinsic(lambda _, address: (result(WORD), lower))
-
-
-@cache
-def passing_storer(dtype: DType, width: int) -> Function:
-    """Return `store(address, wanted, values)`, the reverse of `passing_loader`."""
-    if width * dtype.itemsize != 16:
-        store = storer(dtype, width)
-
-        @device
-        def store_if(address: int, wanted: bool, values: Any) -> None:
-            if wanted:
-                store(address, values)
-
-        return store_if
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, wanted, given = arguments
-        values = [builder.extract_value(given, i) for i in range(width)]
-        packed = _pack(builder, dtype, _memory_type(context, dtype, width)[0], values)
-        first, *rest = _items(builder, builder.bitcast(packed, _WORDS))
-        text = f"{{ {_GUARD} @p st.{_PASSING} [$1], {{$0, $3, $4, $5}}; }}"
-        operands = [first, address, builder.zext(wanted, I32), *rest]
-        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-        builder.asm(kind, text, "r,l,r,r,r,r", operands, True)
-        return context.get_dummy_value()
-
-    signature = types.void(WORD, types.boolean, types.UniTuple(value_type(dtype), width))
-    return intrinsic(lambda _, address, wanted, values: (signature, lower))
-
-
 def _parts_in_registers(
     builder: Any, dtype: DType, address: Any
 ) -> tuple[int, Any, str, list[Any]]:

@@ -28,13 +28,13 @@ from .primitives import (
     lane_reader,
     loader,
     over_leaves,
-    passing_loader,
-    passing_storer,
+    prefetch,
     scalar_reader,
     shared_allocator,
     shared_loader,
     shared_storer,
     shuffler,
+    storer,
     tree_of_leaves,
     unrolled,
 )
@@ -42,8 +42,8 @@ from .specs import WARP, Access, RowSpec
 
 # What a pass is given. `place` is (lane, lanes, head, length): aligned vectors start at `head`.
 PASS_PARAMETERS = "bases, along, place, is_real"
-ALIGNED = "dense", "vector"
-IN_GROUPS = *ALIGNED, "run"
+IN_GROUPS = "vector", "run"
+LINE_BYTES = 128
 
 
 @cache
@@ -93,7 +93,7 @@ def _vector_reader(dtype: DType, access: Access, width: int, groups: int) -> Fun
         load_each = unrolled(device(lambda k, at: load(at + k * size)), width)
         load_vector = device(lambda at: load_each((at,)))
     else:
-        load_vector = (passing_loader if access == "dense" else loader)(dtype, width)
+        load_vector = loader(dtype, width)
     each = unrolled(device(lambda g, at, columns: load_vector(at + columns[g][0] * size)), groups)
     return device(lambda at, columns: (each((at, columns[0])), load(at + columns[1] * size)))
 
@@ -110,11 +110,12 @@ def _writer(dtype: DType, width: int | None, groups: int, wide: bool) -> Functio
 
     if width is None:
         return over_leaves(write_one)
-    store_vector = passing_storer(dtype, width)
+    store_vector = storer(dtype, width)
 
     @device
     def write_group(g: int, at: int, is_real: bool, columns: Any, exists: Any, values: Any) -> int:
-        store_vector(at + columns[g][0] * size, exists[g][0] & is_real, values[g])
+        if exists[g][0] & is_real:
+            store_vector(at + columns[g][0] * size, values[g])
         return 0
 
     each = unrolled(write_group, groups)
@@ -228,7 +229,7 @@ def _do_share(
 
     stored = [] if each.folds else [i for i in range(outputs) if spec.varies[i]]
     for i, output in enumerate(stored):
-        width = spec.width if spec.accesses[output] in ALIGNED else None
+        width = spec.width if spec.accesses[output] == "vector" else None
         write = _writer(expression.output_dtypes[output], width, spec.groups, spec.wide)
         target = f"(bases[{output}], along[{output}], is_real)"
         source.call(write, target, f"(columns, exists, {results}[{i}])")
@@ -283,13 +284,13 @@ def _sweep(spec: RowSpec, each: Pass) -> Function:
 
 def _row_function(spec: RowSpec) -> Function:
     source = Source(TARGET, "operands, along, axes, strides, row, is_real, lane, sizes")
-    source.assign("_, length, lanes, _, _, head_mask", "sizes")
+    source.assign("_, length, lanes, _, _, head_mask, _", "sizes")
     expression, outputs = spec.expression, len(spec.expression.outputs)
     index, locate = index_type(spec.wide), locator(spec.rank, spec.wide)
     source.assign("bases", row_bases(source, spec.accesses, locate))
     head = "0"
     if spec.width > 1:
-        lead = next(i for i, access in enumerate(spec.accesses) if access in ALIGNED)
+        lead = spec.accesses.index("vector")
         size = (expression.output_dtypes + expression.inputs)[lead].itemsize
         head = f"(-bases[{lead}] & head_mask) >> {size.bit_length() - 1}"
     source.assign("place", f"(lane, lanes, {source.call(index, head)}, length)")
@@ -332,21 +333,28 @@ def _row_function(spec: RowSpec) -> Function:
 
 def build(spec: RowSpec) -> tuple[Any, tuple[Any, ...]]:
     do_row, index, wide = _row_function(spec), index_type(spec.wide), spec.wide
+    lead, locate = len(spec.expression.outputs), locator(spec.rank, wide)
+    fetches_ahead = spec.accesses[lead] == "vector" and not spec.streams
+    per_line = LINE_BYTES // spec.expression.inputs[0].itemsize
 
     @cuda.jit
     def rows(sizes: Any, axes: Any, strides: Any, along: Any, operands: Any) -> None:
         """A block has `slots` rows, whose threads start at multiples of 2**shift."""
-        count, _, _, slots, shift, _ = sizes
+        count, length, _, slots, shift, _, ahead = sizes
         thread, first_row = index(cuda.threadIdx.x), index(index(cuda.blockIdx.x) * slots)
         if index(first_row + ((thread & -WARP) >> shift)) < count:
             # Threads beyond the last row repeat it, since a warp's shuffles need them all.
             row, lane = index(first_row + (thread >> shift)), index(thread & ((1 << shift) - 1))
+            # A block reads nothing while it folds and stores, so it starts a later block's row.
+            if fetches_ahead and index(row + ahead) < count and lane * per_line < length:
+                later = operands[lead] + locate(index(row + ahead), axes, strides[lead])
+                prefetch(later + lane * LINE_BYTES)
             is_real = row < count
             row = row if is_real else index(count - 1)
             do_row(operands, along, axes, strides, row, is_real, lane, sizes)
 
     count = len(spec.accesses)
     return rows, (
-        *(words(wide, 6), words(wide, spec.rank, 3), words(wide, count, spec.rank)),
+        *(words(wide, 7), words(wide, spec.rank, 3), words(wide, count, spec.rank)),
         *(words(wide, count), operand_types(spec.accesses)),
     )

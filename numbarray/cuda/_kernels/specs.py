@@ -124,10 +124,7 @@ class ReduceSpec(Spec):
 
 @dataclass(frozen=True)
 class RowSpec(Spec):
-    """A thread has `groups` runs of `width` in a row or, if it `streams`, in each stretch of it.
-
-    Here "dense" is a "vector" whose bytes are touched only once.
-    """
+    """A thread has `groups` runs of `width` in a row or, if it `streams`, in each stretch of it."""
 
     expression: Expression
     passes: tuple[Pass, ...]
