@@ -30,6 +30,7 @@ def run_python(device, *arguments):
     [
         "README.md",
         *(f"docs/{x}.md" for x in ("memory", "interop", "reference", "numpy", "storage")),
+        *("docs/fusion.md", "docs/kernels.md"),
     ],
 )
 def test_examples_run(device, page, tmp_path):

@@ -102,7 +102,8 @@ def test_lengths_around_vector_and_block_edges(device, name):
 
 
 @pytest.mark.parametrize(
-    "shape", [(3_000_001,), (200_003, 16), (1_000_003, 3), (3, 1_000_003), (1531, 2052)]
+    "shape",
+    [(3_000_001,), (200_003, 16), (1_000_003, 3), (3, 1_000_003), (1531, 2052), (701, 803)],
 )
 @pytest.mark.parametrize("name", ["sum", "max", "argmax"])
 def test_sizes_that_are_split_into_parts(device, name, shape):

@@ -9,6 +9,7 @@ The identity's position is 0, which is right if nothing beats it: then all the v
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ import numpy as np
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.expression import FOLDS
+from .._logic.expression import FOLDS, Expression
 from .._scalar import complex_arithmetic, floats
 from .._scalar.primitives import Scalar, like, make_complex
 from .._scalar.table import OPERATIONS
@@ -62,6 +63,14 @@ def reducer(target: Target, name: str, dtype: DType, wide: bool) -> Reducer:
 
     identity = (_identity(name, dtype), zero)
     return Reducer(False, (dtype, dtype), identity, target.jit(accumulate), combine, fold)
+
+
+def reducers_of(
+    target: Target, expression: Expression, folds: Sequence[int]
+) -> list[tuple[str, DType, Reducer]]:
+    """The name, dtype and reducer of each of these steps of a `RowPlan`."""
+    steps = [expression.steps[fold - len(expression.inputs)] for fold in folds]
+    return [(name, dtype, reducer(target, name, dtype, False)) for name, _, dtype in steps]
 
 
 def _locating_reducer(target: Target, name: str, dtype: DType, positions: DType) -> Reducer:

@@ -147,7 +147,7 @@ def expression_call(
         do_nothing,
         [None if x else packer(dtype) for x, dtype in zip(inputs, expression.inputs, strict=True)],
         [
-            x and hazard(out, x, (s, x.dtype.itemsize) == steps)
+            hazard(out, x, (s, x.dtype.itemsize) == steps) if x else None
             for x, s in zip(inputs, strides, strict=True)
         ],
     )

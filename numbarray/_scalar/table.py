@@ -43,7 +43,7 @@ def _no_rule(operands: Sequence[Promotable], result: DType | None) -> tuple[DTyp
     raise TypeError("this operation is only a step of other kernels")
 
 
-_FLOAT_HELPERS = {
+_FLOAT_HELPERS: dict[str, tuple[int, Callable[..., Any]]] = {
     "cube": (1, floats.cube),
     "divide_by_shared": (2, floats.divide_by_shared),
     "erf": (1, primitives.erf),

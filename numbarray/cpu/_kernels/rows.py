@@ -8,10 +8,10 @@ import numpy as np
 from numba.extending import intrinsic
 
 from ..._codegen.lowering import call_external
-from ..._codegen.reducers import Reducer, reducer
+from ..._codegen.reducers import reducers_of
 from ..._codegen.source import Source, tuple_of
 from ..._codegen.target import Function
-from ..._logic.dtypes import INT32, DType
+from ..._logic.dtypes import INT32
 from ..._logic.expression import CAST, Step
 from ..._logic.passes import Pass
 from .elementwise import operand_value, place_of
@@ -39,11 +39,6 @@ def _in_any_order(name: str) -> Function:
         return (builder.fadd if name == "sum" else builder.fmul)(*arguments, flags=["reassoc"])
 
     return intrinsic(lambda _, a, b: (a(a, a), lower))
-
-
-def _folds(spec: RowSpec, each: Pass) -> list[tuple[str, DType, Reducer]]:
-    steps = [spec.expression.steps[fold - len(spec.expression.inputs)] for fold in each.folds]
-    return [(name, dtype, reducer(TARGET, name, dtype, False)) for name, _, dtype in steps]
 
 
 def _narrowed_positions(spec: RowSpec) -> list[int]:
@@ -92,19 +87,16 @@ def _element_function(spec: RowSpec, each: Pass) -> Function:
     if not each.folds:
         varying = [i for i in range(len(spec.expression.outputs)) if spec.steps[i] != 0]
         _store(source, spec, varying, values)
-    return source.finish(
-        tuple_of(
-            source.call(
-                _in_any_order(name) if dtype.kind == "f" else steps.fold, f"partial[{i}]", values[i]
-            )
-            for i, (name, dtype, steps) in enumerate(_folds(spec, each))
-        )
-    )
+    folded = []
+    for i, (name, dtype, steps) in enumerate(reducers_of(TARGET, spec.expression, each.folds)):
+        fold = _in_any_order(name) if dtype.kind == "f" else steps.fold
+        folded.append(source.call(fold, f"partial[{i}]", values[i]))
+    return source.finish(tuple_of(folded))
 
 
 def _sweep(spec: RowSpec, each: Pass) -> Function:
     """Return a function that makes one pass along a row, and gives each fold's result."""
-    element, folds = _element_function(spec, each), _folds(spec, each)
+    element, folds = _element_function(spec, each), reducers_of(TARGET, spec.expression, each.folds)
     neutral = tuple(steps.identity[0] for *_, steps in folds)
 
     @inlined

@@ -1,6 +1,8 @@
-"""The device primitives: all that kernels need beyond plain Python. The tests have stand-ins."""
+"""The device primitives: all that kernels need beyond plain Python. The tests have stand-ins.
 
-from collections.abc import Callable, Iterator
+Those that move data are defined here.
+"""
+
 from functools import cache
 from typing import Any
 
@@ -8,248 +10,24 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from ..._codegen.lowering import call_external, shared_primitives, value_type
-from ..._codegen.target import Function, Target
+from ..._codegen.lowering import value_type
+from ..._codegen.target import Function
 from ..._logic import dtypes
 from ..._logic.dtypes import DType
 from ..._scalar import primitives as scalar
-from ..._scalar.casts import float_to_bfloat
+from .arithmetic import TARGET, device
+from .arithmetic import float_extreme as float_extreme
+from .arithmetic import multiply_high as multiply_high
 from .numba_cuda import cuda, intrinsic
+from .unrolling import over_leaves as over_leaves
+from .unrolling import tree_of_leaves as tree_of_leaves
+from .unrolling import unrolled as unrolled
 
 I16, I32, I64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
 GLOBAL, SHARED = 1, 3  # LLVM's numbers for the address spaces.
 WORD = types.int64
 ALL_LANES = 0xFFFFFFFF
 _GUARD = ".reg .pred p; setp.ne.b32 p, $2, 0;"
-
-device = cuda.jit(device=True, forceinline=True)
-
-
-def _instruction(builder: Any, text: str, constraints: str, result: Any, *operands: Any) -> Any:
-    kind = ir.FunctionType(result, [operand.type for operand in operands])
-    return builder.asm(kind, text, constraints, operands, side_effect=False)
-
-
-# Numba's own 16-bit floats link a C++ file, which cannot be cached.
-@intrinsic
-def _half_to_float(_: Any, bits: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _instruction(builder, "cvt.f32.f16 $0, $1;", "=f,h", ir.FloatType(), *arguments)
-
-    return types.float32(types.uint16), lower
-
-
-@intrinsic
-def _float_to_half(_: Any, x: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _instruction(builder, "cvt.rn.f16.f32 $0, $1;", "=h,f", I16, *arguments)
-
-    return types.uint16(types.float32), lower
-
-
-def _on_ampere(builder: Any, newer: Callable[[], Any], older: Callable[[], Any]) -> Any:
-    """The value of `newer` from sm_80 on, and else of `older`. NVVM drops the other branch."""
-    text = ir.ArrayType(ir.IntType(8), 12)(bytearray(b"__CUDA_ARCH\0"))
-    name = ir.GlobalVariable(builder.module, text.type, builder.module.get_unique_name("arch"))
-    name.linkage, name.global_constant, name.initializer = "private", True, text
-    target = call_external(builder, "__nvvm_reflect", I32, [name.gep([I32(0), I32(0)])])
-    found = []
-    with builder.if_else(builder.icmp_signed(">=", target, I32(800))) as branches:
-        for branch, make in zip(branches, (newer, older), strict=True):
-            with branch:
-                found.append((make(), builder.block))
-    result = builder.phi(found[0][0].type)
-    for value, block in found:
-        result.add_incoming(value, block)
-    return result
-
-
-def _ampere_instruction(builder: Any, text: str, constraints: str, result: Any, *given: Any) -> Any:
-    """With a side effect, so that it is not moved out of its branch."""
-    kind = ir.FunctionType(result, [operand.type for operand in given])
-    return builder.asm(kind, text, constraints, given, side_effect=True)
-
-
-@intrinsic
-def _float_to_bfloat(typing_context: Any, x: Any) -> Any:
-    portable = typing_context.resolve_value_type(_PORTABLE.bind(float_to_bfloat))
-    called = portable.get_call_type(typing_context, (types.float32,), {})
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        text = "cvt.rn.bf16.f32 $0, $1;"
-        return _on_ampere(
-            builder,
-            lambda: _ampere_instruction(builder, text, "=h,f", I16, *arguments),
-            lambda: context.get_function(portable, called)(builder, arguments),
-        )
-
-    return types.uint16(types.float32), lower
-
-
-@cache
-def float_extreme(name: str) -> Function:
-    """Return "max" or "min" of two float32s. NaN wins, and either of two zeros may."""
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (a, b), text = arguments, f"{name}.NaN.f32 $0, $1, $2;"
-        beats = builder.fcmp_ordered(">" if name == "max" else "<", a, b)
-        return _on_ampere(
-            builder,
-            lambda: _ampere_instruction(builder, text, "=f,f,f", a.type, a, b),
-            lambda: builder.select(builder.or_(beats, builder.fcmp_unordered("uno", a, a)), a, b),
-        )
-
-    return intrinsic(lambda _, a, b: (types.float32(types.float32, types.float32), lower))
-
-
-_SHARED = shared_primitives(intrinsic, lambda name, bits: f"__nv_{name}{'f' * (bits == 32)}")
-_PORTABLE = Target(device, _SHARED)
-_fabs, _like, _library_hypot = (_SHARED[f] for f in (scalar.fabs, scalar.like, scalar.hypot))
-
-
-@device
-def _hypot(x: Any, y: Any) -> Any:
-    """NVIDIA's can round the largest float up to infinity, beside a side too short to count."""
-    a, b = _fabs(x), _fabs(y)
-    longer, shorter = (a, b) if a > b else (b, a)
-    return longer if shorter < longer * _like(x, 2.0**-30) else _library_hypot(x, y)
-
-
-@intrinsic
-def _rounded_product(_: Any, a: Any, b: Any) -> Any:
-    """The compiler may merge a plain product into a later sum, and `a*a - a*a` is then not 0."""
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        name = f"llvm.nvvm.mul.rn.{'f' if a.bitwidth == 32 else 'd'}"
-        return call_external(builder, name, arguments[0].type, list(arguments))
-
-    return a(a, a), lower
-
-
-def _rounded_square(x: Any) -> Any:
-    return _rounded_product(x, x)
-
-
-TARGET = Target(
-    device,
-    _SHARED
-    | {scalar.half_to_float: _half_to_float, scalar.float_to_half: _float_to_half}
-    | {scalar.hypot: _hypot, float_to_bfloat: _float_to_bfloat},
-    {
-        (name, dtype): function
-        for name, function in [("multiply", _rounded_product), ("square", _rounded_square)]
-        for dtype in ("float32", "float64")
-    },
-    intrinsic,
-)
-
-
-@intrinsic
-def multiply_high(_: Any, a: Any, b: Any) -> Any:
-    """The upper half of the product of two integers of one type, both read as unsigned."""
-    text = f"mul.hi.u{a.bitwidth} $0, $1, $2;"
-    constraints = "=r,r,r" if a.bitwidth == 32 else "=l,l,l"
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _instruction(builder, text, constraints, arguments[0].type, *arguments)
-
-    return a(a, a), lower
-
-
-@cache
-def unrolled(function: Function, count: int) -> Function:
-    """Return `each(arguments)`, the tuple of `function(k, *arguments)` for k below `count`.
-
-    Whether a loop is unrolled is up to the compiler, but values stay in registers only if it is.
-    """
-
-    @intrinsic
-    def each(typing_context: Any, arguments: Any) -> Any:
-        callee = typing_context.resolve_value_type(function)
-        called = callee.get_call_type(typing_context, (types.int32, *arguments), {})
-        result = types.UniTuple(called.return_type, count)
-
-        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            call = context.get_function(callee, called)
-            shared = [builder.extract_value(values[0], i) for i in range(len(arguments))]
-            results = [call(builder, [I32(k), *shared]) for k in range(count)]
-            return context.make_tuple(builder, result, results)
-
-        return result(arguments), lower
-
-    return each
-
-
-def _leaves(builder: Any, kind: Any, value: Any) -> list[tuple[Any, Any]]:
-    """The type and value of each item in nested tuples."""
-    if not isinstance(kind, types.BaseTuple):
-        return [(kind, value)]
-    items = [(item, builder.extract_value(value, i)) for i, item in enumerate(kind)]
-    return [leaf for item in items for leaf in _leaves(builder, *item)]
-
-
-def _leaf_type(kind: Any) -> Any:
-    return _leaf_type(kind[0]) if isinstance(kind, types.BaseTuple) else kind
-
-
-def _nest_type(like: Any, leaf: Any) -> Any:
-    if not isinstance(like, types.BaseTuple):
-        return leaf
-    return types.BaseTuple.from_types([_nest_type(item, leaf) for item in like])
-
-
-def _nested(context: Any, builder: Any, kind: Any, leaves: Iterator[Any]) -> Any:
-    if not isinstance(kind, types.BaseTuple):
-        return next(leaves)
-    return context.make_tuple(builder, kind, [_nested(context, builder, x, leaves) for x in kind])
-
-
-def over_leaves(function: Function) -> Function:
-    """Return `each(shared, nests)`, for nests of tuples that have one shape.
-
-    It calls `function(*shared, *leaves)` at each place, and gives a nest for each item of the
-    tuple that this returns. Numba compiles `function` once, however many leaves there are.
-    """
-
-    @intrinsic
-    def each(typing_context: Any, shared: Any, nests: Any) -> Any:
-        callee = typing_context.resolve_value_type(function)
-        called = callee.get_call_type(typing_context, (*shared, *map(_leaf_type, nests)), {})
-        result = types.BaseTuple.from_types([_nest_type(nests[0], x) for x in called.return_type])
-
-        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            call = context.get_function(callee, called)
-            given = [builder.extract_value(values[0], i) for i in range(len(shared))]
-            leaves = [value for _, value in _leaves(builder, nests, values[1])]
-            count = len(leaves) // len(nests)
-            found = [call(builder, [*given, *leaves[k::count]]) for k in range(count)]
-            items = (builder.extract_value(x, i) for i in range(len(result)) for x in found)
-            return _nested(context, builder, result, items)
-
-        return result(shared, nests), lower
-
-    return each
-
-
-@cache
-def tree_of_leaves(fold: Function) -> Function:
-    """Return a function that folds the leaves of nested tuples, as a balanced tree."""
-
-    @intrinsic
-    def tree(typing_context: Any, nest: Any) -> Any:
-        callee, leaf = typing_context.resolve_value_type(fold), _leaf_type(nest)
-        called = callee.get_call_type(typing_context, (leaf, leaf), {})
-
-        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            call = context.get_function(callee, called)
-            queue = [value for _, value in _leaves(builder, nest, values[0])]
-            while len(queue) > 1:
-                queue = [*queue[2:], call(builder, queue[:2])]
-            return queue[0]
-
-        return leaf(nest), lower
-
-    return tree
 
 
 def _memory_type(context: Any, dtype: DType, width: int) -> tuple[Any, int]:

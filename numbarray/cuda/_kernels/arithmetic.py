@@ -1,0 +1,149 @@
+"""The GPU as a compilation target, and the primitives that compute."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from ..._codegen.lowering import call_external, shared_primitives
+from ..._codegen.target import Function, Target
+from ..._scalar import primitives as scalar
+from ..._scalar.casts import float_to_bfloat
+from .numba_cuda import cuda, intrinsic
+
+I16, I32 = ir.IntType(16), ir.IntType(32)
+
+device = cuda.jit(device=True, forceinline=True)
+
+
+def _instruction(builder: Any, text: str, constraints: str, result: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.asm(kind, text, constraints, operands, side_effect=False)
+
+
+# Numba's own 16-bit floats link a C++ file, which cannot be cached.
+@intrinsic
+def _half_to_float(_: Any, bits: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _instruction(builder, "cvt.f32.f16 $0, $1;", "=f,h", ir.FloatType(), *arguments)
+
+    return types.float32(types.uint16), lower
+
+
+@intrinsic
+def _float_to_half(_: Any, x: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _instruction(builder, "cvt.rn.f16.f32 $0, $1;", "=h,f", I16, *arguments)
+
+    return types.uint16(types.float32), lower
+
+
+def _on_ampere(builder: Any, newer: Callable[[], Any], older: Callable[[], Any]) -> Any:
+    """The value of `newer` from sm_80 on, and else of `older`. NVVM drops the other branch."""
+    text = ir.ArrayType(ir.IntType(8), 12)(bytearray(b"__CUDA_ARCH\0"))
+    name = ir.GlobalVariable(builder.module, text.type, builder.module.get_unique_name("arch"))
+    name.linkage, name.global_constant, name.initializer = "private", True, text
+    target = call_external(builder, "__nvvm_reflect", I32, [name.gep([I32(0), I32(0)])])
+    found = []
+    with builder.if_else(builder.icmp_signed(">=", target, I32(800))) as branches:
+        for branch, make in zip(branches, (newer, older), strict=True):
+            with branch:
+                found.append((make(), builder.block))
+    result = builder.phi(found[0][0].type)
+    for value, block in found:
+        result.add_incoming(value, block)
+    return result
+
+
+def _ampere_instruction(builder: Any, text: str, constraints: str, result: Any, *given: Any) -> Any:
+    """With a side effect, so that it is not moved out of its branch."""
+    kind = ir.FunctionType(result, [operand.type for operand in given])
+    return builder.asm(kind, text, constraints, given, side_effect=True)
+
+
+@intrinsic
+def _float_to_bfloat(typing_context: Any, x: Any) -> Any:
+    portable = typing_context.resolve_value_type(_PORTABLE.bind(float_to_bfloat))
+    called = portable.get_call_type(typing_context, (types.float32,), {})
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        text = "cvt.rn.bf16.f32 $0, $1;"
+        return _on_ampere(
+            builder,
+            lambda: _ampere_instruction(builder, text, "=h,f", I16, *arguments),
+            lambda: context.get_function(portable, called)(builder, arguments),
+        )
+
+    return types.uint16(types.float32), lower
+
+
+@cache
+def float_extreme(name: str) -> Function:
+    """Return "max" or "min" of two float32s. NaN wins, and either of two zeros may."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (a, b), text = arguments, f"{name}.NaN.f32 $0, $1, $2;"
+        beats = builder.fcmp_ordered(">" if name == "max" else "<", a, b)
+        return _on_ampere(
+            builder,
+            lambda: _ampere_instruction(builder, text, "=f,f,f", a.type, a, b),
+            lambda: builder.select(builder.or_(beats, builder.fcmp_unordered("uno", a, a)), a, b),
+        )
+
+    return intrinsic(lambda _, a, b: (types.float32(types.float32, types.float32), lower))
+
+
+_SHARED = shared_primitives(intrinsic, lambda name, bits: f"__nv_{name}{'f' * (bits == 32)}")
+_PORTABLE = Target(device, _SHARED)
+_fabs, _like, _library_hypot = (_SHARED[f] for f in (scalar.fabs, scalar.like, scalar.hypot))
+
+
+@device
+def _hypot(x: Any, y: Any) -> Any:
+    """NVIDIA's can round the largest float up to infinity, beside a side too short to count."""
+    a, b = _fabs(x), _fabs(y)
+    longer, shorter = (a, b) if a > b else (b, a)
+    return longer if shorter < longer * _like(x, 2.0**-30) else _library_hypot(x, y)
+
+
+@intrinsic
+def _rounded_product(_: Any, a: Any, b: Any) -> Any:
+    """The compiler may merge a plain product into a later sum, and `a*a - a*a` is then not 0."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        name = f"llvm.nvvm.mul.rn.{'f' if a.bitwidth == 32 else 'd'}"
+        return call_external(builder, name, arguments[0].type, list(arguments))
+
+    return a(a, a), lower
+
+
+def _rounded_square(x: Any) -> Any:
+    return _rounded_product(x, x)
+
+
+TARGET = Target(
+    device,
+    _SHARED
+    | {scalar.half_to_float: _half_to_float, scalar.float_to_half: _float_to_half}
+    | {scalar.hypot: _hypot, float_to_bfloat: _float_to_bfloat},
+    {
+        (name, dtype): function
+        for name, function in [("multiply", _rounded_product), ("square", _rounded_square)]
+        for dtype in ("float32", "float64")
+    },
+    intrinsic,
+)
+
+
+@intrinsic
+def multiply_high(_: Any, a: Any, b: Any) -> Any:
+    """The upper half of the product of two integers of one type, both read as unsigned."""
+    text = f"mul.hi.u{a.bitwidth} $0, $1, $2;"
+    constraints = "=r,r,r" if a.bitwidth == 32 else "=l,l,l"
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _instruction(builder, text, constraints, arguments[0].type, *arguments)
+
+    return a(a, a), lower
