@@ -12,7 +12,7 @@ import pytest
 import numbarray as na
 
 from . import numpy_backend
-from .helpers import arrays, assert_matches, both, counted, whole_values
+from .helpers import arrays, assert_matches, both, counted, run_python, whole_values
 
 
 def gelu(xp, x):
@@ -272,6 +272,29 @@ def test_a_copy_of_foreign_memory_is_made_at_once(device):
     assert [x.tolist() for x in body(np.ones(2))] == [[1, 1], [1, 1]]
 
 
+def test_a_numpy_operand_may_be_filled_again():
+    @na.fuse
+    def body(x):
+        batch, results = np.empty(2), []
+        for step in range(2):
+            batch[:] = step
+            results += [x * batch, na.add(x, 0, where=batch > 0), na.vectorize(lambda v: v)(batch)]
+        return results
+
+    with na.default_device("cpu"):
+        assert [y.tolist() for y in body(na.ones(2))] == [[0, 0]] * 3 + [[1, 1]] * 3
+
+
+@pytest.mark.parametrize(("function", "kernels"), [("sin", 2), ("exp", 1)])
+def test_a_costly_operand_is_not_computed_for_every_element_that_shares_it(
+    device, function, kernels
+):
+    (a, x), (b, y) = arrays((200, 200)), arrays(200, seed=1)
+    result, launches = counted(na.fuse(lambda: a * getattr(na, function)(b * 2)[:, None]))
+    assert launches == kernels
+    assert_matches(result, x * getattr(np, function)(y * 2)[:, None], ulps=8)
+
+
 def test_a_list_of_pending_arrays_is_stacked_on_their_device():
     x = na.ones(2, device=numpy_backend.register())
     stacked = na.fuse(lambda: na.asarray([x + 1, x * 3]))()
@@ -376,6 +399,16 @@ def test_running_out_of_memory(memory):
     assert float(doubled(x).min()) == 2
 
 
+def test_the_bodys_own_error_is_not_replaced(memory):
+    @na.fuse
+    def body(x):
+        outer = x[:, None] * x
+        raise KeyError(outer.shape)
+
+    with pytest.raises(KeyError):
+        body(na.ones(2**22, "float32"))
+
+
 def test_other_threads_may_read_and_write_meanwhile(device):
     @na.fuse
     def body(x, pool):
@@ -431,6 +464,14 @@ def test_explain(device):
     for words in expected:
         place = text.index(words, place)
     assert repr(text) == text
+
+
+def test_explain_in_a_script(device):
+    code = """
+        import numbarray as na
+        print(na.fuse(lambda x: (x + 1) @ x).explain(na.ones((2, 2))))
+        """
+    assert "matmul cannot fuse" in run_python(code, NUMBARRAY_DEVICE=device)
 
 
 def test_what_fuse_refuses():

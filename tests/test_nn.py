@@ -79,6 +79,8 @@ def test_layer_norm_with_weight_and_bias_far_from_zero(device):
     assert_matches(nn.layer_norm(a, w, b), expected, dtype="float32", atol=1e-4)
     with pytest.raises(ValueError, match="weight of shape"):
         nn.layer_norm(a, na.ones((2, 4, 64)))
+    with pytest.raises(TypeError, match="bias must be real"):
+        nn.layer_norm(a, None, b * 1j)
 
 
 def test_activations_over_their_whole_range(device):

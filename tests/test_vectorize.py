@@ -1,6 +1,8 @@
 """Users' scalar functions as elementwise operations."""
 
+import functools
 import math
+import random
 import types
 
 import numpy as np
@@ -96,6 +98,33 @@ def test_what_it_may_call(device):
     assert_matches(na.vectorize(mixed)(na.asarray(x)), expected, ulps=8)
 
 
+def test_wrappers_and_dtypes_of_other_vectorized_functions_count(device):
+    half = na.vectorize(dtype="int64")(lambda x, divisor=2: x / divisor)
+
+    @functools.wraps(half)
+    def negated(x):
+        return -half(x)
+
+    assert na.vectorize(negated)(na.asarray([1.0, 2, -3])).tolist() == [0, -1, 1]
+
+
+def test_unsigned_integers_may_go_below_zero(device):
+    a, b = na.asarray([1, 5], "uint8"), na.asarray([3, 2], "uint8")
+    assert na.vectorize(lambda x, y: abs(x - y))(a, b).tolist() == [2, 3]
+
+
+def test_tables(device):
+    coefficients, grid = [1, 2.5, 3], np.arange(4.0).reshape(2, 2)
+
+    def look_up(i):
+        total = grid[i][len(grid) - 1]
+        for coefficient in coefficients:
+            total += coefficient
+        return total
+
+    assert na.vectorize(look_up)(na.arange(2)).tolist() == [7.5, 9.5]
+
+
 def test_no_input_kills_the_process_or_leaves_elements_unwritten(device):
     smallest, table = np.iinfo(np.int64).min, (10, 20)
     remainders = na.vectorize(lambda a, b: a % b)(na.full(40, smallest), na.asarray([-1, 0] * 20))
@@ -158,7 +187,7 @@ def recurses(x):
     return 1 if x < 1 else recurses(x - 1)
 
 
-SETTINGS, LONG = {"scale": 2}, list(range(5000))
+SETTINGS, LONG, TABLE = {"scale": 2}, list(range(5000)), np.ones(3)
 
 
 @pytest.mark.parametrize(
@@ -168,6 +197,9 @@ SETTINGS, LONG = {"scale": 2}, list(range(5000))
         (recurses, TypeError, "calls itself"),
         (lambda x: x * SETTINGS["scale"], TypeError, "SETTINGS, which is a dict"),
         (lambda x: LONG[0], ValueError, "5000 items"),
+        (lambda x: x + random.random(), TypeError, "random.random"),
+        (lambda x: TABLE[int(x) % TABLE.size], TypeError, "both TABLE and TABLE.size"),
+        (lambda x, low=None: x, TypeError, "argument low"),
         (lambda x: print(x), TypeError, "print"),
         (lambda x: missing, NameError, "missing"),  # noqa: F821
         (lambda x: (x, x), TypeError, "one number"),

@@ -14,7 +14,8 @@ from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.layout import dense
 from .._logic.shapes import broadcast_shapes
-from . import convert, execute, ndarray, reduce, storage
+from . import convert, execute, ndarray, recording, reduce, storage
+from .tape import tapes
 
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
 # Short cuts for float powers. The first four are NumPy's, and differ from pow at -0.0 and -inf.
@@ -34,6 +35,8 @@ def apply(
     where: Any = True,
 ) -> ndarray.NDArray:
     """Where `where` is false, `out` keeps its elements, and a new result has zeros."""
+    if tapes:
+        *values, where = recording.private((*values, where))
     mask = None
     if where is True:
         items, device = convert.operands(values, out)

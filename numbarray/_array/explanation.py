@@ -39,7 +39,7 @@ def _site() -> tuple[str, str]:
     """The operation that the caller's code has asked for, and the line that asks."""
     frame: Any = sys._getframe()
     name = ""
-    while frame.f_back and frame.f_globals.get("__package__", "").split(".")[0] == "numbarray":
+    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] == "numbarray":
         if frame.f_code.co_name == "fused":  # The fused function is one of ours.
             return _OPERATIONS.get(name, name), ""
         if frame.f_code.co_name not in _PASSING_ON:

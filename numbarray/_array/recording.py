@@ -13,6 +13,8 @@ from functools import lru_cache
 from threading import get_ident
 from typing import Any
 
+import numpy as np
+
 from .._dispatch.call import Call
 from .._dispatch.elementwise import copy_call
 from .._logic.layout import MEMO_SIZE, Layout
@@ -34,18 +36,23 @@ def recorder(function: Callable[..., Any], story: explanation.Story | None = Non
             tapes[thread] = _spare_tapes.pop().reopen(story)
         except IndexError:
             tapes[thread] = Tape(story)
+        has_returned = False
         try:
-            return function(*arguments, **options)
+            result = function(*arguments, **options)
+            has_returned = True
+            return result
         finally:
             tape = tapes[thread]
             try:
                 tape.compute(explanation.RETURN)
-            except BaseException:
+            except BaseException as error:
                 tape.finish()  # From here on its inputs may change unseen.
-                raise
+                if has_returned or not isinstance(error, Exception):
+                    raise
+            else:
+                _spare_tapes.append(tape)
             finally:
                 del tapes[thread]
-            _spare_tapes.append(tape)
 
     return fused
 
@@ -66,6 +73,13 @@ def computed(array: ndarray.NDArray) -> ndarray.NDArray:
     if array._tape:
         raise RuntimeError("this array has no value: the fused function that made it failed")
     return array
+
+
+def private(operands: Sequence[Any]) -> Sequence[Any]:
+    """While recording, NumPy's arrays are copied: a program may well fill one again and again."""
+    if not is_on():
+        return operands
+    return [x.copy("K") if type(x) is np.ndarray and x.flags.writeable else x for x in operands]
 
 
 def record(call: Call, inputs: Sequence[Any]) -> ndarray.NDArray | None:

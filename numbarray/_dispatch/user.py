@@ -31,6 +31,11 @@ def _returned_dtype(name: str, operation: UserOperation, given: tuple[DType, ...
     return kernel_cache.run_compiler(infer)
 
 
+def _seen_as(dtype: DType) -> DType:
+    """Numba would widen an unsigned integer to uint64, in which 1 - 2 is huge."""
+    return dtypes.INT64 if dtype.kind == "u" and dtype.itemsize < 8 else dtypes.widened(dtype)
+
+
 def _result_dtype(returned: DType, common: DType) -> DType:
     """Numba computes in float64 once it meets a constant. The result has the inputs' precision."""
     if returned.kind not in "fc" or dtypes.kind(common) not in "fc":
@@ -53,7 +58,7 @@ def user_call(
     real = dtypes.widened(dtypes.component(dtypes.promote(common, float)))
     weak = {int: dtypes.INT64, float: real, complex: dtypes.promote(real, complex)}
     inputs = [weak[x] if isinstance(x, type) else x for x in given]
-    computed, operation = tuple(map(dtypes.widened, inputs)), _operation(description)
+    computed, operation = tuple(map(_seen_as, inputs)), _operation(description)
     returned = _returned_dtype(name, operation, computed)
     result = dtype or _result_dtype(returned, common)
 

@@ -16,6 +16,17 @@ FOLDS = {
     "all": "logical_and",
     "any": "logical_or",
 }
+# Those that take a few instructions.
+CHEAP_OPERATIONS = frozenset(
+    [
+        *(CAST, "add", "subtract", "multiply", "negative", "positive", "square", "abs"),
+        *("maximum", "minimum", "clip", "where", "equal", "not_equal", "less", "less_equal"),
+        *("greater", "greater_equal", "bitwise_and", "bitwise_or", "bitwise_xor", "divide"),
+        *("bitwise_invert", "logical_and", "logical_or", "logical_xor", "logical_not"),
+        *("isnan", "isinf", "isfinite", "signbit", "sign", "floor", "ceil", "trunc", "rint"),
+        "cube",
+    ]
+)
 
 
 class UserOperation(str):

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._array import NDArray, derived, elementwise, shortcuts, ufuncs
 from .._dispatch.elementwise import Casting
-from .._scalar.user import EQUIVALENT
+from .._scalar.user import set_equivalent
 from .creation import asarray
 
 __all__ = [
@@ -57,7 +57,7 @@ _OPTIONS = """`out` receives the result, and keeps its own elements where `where
 def _named(function: Any, name: str, meaning: str, methods: Iterable[str]) -> Any:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"{meaning}, for each element.\n\n{_OPTIONS}"
-    setattr(function, EQUIVALENT, getattr(np, name))
+    set_equivalent(function, getattr(np, name))
     for method in methods:
         bound = partial(ufuncs.METHODS[method], name)
         bound.__doc__ = bound.func.__doc__

@@ -2,15 +2,16 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, overload
 
-from .._array import NDArray, convert, execute
+from .._array import NDArray, convert, execute, recording
 from .._array.elementwise import operand_of
 from .._dispatch.user import user_call
 from .._logic import dtypes
-from .._scalar.user import EQUIVALENT, describe
+from .._logic.dtypes import DType
+from .._scalar.user import compiled_as, describe, set_equivalent
 
 __all__ = ["vectorize"]
 
@@ -33,6 +34,20 @@ def _signature(function: Any) -> inspect.Signature:
     return signature
 
 
+def _converting(function: Scalar, dtype: DType) -> Scalar:
+    convert_result = dtypes.widened(dtype).type
+    return lambda *arguments: convert_result(function(*arguments))
+
+
+def _check_numbers(function: FunctionType, arguments: Sequence[Any]) -> None:
+    for parameter, value in zip(function.__code__.co_varnames, arguments, strict=False):
+        if value is None or isinstance(value, str) or callable(value):
+            raise TypeError(
+                f"the argument {parameter} of {function.__name__} must be an array or a number, "
+                f"got {value!r}: read other settings from a closure"
+            )
+
+
 @overload
 def vectorize(function: Scalar, *, dtype: Any = None) -> Elementwise: ...
 @overload
@@ -47,7 +62,8 @@ def vectorize(function: Any = None, *, dtype: Any = None) -> Any:
     requested = None if dtype is None else dtypes.as_dtype(dtype)
     if function is None:
         return functools.partial(vectorize, dtype=requested)
-    function = getattr(function, "py_func", function)  # Numba's decorators keep it there.
+    if not isinstance(function, FunctionType):
+        function = compiled_as(function)
     _signature(function)
 
     @functools.wraps(function)
@@ -58,10 +74,11 @@ def vectorize(function: Any = None, *, dtype: Any = None) -> Any:
             arguments = bound.args
         # On every call, since a global or a closure may have changed.
         name, description = function.__name__, describe(function, function.__name__, {})
-        items, device = convert.operands(arguments, out)
+        _check_numbers(function, arguments)
+        items, device = convert.operands(recording.private(arguments), out)
         operands = tuple(map(operand_of, items))
         plan = functools.partial(user_call, name, description, operands, device, requested)
         return execute.run_into(plan, items, out)
 
-    setattr(vectorized, EQUIVALENT, function)
+    set_equivalent(vectorized, function if requested is None else _converting(function, requested))
     return vectorized

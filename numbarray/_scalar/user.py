@@ -16,8 +16,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 LONGEST_TABLE = 1000  # Numba's limit for a tuple.
-# Functions that stand for another in compiled code: ours for NumPy's ufuncs.
-EQUIVALENT = "_numbarray_scalar"
+_WHOLE = ""  # In `Paths`, a use of the value itself.
 
 Description: TypeAlias = "_Constant | _Builtin | _Table | _Attributes | _Function"
 Paths: TypeAlias = dict[str, "Paths"]  # Names, each with the attributes that are read from it.
@@ -67,6 +66,18 @@ class _Function(NamedTuple):
         return prepare(FunctionType(self.code, names, None, self.defaults.build(prepare), cells))
 
 
+def set_equivalent(function: Any, scalar: Any) -> None:
+    """Have compiled code call `scalar` where it names `function`, which works on arrays."""
+    function._scalar_equivalent = function, scalar
+
+
+def compiled_as(value: Any) -> Any:
+    if not isinstance(value, FunctionType):
+        return getattr(value, "py_func", value)  # Numba's decorators keep the function there.
+    owner, scalar = getattr(value, "_scalar_equivalent", (None, None))
+    return scalar if owner is value else value  # `functools.wraps` copies attributes.
+
+
 def _codes(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
@@ -86,12 +97,13 @@ def _paths(code: CodeType) -> Paths:
                     f"{code.co_name} has a raise or an assert, which a kernel cannot do"
                 )
             is_free = step.opname == "LOAD_DEREF" and step.argval in code.co_freevars
-            if is_free or step.opname == "LOAD_GLOBAL":
-                path = found.setdefault(step.argval, {})
-            elif path is not None and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            if path is not None and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
                 path = path.setdefault(step.argval, {})
             elif step.opname != "EXTENDED_ARG":
-                path = None
+                if path is not None:
+                    path[_WHOLE] = {}
+                is_outer = is_free or step.opname == "LOAD_GLOBAL"
+                path = found.setdefault(step.argval, {}) if is_outer else None
     return found
 
 
@@ -109,24 +121,25 @@ def describe(value: Any, name: str, paths: Paths, callers: tuple[Any, ...] = ())
     """`name` is how the code refers to `value`, and `paths` are the attributes that it reads."""
     if value is None or isinstance(value, (int, float, complex, np.number, np.bool_, str)):
         return _Constant(pickle.dumps(value))
-    if isinstance(value, (tuple, list, np.ndarray)) and not paths:
-        if getattr(value, "ndim", 1) == 0:
-            return describe(value[()], name, {})  # type: ignore[call-overload]
-        if len(value) > LONGEST_TABLE:
-            raise ValueError(
-                f"{name} has {len(value)} items; a kernel holds at most {LONGEST_TABLE}"
+    if attributes := paths.keys() - {_WHOLE}:
+        if _WHOLE in paths:
+            raise TypeError(
+                f"a vectorized function cannot use both {name} and {name}.{min(attributes)}. "
+                "It sees an array as nested tuples, so write len(x) and x[i][j]"
             )
-        return _Table(tuple([describe(item, name, {}, callers) for item in value]))
-    if paths:
         items = paths.items()
         found = [describe(getattr(value, x), f"{name}.{x}", rest, callers) for x, rest in items]
         return _Attributes(tuple(paths), _Table(tuple(found)))
-    value = getattr(value, EQUIVALENT, None) or getattr(value, "py_func", value)  # Or Numba's.
+    if isinstance(value, (tuple, list, np.ndarray)):
+        return _describe_table(value, name, callers)
+    value = compiled_as(value)
     if isinstance(value, FunctionType):
         return _describe_function(value, callers)
     module = getattr(value, "__module__", None)
     is_known_type = isinstance(value, type) and module in ("builtins", "numpy")
-    if is_known_type or (isinstance(value, (BuiltinFunctionType, np.ufunc)) and value is not print):
+    # A method, such as random.random, has a state.
+    is_pure = isinstance(value, BuiltinFunctionType) and isinstance(value.__self__, ModuleType)
+    if is_known_type or isinstance(value, np.ufunc) or (is_pure and value is not print):
         return _Builtin(module, value)
     raise TypeError(
         f"a vectorized function cannot use {name}, which is a {type(value).__name__}: it may read "
@@ -134,9 +147,21 @@ def describe(value: Any, name: str, paths: Paths, callers: tuple[Any, ...] = ())
     )
 
 
+def _describe_table(items: Any, name: str, callers: tuple[Any, ...]) -> Description:
+    if getattr(items, "ndim", 1) == 0:
+        return describe(items[()], name, {})
+    if len(items) > LONGEST_TABLE:
+        raise ValueError(f"{name} has {len(items)} items; a kernel holds at most {LONGEST_TABLE}")
+    if isinstance(items, list) and set(map(type, items)) == {int, float}:
+        items = map(float, items)  # Numba loops only over items of one type.
+    return _Table(tuple([describe(item, name, {}, callers) for item in items]))
+
+
 def _describe_function(function: FunctionType, callers: tuple[Any, ...]) -> _Function:
     if function in callers:
         raise TypeError(f"{function.__name__} calls itself, which a kernel cannot do: use a loop")
+    if function.__code__.co_kwonlyargcount:
+        raise TypeError(f"{function.__name__} has keyword-only parameters, which Numba cannot call")
     callers, paths = (*callers, function), _paths(function.__code__)
     values = [describe(_look_up(function, x), x, rest, callers) for x, rest in paths.items()]
     defaults = [describe(value, "a default", {}, callers) for value in function.__defaults__ or ()]

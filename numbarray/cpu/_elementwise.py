@@ -1,7 +1,7 @@
 """Choosing the elementwise kernel and its tiles."""
 
 from .._logic.dtypes import DType
-from .._logic.expression import CAST, Expression
+from .._logic.expression import CHEAP_OPERATIONS, Expression
 from .._logic.plans import ElementwisePlan
 from .._runtime.backend import Launch
 from ._kernels.specs import ElementwiseSpec, Step
@@ -9,16 +9,6 @@ from ._walk import launcher, walker, with_rows
 
 TILE_ELEMENTS = 1 << 15
 CROSSED_TILE = 64, 64  # Rows and columns, for operands that lie in different orders.
-CHEAP_OPERATIONS = frozenset(
-    [
-        *(CAST, "add", "subtract", "multiply", "negative", "positive", "square", "abs"),
-        *("maximum", "minimum", "clip", "where", "equal", "not_equal", "less", "less_equal"),
-        *("greater", "greater_equal", "bitwise_and", "bitwise_or", "bitwise_xor", "divide"),
-        *("bitwise_invert", "logical_and", "logical_or", "logical_xor", "logical_not"),
-        *("isnan", "isinf", "isfinite", "signbit", "sign", "floor", "ceil", "trunc", "rint"),
-        "cube",
-    ]
-)
 
 
 def step_class(stride: int, dtype: DType) -> Step:

@@ -1,10 +1,11 @@
 """Choosing the kernel that folds rows, and what it keeps between its passes."""
 
 from .._logic.dtypes import UINT8
+from .._logic.expression import CHEAP_OPERATIONS
 from .._logic.passes import passes, varying_values
 from .._logic.plans import RowPlan
 from .._runtime.backend import Launch
-from ._elementwise import CHEAP_OPERATIONS, TILE_ELEMENTS, relative_cost, step_class
+from ._elementwise import TILE_ELEMENTS, relative_cost, step_class
 from ._kernels.specs import CACHE_LINE, KEPT_BYTES, RowSpec
 from ._steps import round_up
 from ._walk import launcher, walker

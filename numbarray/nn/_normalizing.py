@@ -61,6 +61,8 @@ def _fitted(name: str, value: Any, x: NDArray) -> NDArray:
     array = asarray(
         value, device=x.device if isinstance(value, (list, tuple, float, int)) else None
     )
+    if array.dtype.kind == "c":
+        raise TypeError(f"a {name} must be real, got dtype {array.dtype}")
     if broadcast_shapes(array.shape, x.shape) != x.shape:
         raise ValueError(f"a {name} of shape {array.shape} does not fit x of shape {x.shape}")
     return cast(array, x.dtype)

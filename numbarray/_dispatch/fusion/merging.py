@@ -15,7 +15,7 @@ from ..._logic.shapes import long_axes
 from ..._runtime.backend import Launch
 from ..call import Fold
 from ..reduce import reduction_launch
-from .graph import Node, Placement, ancestry
+from .graph import SMALL, Node, Placement, ancestry
 from .schedule import Group
 
 # A stored value or an operand, by its number in the graph, or the bytes of a constant.
@@ -26,7 +26,6 @@ MOST_OPERANDS = 48
 MOST_STRIDES = 320  # A GPU's kernel takes 512 words of parameters.
 # A row is not shared out, so a few very long ones would leave most of a device idle.
 LONGEST_OF_FEW_ROWS, FEW_ROWS = 1 << 18, 32
-SMALL = 1 << 14  # Elements that stay in the cache, however they are walked.
 
 
 class Input(NamedTuple):

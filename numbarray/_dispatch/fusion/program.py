@@ -17,6 +17,7 @@ from .schedule import schedule
 PROGRAMS = 512  # That are memoised.
 TOO_LARGE = "one kernel would be too large"
 ELSEWHERE = "a reduction's result is used in another loop than its own"
+REUSED = "its result is broadcast or shared, and costs too much to compute again each time"
 UNRELATED = "its results differ from the next kernel's in shape, axes or device"
 
 
@@ -70,7 +71,7 @@ def _merge(
 def _boundary(kernel: Merged, is_read: bool) -> str:
     if not is_read:
         return UNRELATED
-    return ELSEWHERE if kernel.folds_rows or kernel.final_fold else "other loops read its result"
+    return ELSEWHERE if kernel.folds_rows or kernel.final_fold else REUSED
 
 
 class Program:

@@ -2,16 +2,21 @@
 
 A value's *home* is the loop of the reductions that it comes from. While a chain stays at home it
 is one kernel. Where it leaves, the value is stored, and its readers run on a later *level*. A value
-that comes from no reduction has no home, and is computed again in every kernel that needs it.
+that comes from no reduction has no home, and is computed again wherever it is needed, unless that
+costs too much.
 """
 
+import math
 from collections import Counter
 from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
-from .graph import Domain, Node, Placement, ancestry
+from ..._logic.expression import CHEAP_OPERATIONS
+from .graph import SMALL, Domain, Node, Placement, ancestry
 
 MOST_REPEATED = 8  # Operations that several kernels may repeat; a longer chain is stored.
+MOST_BROADCAST_COST = 16  # In cheap operations, which hide behind the wait for memory.
+QUICK_FUNCTIONS = "exp", "log", "reciprocal", "sqrt", "tanh"
 
 
 class Group(NamedTuple):
@@ -37,7 +42,7 @@ def schedule(
 
     Each reduction over a domain that is `apart` ends its kernel.
     """
-    levels, roots = _levels(nodes, ancestry(nodes, wanted, stored), apart)
+    levels, roots = _levels(nodes, ancestry(nodes, wanted, stored), stored, apart)
     roots.update(wanted)
     if last is not None:
         levels[last] = max(levels.values())
@@ -51,9 +56,9 @@ def schedule(
 
 
 def _levels(
-    nodes: Sequence[Node], needed: Sequence[int], apart: Container[Domain]
+    nodes: Sequence[Node], needed: Sequence[int], stored: Collection[int], apart: Container[Domain]
 ) -> tuple[dict[int, int], set[int]]:
-    """The earliest level of each value, and the values that are read away from their home."""
+    """The earliest level of each value, and the values that must be stored for a reader."""
     homes: dict[int, _Home] = {}
     levels: dict[int, int] = {}
     leaving: set[int] = set()
@@ -66,6 +71,8 @@ def _levels(
             leaves = source in homes and not (
                 home and is_open and homes[source] == (home.domain, placement)
             )
+            if source in levels and source not in homes:
+                leaves = _is_too_costly_to_broadcast(nodes, source, node, {*stored, *leaving})
             if leaves:
                 leaving.add(source)
             level = max(level, levels.get(source, 0) + leaves)
@@ -73,6 +80,19 @@ def _levels(
         if home:
             homes[number] = home
     return levels, leaving
+
+
+def _is_too_costly_to_broadcast(
+    nodes: Sequence[Node], source: int, reader: Node, stored: Container[int]
+) -> bool:
+    """Inside its reader's loop, a value is computed again for each element that shares it."""
+    size = math.prod(reader.domain.shape)
+    if size <= SMALL or size == nodes[source].call.layout.size:
+        return False
+    formulas = [nodes[number].formula for number in ancestry(nodes, [source], stored)]
+    names = [step.operation for formula in formulas for step in formula.expression.steps]
+    costs = [1 if x in CHEAP_OPERATIONS else 4 if x in QUICK_FUNCTIONS else math.inf for x in names]
+    return sum(costs) > MOST_BROADCAST_COST
 
 
 def _home_of(node: Node, homes: dict[int, _Home], apart: Container[Domain]) -> _Home | None:
