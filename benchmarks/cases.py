@@ -263,6 +263,9 @@ NEW_KERNELS = [
     case("multiply", "a * b", (1000,), (1000,)),
     case("tanh", "xp.tanh(a)", (1000,)),
 ]
-FUSED_KERNELS = [*itertools.islice(fused_formulas(8192, lambda name: None), 4)]
+FUSED_KERNELS = {
+    device: [*itertools.islice(fused_formulas(side, lambda name: None), 4)]
+    for device, side in [("cpu", 4096), ("cuda", 8192)]
+}
 COMPILE_TARGET_SECONDS, FUSE_TARGET_SECONDS = 0.5, 1.5
 LOAD_TARGET_SECONDS = 0.01

@@ -106,7 +106,7 @@ def kernel_delays(device: str) -> list[KernelDelay]:
                     delays.append(KernelDelay(name, call.seconds, None, None))
                 else:
                     delays.append(KernelDelay(name, call.seconds, target, call.seconds < target))
-    return delays + [_fusion_delay(case, device) for case in cases.FUSED_KERNELS]
+    return delays + [_fusion_delay(case, device) for case in cases.FUSED_KERNELS[device]]
 
 
 def _fusion_delay(case: Case, device: str) -> KernelDelay:
