@@ -18,9 +18,12 @@ I16, I32 = ir.IntType(16), ir.IntType(32)
 device = cuda.jit(device=True, forceinline=True)
 
 
-def _instruction(builder: Any, text: str, constraints: str, result: Any, *operands: Any) -> Any:
+def _instruction(
+    builder: Any, text: str, constraints: str, result: Any, *operands: Any, pinned: bool = False
+) -> Any:
+    """One that is `pinned` is never moved out of its branch."""
     kind = ir.FunctionType(result, [operand.type for operand in operands])
-    return builder.asm(kind, text, constraints, operands, side_effect=False)
+    return builder.asm(kind, text, constraints, operands, side_effect=pinned)
 
 
 # Numba's own 16-bit floats link a C++ file, which cannot be cached.
@@ -57,12 +60,6 @@ def _on_ampere(builder: Any, newer: Callable[[], Any], older: Callable[[], Any])
     return result
 
 
-def _ampere_instruction(builder: Any, text: str, constraints: str, result: Any, *given: Any) -> Any:
-    """With a side effect, so that it is not moved out of its branch."""
-    kind = ir.FunctionType(result, [operand.type for operand in given])
-    return builder.asm(kind, text, constraints, given, side_effect=True)
-
-
 @intrinsic
 def _float_to_bfloat(typing_context: Any, x: Any) -> Any:
     portable = typing_context.resolve_value_type(_PORTABLE.bind(float_to_bfloat))
@@ -72,7 +69,7 @@ def _float_to_bfloat(typing_context: Any, x: Any) -> Any:
         text = "cvt.rn.bf16.f32 $0, $1;"
         return _on_ampere(
             builder,
-            lambda: _ampere_instruction(builder, text, "=h,f", I16, *arguments),
+            lambda: _instruction(builder, text, "=h,f", I16, *arguments, pinned=True),
             lambda: context.get_function(portable, called)(builder, arguments),
         )
 
@@ -88,7 +85,7 @@ def float_extreme(name: str) -> Function:
         beats = builder.fcmp_ordered(">" if name == "max" else "<", a, b)
         return _on_ampere(
             builder,
-            lambda: _ampere_instruction(builder, text, "=f,f,f", a.type, a, b),
+            lambda: _instruction(builder, text, "=f,f,f", a.type, a, b, pinned=True),
             lambda: builder.select(builder.or_(beats, builder.fcmp_unordered("uno", a, a)), a, b),
         )
 
