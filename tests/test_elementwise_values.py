@@ -176,3 +176,9 @@ def test_clip_to_scalars(device, limits):
 )
 def test_numpy_spellings(alias):
     assert getattr(np, getattr(na, alias).__name__) is getattr(np, alias)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_a_cube_is_as_accurate_as_a_power(device, dtype):
+    x = np.concatenate([special_values(dtype), random_values(2000, dtype)])
+    assert_matches(na.asarray(x) ** 3, x.astype(np.longdouble) ** 3, dtype=dtype, ulps=0.6)
