@@ -197,8 +197,8 @@ def run_python(code, **environment):
     return done.stdout.strip()
 
 
-def counted(function, *arguments, what="launched", **options):
-    """The result of a call, and how many kernels it has launched or compiled."""
-    before = na.kernel_stats()[what]
+def counted(function, *arguments, **options):
+    """The result of a call, and how many kernels it has launched."""
+    before = na.kernel_stats()["launched"]
     result = function(*arguments, **options)
-    return result, na.kernel_stats()[what] - before
+    return result, na.kernel_stats()["launched"] - before

@@ -98,16 +98,3 @@ def _comparable(value: Any, other: Any) -> Any:
         if not limits.min <= value <= limits.max:
             return np.float32(math.inf if value > 0 else -math.inf)
     return value
-
-
-def defers_to(other: Any) -> bool:
-    """Whether an operator should leave the work to its other operand."""
-    if isinstance(other, (ndarray.NDArray, np.ndarray, np.generic, int, float, complex)):
-        return False
-    if isinstance(other, (list, tuple, range)):
-        return False
-    if getattr(other, "__array_ufunc__", True) is None:
-        return True
-    return not any(
-        hasattr(other, name) for name in ("__array__", "__dlpack__", "__cuda_array_interface__")
-    )

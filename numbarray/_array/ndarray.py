@@ -22,6 +22,7 @@ from ..cuda import Stream
 from . import (
     choosing,
     contraction,
+    deferring,
     elementwise,
     execute,
     indexing,
@@ -42,7 +43,6 @@ from . import (
     taking,
     transfer,
     views,
-    wrappers,
 )
 from .flags import Flags
 from .flat import Flat, full_index
@@ -53,12 +53,6 @@ API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 def _operators(name: str) -> tuple[Any, Any, Any]:
     forward = shortcuts.binary(name, is_operator=True)
     return forward, shortcuts.reflected(forward), shortcuts.in_place(name)
-
-
-def _is_left_to(other: Any) -> bool:
-    return not isinstance(other, NDArray) and (
-        elementwise.defers_to(other) or wrappers.is_wrapper(other)
-    )
 
 
 class NDArray:
@@ -413,19 +407,19 @@ class NDArray:
     __invert__ = shortcuts.unary("bitwise_invert")
 
     def __divmod__(self, other: Any) -> tuple[NDArray, NDArray]:
-        return NotImplemented if _is_left_to(other) else (self // other, self % other)
+        return NotImplemented if deferring.is_left_to(other) else (self // other, self % other)
 
     def __rdivmod__(self, other: Any) -> tuple[NDArray, NDArray]:
-        return NotImplemented if _is_left_to(other) else (other // self, other % self)
+        return NotImplemented if deferring.is_left_to(other) else (other // self, other % self)
 
     def __matmul__(self, other: Any) -> NDArray:
-        return NotImplemented if _is_left_to(other) else matmul.matmul(self, other)
+        return NotImplemented if deferring.is_left_to(other) else matmul.matmul(self, other)
 
     def __rmatmul__(self, other: Any) -> NDArray:
-        return NotImplemented if _is_left_to(other) else matmul.matmul(other, self)
+        return NotImplemented if deferring.is_left_to(other) else matmul.matmul(other, self)
 
     def __imatmul__(self, other: Any) -> NDArray:
-        return NotImplemented if elementwise.defers_to(other) else matmul.matmul(self, other, self)
+        return NotImplemented if deferring.defers_to(other) else matmul.matmul(self, other, self)
 
     def dot(self, other: Any, /, out: NDArray | None = None) -> NDArray:
         """The dot product, as `numbarray.dot` gives it."""

@@ -13,14 +13,13 @@ from .._scalar.table import OPERATIONS
 from . import (
     contraction,
     convert,
+    deferring,
     derived,
-    elementwise,
     matmul,
     ndarray,
     on_host,
     storage,
     ufuncs,
-    wrappers,
 )
 
 _NAMES = {getattr(np, operation.numpy_name): name for name, operation in OPERATIONS.items()}
@@ -46,7 +45,7 @@ def apply_ufunc(
     ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
     operands = (*inputs, *filter(_is_given, options.get("out", ())))
-    if any(elementwise.defers_to(x) or wrappers.is_wrapper(x) for x in operands):
+    if any(map(deferring.is_left_to, operands)):
         return NotImplemented
     worker = _worker(ufunc, method, inputs, options.keys())
     if worker is None:

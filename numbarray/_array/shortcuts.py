@@ -13,7 +13,7 @@ from .._dispatch.call import Call
 from .._dispatch.elementwise import operation_call
 from .._logic.layout import MEMO_SIZE, ScalarLayout
 from .._runtime.kernel_cache import counters
-from . import convert, elementwise, execute, ndarray, recording, storage, wrappers
+from . import convert, deferring, elementwise, execute, ndarray, recording, storage
 from .tape import tapes
 
 _new, _tape_of = object.__new__, tapes.get
@@ -70,7 +70,7 @@ def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray
     calls: dict[Any, Call] = {}
 
     def plan_and_run(a: Any, b: Any) -> Any:
-        if is_operator and any(elementwise.defers_to(x) or wrappers.is_wrapper(x) for x in (a, b)):
+        if is_operator and any(map(deferring.is_left_to, (a, b))):
             return NotImplemented
         if is_operator and name == "multiply" and (_repeats(a, b) or _repeats(b, a)):
             return NotImplemented
@@ -167,7 +167,7 @@ def in_place(name: str) -> Callable[[Any, Any], ndarray.NDArray]:
         if call and tapes and recording.capture_write(call, (self, other), self):
             return self
         if call is None or (is_array and execute.overlaps(call, (self, other), self)):
-            if type(layout) is ScalarLayout or elementwise.defers_to(other):
+            if type(layout) is ScalarLayout or deferring.defers_to(other):
                 return NotImplemented  # Python then uses the plain operator.
             elementwise.apply(name, (self, other), self)
             _remember(calls, name, (self, other), key, layout)
