@@ -19,6 +19,12 @@ COMPLEXES = ["complex64", "complex128"]
 DTYPES = ["bool", *INTEGERS, *FLOATS, *COMPLEXES]
 ONE_OF_EACH_SIZE = ["uint8", "int16", "float32", "int64", "complex128"]
 
+INEXACT = {
+    *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cos", "cosh", "exp", "expm1"),
+    *("hypot", "log", "log10", "log1p", "log2", "logaddexp", "pow", "sin", "sinh", "tan", "tanh"),
+}
+INEXACT_IF_COMPLEX = {"abs", "divide", "multiply", "reciprocal", "sign", "sqrt", "square"}
+
 LAYOUTS = ["C", "F", "rolled", "strided", "negative", "padded", "offset", "broadcast"]
 WRITEABLE_LAYOUTS = LAYOUTS[:-1]
 # Either side of the widths of vectors, warps, blocks and tiles.
@@ -27,6 +33,12 @@ EDGES = [1, 2, 3, 4, 5, *(n + d for n in (16, 64, 128, 256, 1024, 2048) for d in
 
 def kind(dtype):
     return "f" if np.dtype(dtype) == na.bfloat16 else np.dtype(dtype).kind
+
+
+def float_limits(dtype):
+    """The epsilon, the smallest normal number and the largest one."""
+    info = ml_dtypes.finfo(dtype)
+    return tuple(np.longdouble(float(x)) for x in (info.eps, info.smallest_normal, info.max))
 
 
 def random_values(shape, dtype="float32", seed=0):

@@ -9,6 +9,8 @@ from numbarray._scalar.table import OPERATIONS
 from .helpers import (
     COMPLEXES,
     DTYPES,
+    INEXACT,
+    INEXACT_IF_COMPLEX,
     assert_matches,
     both,
     kind,
@@ -25,11 +27,6 @@ STANDARD = """
     multiply negative nextafter not_equal positive pow real reciprocal remainder round sign signbit
     sin sinh sqrt square subtract tan tanh trunc
 """
-INEXACT = {
-    *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cos", "cosh", "exp", "expm1"),
-    *("hypot", "log", "log10", "log1p", "log2", "logaddexp", "pow", "sin", "sinh", "tan", "tanh"),
-}
-INEXACT_IF_COMPLEX = {"abs", "divide", "multiply", "reciprocal", "sign", "sqrt", "square"}
 # What overflows or underflows on the way depends on whether a processor fuses multiply and add.
 MODERATE_IF_COMPLEX = {"reciprocal", "square", "sign", "expm1"}
 ARITY = {name: operation.arity for name, operation in OPERATIONS.items()} | {"round": 1}

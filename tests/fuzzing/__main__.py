@@ -1,0 +1,5 @@
+import sys
+
+from .long_mode import main
+
+sys.exit(main())

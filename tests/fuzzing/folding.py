@@ -1,0 +1,182 @@
+"""Lines that reduce, scan, sort and multiply, and the bounds on their errors."""
+
+import math
+
+import numpy as np
+
+from ..helpers import float_limits, kind, widen
+from . import differences
+from .bounds import accumulator, finite_size, precise, same, within
+from .operands import LAYOUTS
+from .program import Step
+from .values import dtype_text
+
+ROUNDING = ["sum", "prod", "mean", "var", "std"]
+REDUCTIONS = [*ROUNDING, "max", "min", "any", "all", "argmax", "argmin"]
+SCANS = ["cumsum", "cumprod", "maximum.accumulate"]
+SORTS = ["sort", "argsort", "searchsorted"]
+WIDER = {"b": "int32", "i": "int16", "u": "float64", "f": "float64", "c": "complex128"}
+MOST_MULTIPLICATIONS = 1 << 22
+
+
+def _operand(draw, dtype, least=0):
+    (layout,), ndim = draw.layouts(1)
+    return draw.array(dtype, draw.shape(dtype, ndim, least), layout)
+
+
+def reduction(draw, name, dtype):
+    fixed = draw.fixed
+    style = fixed.choice(["all", "first", "last", "last", "some"])
+    requested = fixed.random() < 0.2 and name in ("sum", "prod") and WIDER[kind(dtype)]
+    has_mask = fixed.random() < 0.12 and name in ("sum", "any", "all")
+    x = _operand(draw, dtype)
+    ndim = draw[x].ndim
+    if style == "some" and ndim and not name.startswith("arg"):
+        axis = tuple(draw.free.sample(range(ndim), draw.free.randint(0, ndim)))
+    else:
+        axis = (
+            {"all": None, "first": 0, "last": -1, "some": draw.axis(ndim)}[style] if ndim else None
+        )
+    options = f"axis={axis}" + ", keepdims=True" * draw.chance(0.4)
+    options += f", where={draw.array('bool', draw[x].shape, 'C')}" if has_mask else ""
+    given = options + (f", dtype={dtype_text(requested)}" if requested else "")
+    text = draw.free.choice([f"{x}.{name}({given})", f"xp.{name}({x}, {given})"])
+
+    def judge(got, theirs, before):
+        source, keywords = np.asarray(before(x)), before(f"dict({options})")
+        if name not in ROUNDING or kind(got.dtype) in "biu":
+            wanted = getattr(np, name)(widen(source), **keywords) if dtype == "bfloat16" else theirs
+            return _extreme_agrees(name, got, wanted)
+        count = source.size // max(got.size, 1)
+        if name in ("var", "std"):
+            return _spread_agrees(name, got, precise(source), count, keywords)
+
+        def fold(values):
+            return getattr(np, name)(values, **keywords)
+
+        if name == "prod":
+            return _product_agrees(got, fold, precise(source), count)
+        terms = precise(source)
+        size = fold(finite_size(terms))
+        wild = differences.leaves_range(
+            accumulator(got.dtype), size * (count if name == "mean" else 1)
+        )
+        if name == "mean" and got.dtype.kind == "c":  # It is a complex quotient.
+            wild = wild | ~np.isfinite(fold(terms))
+        return _sum_agrees(got, fold(terms), size, _pairwise(count)) | wild
+
+    return Step("reduction", name, text, judge=judge, promotes=True)
+
+
+def _extreme_agrees(name, got, wanted):
+    right = same(got, wanted, differences.keeps_sign_of_zero(name))
+    return right | differences.is_another_nan(got, wanted)
+
+
+def _pairwise(count):
+    """The roundings that a term meets in pairwise summation, with a few for casts and means."""
+    return math.log2(count + 1) + 4
+
+
+def _sum_agrees(got, exact, size, roundings):
+    eps, tiny, _ = float_limits(accumulator(got.dtype))
+    return within(got, exact, roundings * eps * (size / 2 + tiny), got.dtype)
+
+
+def _product_agrees(got, fold, factors, count):
+    working, exact = accumulator(got.dtype), fold(factors)
+    sizes = np.where(finite_size(factors) == 0, 1, abs(factors))
+    wild = differences.leaves_range(working, fold(np.maximum(sizes, 1)), fold(np.minimum(sizes, 1)))
+    if got.dtype.kind == "c":
+        wild = wild | ~np.isfinite(exact)
+    return (
+        within(got, exact, 2 * count * float_limits(working)[0] * finite_size(exact), got.dtype)
+        | wild
+    )
+
+
+def _spread_agrees(name, got, source, count, keywords):
+    """An error in the mean adds its square to the variance."""
+    working = accumulator(got.dtype)
+    eps, tiny, _ = float_limits(working)
+    variance, size = np.var(source, **keywords), np.mean(finite_size(source), **keywords)
+    relative = 2 * _pairwise(count) * eps
+    error = relative * (variance + tiny) + (relative * size) ** 2
+    wild = differences.leaves_range(working, count * np.maximum(variance + error, size))
+    if name == "var":
+        return within(got, variance, error, got.dtype) | wild
+    low, high = np.sqrt(np.maximum(variance - error, 0)), np.sqrt(variance + error)
+    return within(got, (low + high) / 2, (high - low) / 2, got.dtype) | wild
+
+
+def scan(draw, name, dtype):
+    style = draw.fixed.choice([0, -1, -1, None if name in ("cumsum", "cumprod") else 0])
+    x = _operand(draw, dtype, least=1)
+    axis = draw[x].ndim if draw.spoils() else style
+
+    def judge(got, theirs, before):
+        def fold(values):
+            return eval(f"np.{name}")(values, axis=axis)
+
+        source = before(x)
+        if name == "maximum.accumulate" or kind(dtype) in "biu":
+            return _extreme_agrees("maximum", got, fold(widen(source)))
+        terms, count = precise(source), got.shape[axis or 0]
+        if name == "cumprod":
+            return _product_agrees(got, fold, terms, count)
+        size = fold(finite_size(terms))
+        wild = differences.leaves_range(accumulator(got.dtype), size)
+        return _sum_agrees(got, fold(terms), size, count) | wild
+
+    return Step("scan", name, f"xp.{name}({x}, axis={axis})", judge=judge, promotes=True)
+
+
+def sort(draw, name, dtype):
+    if name == "searchsorted":
+        side = draw.fixed.choice(["left", "right"])
+        ordered = f"np.sort({draw.host(dtype, draw.new_shape(1))}, {differences.sort_options()})"
+        if dtype == "bfloat16":  # ml_dtypes does not put NaN last.
+            ordered = ordered.replace(", stable", ".astype('f4'), stable") + ".astype(bfloat16)"
+        x = draw.program.prepare(f"xp.asarray({ordered})")
+        operands, options = [x, draw.array(dtype, draw.shape(dtype), "C")], f"side={side!r}"
+    else:
+        axis = draw.fixed.choice([0, -1, -1, None])
+        operands = [_operand(draw, dtype, least=1)]
+        options = f"axis={axis}, {differences.sort_options()}"
+
+    def judge(got, theirs, before):
+        given = [widen(np.asarray(before(x))) for x in operands]
+        return same(got, getattr(np, name)(*given, **before(f"dict({options})")))
+
+    text = f"xp.{name}({', '.join(operands)}, {options})"
+    return Step("sort", name, text, judge=judge, promotes=True)
+
+
+def matmul(draw, _, dtype):
+    fixed, other = draw.fixed, draw.other_dtype(dtype, 0.15)
+    layouts = [fixed.choice(["C", "C", "F", *LAYOUTS[:-1]]) for _ in range(2)]
+    form = fixed.choice(["matrices"] * 4 + ["batch", "batch", "row", "column"])
+    while True:
+        rows, depth, columns = (draw.extent(large=0.5) for _ in range(3))
+        batch = draw.free.randint(1, 4) if form == "batch" else 1
+        is_small = max(rows * depth, depth * columns, rows * columns) * batch < 300_000
+        if is_small and batch * rows * depth * columns <= MOST_MULTIPLICATIONS:
+            break
+    left, right = (rows, depth), (depth + draw.spoils(), columns)
+    if form == "batch":
+        left, right = (batch, *left), (*draw.free.choice([(), (1,), (batch,)]), *right)
+    left, right = left[form == "row" :], right[: 1 if form == "column" else None]
+    a, b = draw.array(dtype, left, layouts[0]), draw.array(other, right, layouts[1])
+
+    def judge(got, theirs, before):
+        if kind(got.dtype) in "biu":
+            return same(got, theirs)
+        x, y = (precise(before(name).astype(got.dtype)) for name in (a, b))
+        size = finite_size(x) @ finite_size(y)
+        wild = differences.leaves_range(accumulator(got.dtype), size)
+        exact = x @ y
+        if got.dtype.kind == "c":
+            wild = wild | ~np.isfinite(exact)
+        return _sum_agrees(got, exact, size, 2 * depth + 4) | wild
+
+    return Step("matmul", form, f"{a} @ {b}", judge=judge, promotes=True)
