@@ -38,6 +38,8 @@ def start_check(indices: ndarray.NDArray, axis: int, extent: int) -> Callable[[]
     """
     if not indices.size:
         return lambda: None
+    if 0 in indices._layout.strides:  # Broadcast indices may be far more than memory holds.
+        indices = indices[tuple(slice(None if stride else 1) for stride in indices.strides)]
     fetch = execute.ask(reach_call(indices._layout), indices)
 
     def finish() -> None:

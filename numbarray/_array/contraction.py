@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, SupportsIndex
 
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.shapes import as_axis
+from .._logic.shapes import MAX_DIMENSIONS, as_axis, check_size
 from .._logic.subscripts import Equation, Labels
 from . import convert, execute, matmul, ndarray, reduce, results, storage, views
 
@@ -60,20 +60,23 @@ def multiply(a: Term, b: Term, needed: Collection[int], dtype: DType) -> Term:
         return Term(a.arranged(labels) * b.arranged(labels), labels)
 
     extents = dict(zip(a.labels + b.labels, a.array.shape + b.array.shape, strict=True))
+    shape = tuple(extents[label] for label in labels)
+    check_size(shape, dtype.itemsize)
+    stacked = [extents[label] for label in batch if extents[label] != 1]
 
     def matrices(term: Term, down: list[int], across: list[int]) -> ndarray.NDArray:
         sides = [math.prod(extents[label] for label in side) for side in (down, across)]
-        shape = (*(extents[label] for label in batch), *sides)
-        return views.reshape(term.arranged(batch + down + across), shape, "C", None)
+        return views.reshape(term.arranged(batch + down + across), stacked + sides, "C", None)
 
     product = matmul.matmul(matrices(a, rows, summed), matrices(b, summed, columns))
-    return Term(views.reshape(product, [extents[label] for label in labels], "C", None), labels)
+    return Term(views.reshape(product, shape, "C", None), labels)
 
 
 def evaluate(
     equation: Equation, arrays: Sequence[ndarray.NDArray], dtype: DType
 ) -> ndarray.NDArray:
     """With one operand and nothing to sum, the result is a view of it."""
+    check_size(tuple(equation.extents[label] for label in equation.output), dtype.itemsize)
     terms = list(map(_term, arrays, equation.inputs))
     for places in equation.order:
         result, *others = [terms[place] for place in places]
@@ -119,4 +122,6 @@ def vecdot(
     if not (a.ndim and b.ndim) or a.shape[as_axis(axis, a.ndim)] != b.shape[as_axis(axis, b.ndim)]:
         raise ValueError(f"vecdot: shapes {a.shape} and {b.shape} do not align on axis {axis}")
     a, b = (views.move_axes(x, axis, -1) for x in (a.conj() if a.dtype.kind == "c" else a, b))
+    if max(a.ndim, b.ndim) == MAX_DIMENSIONS:  # There is no room for the axis of a matrix.
+        return results.deliver((a * b).sum(-1, dtypes.promote(a.dtype, b.dtype)), out)
     return results.deliver((a[..., None, :] @ b[..., None])[..., 0, 0], out)

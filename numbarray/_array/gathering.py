@@ -117,8 +117,9 @@ def gather(selection: Selection) -> ndarray.NDArray:
 
 def gather_rows(array: ndarray.NDArray, indices: ndarray.NDArray) -> ndarray.NDArray:
     """A short cut for the commonest case: an array with rows, and integers on its device."""
+    call = rows_call(array._layout, indices._layout)
     finish = bounds.start_check(indices, 0, array._layout.shape[0])
-    result = execute.run(rows_call(array._layout, indices._layout), (array, indices))
+    result = execute.run(call, (array, indices))
     finish()
     return result
 

@@ -108,21 +108,34 @@ def put_along_axis(array: ndarray.NDArray, indices: Any, values: Any, axis: Any)
     gathering.scatter(_along(array, indices, axis), values)
 
 
+def _repeat_each(array: ndarray.NDArray, count: int, axis: int) -> ndarray.NDArray:
+    if count < 0:
+        raise ValueError(f"repeats may not be negative, got {count}")
+    shape = list(array.shape)
+    shape[axis] *= count
+    result = storage.empty(dense(tuple(shape), array.dtype, array.device))
+    if result.size:
+        # The copies get an axis of their own, for which those of length one make room.
+        sides = list(zip(array.shape, array.strides, strict=True))
+        sides.insert(axis + 1, (count, 0))
+        extents, strides = (tuple(x[part] for x in sides if x[0] > 1) for part in range(2))
+        spread = storage.view(array, array._layout.view(extents, strides))
+        execute.copy_into(result.reshape(extents), spread)
+    return result
+
+
 def repeat(array: ndarray.NDArray, repeats: Any, axis: Any = None) -> ndarray.NDArray:
     if axis is None or not array.ndim:
         array, axis = array.reshape(-1), 0 if axis is None else axis
-    axis, counts = as_axis(axis, array.ndim), _integers(repeats, array)
-    before, (extent, *after) = array.shape[:axis], array.shape[axis:]
+    axis = as_axis(axis, array.ndim)
+    if isinstance(repeats, int):
+        return _repeat_each(array, repeats, axis)
+    counts, extent = _integers(repeats, array), array.shape[axis]
     if counts.ndim > 1 or counts.size not in (1, extent):
         raise ValueError(f"repeats of shape {counts.shape} do not fit an axis of size {extent}")
-    if counts.size and (fewest := int(counts.min())) < 0:
-        raise ValueError(f"repeats may not be negative, got {fewest}")
-    if counts.size <= 1:
-        each = fewest if counts.size else 0
-        spread = views.broadcast_to(
-            views.expand_dims(array, axis + 1), (*before, extent, each, *after)
-        )
-        return execute.copied(spread, order="C").reshape(*before, extent * each, *after)
+    fewest = int(counts.min()) if counts.size else 0
+    if counts.size <= 1 or fewest < 0:
+        return _repeat_each(array, fewest, axis)
     if (total := float(counts.sum(dtype=dtypes.FLOAT64))) >= 2**62:
         raise ValueError(f"array is too big: the repeats add up to {total:.3g}")
     ends = scan.accumulate("add", counts, 0, dtypes.INT64)

@@ -35,9 +35,14 @@ def long_axes(shape: Shape) -> tuple[int, ...]:
     return tuple([axis for axis, extent in enumerate(shape) if extent != 1])
 
 
+def check_dimensions(ndim: int) -> None:
+    if ndim > MAX_DIMENSIONS:
+        raise ValueError(f"an array has at most {MAX_DIMENSIONS} dimensions, got {ndim}")
+
+
 def check_size(shape: Shape, itemsize: int) -> None:
-    if len(shape) > MAX_DIMENSIONS:
-        raise ValueError(f"an array has at most {MAX_DIMENSIONS} dimensions, got {len(shape)}")
+    """Every layout passes this. Call it earlier only if something else is allocated first."""
+    check_dimensions(len(shape))
     if math.prod(filter(None, shape)) * itemsize > MAX_BYTES:
         raise ValueError(f"array is too big: shape {shape} overflows a 64-bit count of bytes")
 

@@ -15,6 +15,7 @@ from .shapes import Shape
 Labels: TypeAlias = tuple[int, ...]
 
 LETTERS = string.ascii_uppercase + string.ascii_lowercase
+MOST_OPERANDS = 64  # The time to choose their order grows with the cube.
 MOST_OPERANDS_SEARCHED = 4  # With more, the order is chosen greedily.
 
 
@@ -40,6 +41,8 @@ def _labels(term: str, hidden: int, subscripts: str) -> Labels:
 
 @lru_cache(MEMO_SIZE)
 def parse(subscripts: str, shapes: tuple[Shape, ...]) -> Equation:
+    if len(shapes) > MOST_OPERANDS:
+        raise ValueError(f"einsum takes at most {MOST_OPERANDS} operands, got {len(shapes)}")
     left, arrow, right = subscripts.replace(" ", "").partition("->")
     terms = left.split(",")
     if len(terms) != len(shapes):

@@ -10,7 +10,7 @@ import numpy as np
 from .._array import NDArray, convert, execute, sharing, storage, transfer, views
 from .._logic import dtypes
 from .._logic.layout import MEMO_SIZE, Layout, dense, named_order
-from .._logic.shapes import ShapeLike, as_shape, integers
+from .._logic.shapes import ShapeLike, as_shape, check_dimensions, integers
 from .._runtime.device import Device, DeviceLike, as_device
 from .._runtime.pool import Allocator, PooledBuffer
 
@@ -55,6 +55,7 @@ def array(
     device: DeviceLike | None = None,
 ) -> NDArray:
     """Like `asarray`, but copying by default. Leading axes are added to reach `ndmin`."""
+    check_dimensions(operator.index(ndmin))
     result = asarray(object, dtype, order, device=device, copy=copy)
     missing = operator.index(ndmin) - result.ndim
     return result[(None,) * missing] if missing > 0 else result

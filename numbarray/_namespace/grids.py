@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from .._array import NDArray, convert, views
 from .._logic import dtypes
-from .._logic.shapes import as_shape
+from .._logic.shapes import as_shape, check_size
 from .._runtime.device import DeviceLike
 from .creation import asarray, empty
 from .joining import concat
@@ -53,7 +53,10 @@ def indices(
     device: DeviceLike | None = None,
 ) -> NDArray | tuple[NDArray, ...]:
     """The index along each axis of every element of an array of this shape."""
-    vectors = [arange(extent, dtype=dtype, device=device) for extent in as_shape(dimensions)]
+    shape = as_shape(dimensions)
+    if not sparse:
+        check_size((len(shape), *shape), dtypes.as_dtype(dtype).itemsize)
+    vectors = [arange(extent, dtype=dtype, device=device) for extent in shape]
     return _open_grid(vectors) if sparse else _dense_grid(vectors, dtype, device)
 
 

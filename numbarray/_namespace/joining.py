@@ -9,7 +9,7 @@ from .._dispatch.call import check_shape
 from .._dispatch.elementwise import Casting
 from .._logic import dtypes
 from .._logic.layout import dense, memory_order
-from .._logic.shapes import as_axis, integers
+from .._logic.shapes import as_axis, check_dimensions, integers
 from .creation import asarray
 from .manipulation import atleast_1d, atleast_2d, atleast_3d
 
@@ -144,14 +144,15 @@ def block(arrays: Any) -> NDArray:
     return assemble(arrays, depth) if depth else blocks[0].copy()
 
 
-def _collect_blocks(nest: Any, leaves: list[Any]) -> int:
+def _collect_blocks(nest: Any, leaves: list[Any], level: int = 0) -> int:
     """Append the blocks in order, and return how deep they lie."""
     if isinstance(nest, tuple):
         raise TypeError("block takes nested lists, not tuples")
     if not isinstance(nest, list):
         leaves.append(nest)
         return 0
-    depths = {_collect_blocks(item, leaves) for item in nest}
+    check_dimensions(level + 1)
+    depths = {_collect_blocks(item, leaves, level + 1) for item in nest}
     if len(depths) != 1:
         raise ValueError("the lists of blocks must not be empty, and must be nested equally deep")
     return depths.pop() + 1
@@ -180,7 +181,7 @@ def array_split(ary: Any, indices_or_sections: Any, axis: SupportsIndex = 0) -> 
         if count <= 0:
             raise ValueError(f"the number of sections must be positive, got {count}")
         length, longer = divmod(array.shape[along], count)
-        cuts = tuple(part * length + min(part, longer) for part in range(1, count))
+        cuts = tuple(itertools.accumulate([length + 1] * longer + [length] * (count - longer - 1)))
     else:
         is_array = isinstance(indices_or_sections, NDArray)
         cuts = integers(indices_or_sections.tolist() if is_array else indices_or_sections)

@@ -52,9 +52,10 @@ def kron(a: Any, b: Any) -> NDArray:
     left, right = convert.arrays((a, b))
     ndim = max(left.ndim, right.ndim)
     blocks, within = ((1,) * (ndim - x.ndim) + x.shape for x in (left, right))
-    product = left.reshape([n for extent in blocks for n in (extent, 1)]) * right.reshape(
-        [n for extent in within for n in (1, extent)]
-    )
+    # Each axis becomes two: which block, and where in it. Those of length one are left out.
+    sides = [side for m, n in zip(blocks, within, strict=True) for side in ((m, 1), (1, n))]
+    sides = [side for side in sides if side != (1, 1)]
+    product = left.reshape([m for m, _ in sides]) * right.reshape([n for _, n in sides])
     return product.reshape(list(map(operator.mul, blocks, within)))
 
 

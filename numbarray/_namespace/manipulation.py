@@ -104,7 +104,9 @@ def broadcast_to(array: Any, shape: ShapeLike) -> NDArray:
 
 def broadcast_shapes(*all_shapes: ShapeLike) -> tuple[int, ...]:
     """The shape that arrays of these shapes broadcast to."""
-    return shapes.broadcast_shapes(*map(shapes.as_shape, all_shapes))
+    shape = shapes.broadcast_shapes(*map(shapes.as_shape, all_shapes))
+    shapes.check_size(shape, 1)
+    return shape
 
 
 def broadcast_arrays(*arrays: Any) -> tuple[NDArray, ...]:

@@ -5,6 +5,7 @@ from typing import Any, SupportsIndex
 
 from .._array import NDArray, convert, elementwise, execute, storage, views
 from .._logic import dtypes
+from .._logic.shapes import check_size
 from .._runtime.device import DeviceLike
 from .creation import asarray, empty, zeros
 from .rearranging import resize
@@ -63,6 +64,7 @@ def fill_diagonal(a: NDArray, val: Any) -> None:
 def _lower_mask(rows: int, columns: int, k: int, device: DeviceLike | None) -> NDArray:
     """True on and below diagonal `k`. It is a view that holds one flag for each diagonal."""
     rows, columns = max(rows, 0), max(columns, 0)
+    check_size((rows, columns), 1)
     flags = empty(rows + columns, dtypes.BOOL, device=device)
     edge = max(rows + k + 1, 0)
     flags[:edge], flags[edge:] = True, False

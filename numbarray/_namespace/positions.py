@@ -5,7 +5,7 @@ from typing import Any, SupportsIndex
 
 from .._array import NDArray, convert, selection
 from .._logic import dtypes
-from .._logic.shapes import ShapeLike, as_shape
+from .._logic.shapes import ShapeLike, as_shape, check_dimensions, check_size
 from .._runtime.device import DeviceLike
 from .creation import asarray
 from .joining import stack
@@ -28,6 +28,7 @@ def argwhere(a: Any) -> NDArray:
 
 def ix_(*args: Any) -> Indices:
     """The vectors of indices or booleans, each along its own axis: they index their crossings."""
+    check_dimensions(len(args))
     found = []
     for axis, vector in enumerate(convert.arrays(args)):
         if vector.ndim != 1:
@@ -109,7 +110,9 @@ def _check_range(indices: NDArray, extent: int) -> None:
 
 def unravel_index(indices: Any, shape: ShapeLike, order: str = "C") -> Indices:
     """The index along each axis of positions in a flattened array of this shape."""
-    positions, extents, step = _integers(asarray(indices)), as_shape(shape), _direction(order)
+    extents, step = as_shape(shape), _direction(order)
+    check_size(extents, 1)
+    positions = _integers(asarray(indices))
     _check_range(positions, math.prod(extents))
     return selection.coordinates(positions, extents[::step])[::step] if extents else ()
 
@@ -122,8 +125,7 @@ def ravel_multi_index(
     modes = [mode] * len(extents) if isinstance(mode, str) else list(mode)
     if not len(indices) == len(extents) == len(modes) or set(modes) - {"raise", "wrap", "clip"}:
         raise ValueError(f"{len(indices)} indices with mode {mode!r} do not fit shape {extents}")
-    if math.prod(extents) >= 2**63:
-        raise ValueError(f"positions in shape {extents} do not fit 64 bits")
+    check_size(extents, 1)
     position: Any = 0
     axes = list(zip(map(_integers, indices), extents, modes, strict=True))
     for index, extent, rule in axes[:: _direction(order)]:

@@ -9,7 +9,7 @@ import numpy as np
 from .._array import NDArray, convert, results, sorting, views
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.shapes import AxesLike, as_axes
+from .._logic.shapes import AxesLike, as_axes, check_dimensions
 from .creation import asarray, asnumpy, full
 from .elementwise import ceil, floor, rint, where
 
@@ -154,6 +154,7 @@ def _quantile(
     is_weak = type(q) in (int, float)
     dtype = array.dtype if selects else dtypes.promote(array.dtype, float if is_weak else precision)
 
+    check_dimensions(asked.ndim + array.ndim - (0 if keepdims else len(as_axes(axis, array.ndim))))
     rows = _Rows(array, axis, skips_nan)
     if not rows.values.shape[-1]:
         if not skips_nan:

@@ -5,7 +5,7 @@ import math
 from typing import Any, SupportsIndex
 
 from .._array import NDArray, execute, views
-from .._logic.shapes import AxesLike, ShapeLike, as_axis, as_shape, integers
+from .._logic.shapes import AxesLike, ShapeLike, as_axis, as_shape, check_size, integers
 from .creation import asarray, empty, empty_like, ones, zeros
 from .elementwise import where
 
@@ -63,6 +63,7 @@ def tile(A: Any, reps: ShapeLike) -> NDArray:
 def resize(a: Any, new_shape: ShapeLike) -> NDArray:
     """A new array of this shape, filled with the flattened `a` over and over."""
     flat, shape = asarray(a).reshape(-1), as_shape(new_shape)
+    check_size(shape, flat.itemsize)
     size = math.prod(shape)
     if not flat.size:
         return zeros(shape, flat.dtype, device=flat.device)
