@@ -125,7 +125,7 @@ def test_unsupported_data_is_refused_by_its_dtype(device, value):
         assert str(np.asarray(value).dtype) in str(caught.value)
 
 
-@pytest.mark.parametrize("dtype", ["U3", object, "m8[s]", "V2"])
+@pytest.mark.parametrize("dtype", ["U3", object, "m8[s]", "V2", [("a", "f4")]])
 def test_unsupported_dtypes(device, dtype):
     a = na.ones(2)
     for use in (a.astype, lambda d: na.zeros(2, d), lambda d: a.sum(dtype=d)):

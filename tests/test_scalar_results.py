@@ -1,5 +1,6 @@
 """Where NumPy gives a scalar, our 0-d array must not change what a script computes."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -76,3 +77,9 @@ def test_what_would_be_lost_is_refused(device):
         na.repeat(na.ones(4), [2**62] * 3 + [2**62 + 3])
     with pytest.raises(ValueError, match="read-only"):
         na.gcd.at(na.broadcast_to(na.asarray(4), (2,)), [0], 2)
+
+
+def test_math_rounds_a_result_without_losing_digits(device):
+    large, fraction = na.asarray([2**62 + 1])[0], na.asarray([-2.5])[0]
+    for function in (math.trunc, math.floor, math.ceil):
+        assert (function(large), function(fraction)) == (2**62 + 1, function(-2.5))

@@ -147,3 +147,31 @@ def test_the_writeable_flag(device):
     assert a.tolist() == [2, 2, 2]
     with pytest.raises(ValueError, match="broadcast"):
         na.broadcast_to(a, (2, 3)).flags.writeable = True
+
+
+@pytest.mark.parametrize("order", [None, "c", "f"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("xp.zeros((2, 3), order=o)", "xp.ones_like(x, order=o)", "xp.array(x, order=o)"),
+        *("x.copy(o)", "xp.copy(x, o)", "x.astype('f8', o)", "x.astype('f4', o, copy=False)"),
+        *("x.ravel(o)", "x.flatten(o)", "x.reshape(4, 3, order=o)"),
+        "xp.unravel_index(xp.asarray([1]), (2, 3), o)[0]",
+    ],
+)
+def test_an_order_may_be_none_or_in_lower_case(device, text, order):
+    ours, theirs = (
+        eval(text, {"xp": xp, "x": x, "o": order})
+        for xp, x in zip((na, np), arrays((3, 4), layout="F"), strict=True)
+    )
+    assert_matches(ours, theirs)
+    assert significant_strides(ours) == significant_strides(theirs)
+
+
+@pytest.mark.parametrize("layout", ["C", "F", "strided"])
+def test_numpys_other_names_of_flags(device, layout):
+    a, x = arrays((3, 4), layout=layout)
+    for name in ("contiguous", "fortran", "forc", "fnc"):
+        assert getattr(a.flags, name) == a.flags[name.upper()] == getattr(x.flags, name)
+    with pytest.raises(KeyError):
+        a.flags[1]

@@ -26,6 +26,16 @@ class Flags:
     def f_contiguous(self) -> bool:
         return self._array._layout.f_contiguous
 
+    contiguous, fortran = c_contiguous, f_contiguous
+
+    @property
+    def forc(self) -> bool:
+        return self.f_contiguous or self.c_contiguous
+
+    @property
+    def fnc(self) -> bool:
+        return self.f_contiguous and not self.c_contiguous
+
     @property
     def aligned(self) -> bool:
         return True
@@ -45,8 +55,8 @@ class Flags:
         array._writeable = bool(value)
 
     def __getitem__(self, key: str) -> bool:
-        name = _NAMES.get(key, key.lower())
-        if name not in _NAMES.values():
+        name = _NAMES.get(key, str(key).lower())
+        if name not in (*_NAMES.values(), "contiguous", "fortran", "forc", "fnc"):
             raise KeyError(f"unknown flag {key!r}")
         return getattr(self, name)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import sys
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from .._dispatch.elementwise import Casting
 from .._exchange import cuda_interface, dlpack
 from .._logic import dtypes
 from .._logic.dtypes import DType
-from .._logic.layout import Layout, named_order
+from .._logic.layout import Layout, as_order
 from .._logic.shapes import AxesLike
 from .._runtime.device import Device, DeviceLike, as_device
 from .._runtime.pool import Buffer
@@ -226,7 +227,7 @@ class NDArray:
 
     def copy(self, order: str = "C") -> NDArray:
         """A copy on the same device."""
-        return execute.copied(self, order=order)
+        return execute.copied(self, order="C" if order is None else order)
 
     def flatten(self, order: str = "C") -> NDArray:
         """A copy as a vector."""
@@ -245,9 +246,8 @@ class NDArray:
         if casting != "unsafe" and not dtypes.can_cast(layout.dtype, target, casting):
             raise TypeError(f"cannot cast {layout.dtype} to {target} by the rule {casting!r}")
         if not copy and target == layout.dtype:
-            named_order(order, layout)
             c, f = layout.c_contiguous, layout.f_contiguous
-            if {"C": c, "F": f, "A": c or f, "K": True}[order]:
+            if {"C": c, "F": f, "A": c or f, "K": True}[as_order(order, "K")]:
                 return self
         return execute.copied(self, target, order)
 
@@ -293,7 +293,7 @@ class NDArray:
 
     def tobytes(self, order: str = "C") -> bytes:
         """The elements' bytes, without gaps."""
-        return transfer.to_numpy(self.ravel("C" if order == "K" else order)).tobytes()
+        return transfer.to_numpy(self.ravel("C" if order in ("K", "k") else order)).tobytes()
 
     def __bytes__(self) -> bytes:
         return self.tobytes()
@@ -328,6 +328,15 @@ class NDArray:
     def __round__(self, ndigits: SupportsIndex | None = None) -> Any:
         value = self._scalar()
         return round(value) if ndigits is None else self.round(operator.index(ndigits))
+
+    def __trunc__(self) -> int:
+        return math.trunc(self._scalar())
+
+    def __floor__(self) -> int:
+        return math.floor(self._scalar())
+
+    def __ceil__(self) -> int:
+        return math.ceil(self._scalar())
 
     def __format__(self, spec: str) -> str:
         return format(self._scalar(), spec) if spec else str(self)

@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.layout import (
+    as_order,
     broadcast_strides,
     dense,
     named_order,
@@ -92,7 +93,7 @@ def read_only(array: ndarray.NDArray) -> ndarray.NDArray:
 
 def ravel(array: ndarray.NDArray, order: str, copy: bool) -> ndarray.NDArray:
     """A vector without gaps: a view if the elements already lie so, unless `copy`."""
-    ordered = permute(array, named_order(order, array._layout))
+    ordered = permute(array, named_order(as_order(order, "C"), array._layout))
     return reshape(ordered, array.size, "C", True if copy or not ordered.is_compact() else None)
 
 
@@ -100,8 +101,8 @@ def reshape(
     array: ndarray.NDArray, shape: ShapeLike, order: str, copy: bool | None
 ) -> ndarray.NDArray:
     extents = resolve_unknown(integers(shape), array._layout.size)
-    if order not in ("C", "F", "A"):
-        raise ValueError(f"order must be 'C', 'F' or 'A', got {order!r}")
+    if order != "C":
+        order = as_order(order, "C", "CFA")
     if order == "F" or (order == "A" and array._layout.f_contiguous and not array.is_compact()):
         return permute(reshape(permute(array), extents[::-1], "C", copy))
     layout = None if copy else reshaped(array._layout, extents)

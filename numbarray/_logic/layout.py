@@ -108,11 +108,21 @@ def memory_order(shape: Shape, operands: Sequence[Strides]) -> tuple[int, ...]:
     return tuple(reversed(fastest_first))
 
 
+def as_order(order: str | None, default: str, allowed: str = "CFAK") -> str:
+    """One of NumPy's letters for an order, which a user may give in either case."""
+    if order is None:
+        return default
+    if not isinstance(order, str):
+        raise TypeError(f"order must be a letter, got {order!r}")
+    if len(order) != 1 or order.upper() not in allowed:
+        raise ValueError(f"order must be one of {', '.join(map(repr, allowed))}, got {order!r}")
+    return order.upper()
+
+
 def named_order(order: str, like: Layout) -> tuple[int, ...]:
     """Turn one of NumPy's letters for an order into axes from slowest to fastest."""
     axes = tuple(range(len(like.shape)))
-    if order not in ("C", "F", "A", "K"):
-        raise ValueError(f"order must be one of 'C', 'F', 'A' or 'K', got {order!r}")
+    order = as_order(order, "K")
     if order == "C" or (order != "F" and like.c_contiguous):
         return axes
     if order == "F" or like.f_contiguous:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._array import NDArray, convert, execute, sharing, storage, transfer, views
 from .._logic import dtypes
-from .._logic.layout import MEMO_SIZE, Layout, dense, named_order
+from .._logic.layout import MEMO_SIZE, Layout, as_order, dense, named_order
 from .._logic.shapes import ShapeLike, as_shape, check_dimensions, integers
 from .._runtime.device import Device, DeviceLike, as_device
 from .._runtime.pool import Allocator, PooledBuffer
@@ -91,7 +91,11 @@ def empty(
     """A new array whose elements are not set. The dtype defaults to float64."""
     # Checked first, since 2.0 would otherwise find the layout that was memoised for 2.
     extents = (shape,) if type(shape) is int else integers(shape)
-    layout, take = _layout_and_allocator(extents, dtype, order, as_device(device))
+    try:
+        layout, take = _layout_and_allocator(extents, dtype, order, as_device(device))
+    except TypeError:  # A list of fields cannot be hashed, and deserves a better message.
+        dtypes.as_dtype(dtype)
+        raise
     buffer = take()
     return storage.over(buffer, buffer.address, layout, True)
 
@@ -100,9 +104,7 @@ def empty(
 def _layout_and_allocator(
     shape: tuple[int, ...], dtype: Any, order: str, device: Device
 ) -> tuple[Layout, Callable[[], PooledBuffer]]:
-    if order not in ("C", "F"):
-        raise ValueError(f"order must be 'C' or 'F', got {order!r}")
-    axes = None if order == "C" else tuple(reversed(range(len(shape))))
+    axes = None if as_order(order, "C", "CF") == "C" else tuple(reversed(range(len(shape))))
     layout = dense(as_shape(shape), dtypes.as_dtype(dtype), device, axes)
     return layout, Allocator(device._pool, layout.nbytes).take
 
@@ -161,7 +163,7 @@ def empty_like(
     extents = like.shape if shape is None else as_shape(shape)
     axes = named_order(order, like)
     if len(extents) != len(axes):
-        axes = tuple(range(len(extents)))[:: -1 if order == "F" else 1]
+        axes = tuple(range(len(extents)))[:: -1 if order in ("F", "f") else 1]
     element = like.dtype if dtype is None else dtypes.as_dtype(dtype)
     return storage.empty(dense(extents, element, as_device(device or like.device), axes))
 

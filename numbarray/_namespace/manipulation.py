@@ -118,7 +118,7 @@ def broadcast_arrays(*arrays: Any) -> tuple[NDArray, ...]:
 
 def copy(a: Any, order: str = "K") -> NDArray:
     """A copy on the same device."""
-    return asarray(a).copy(order)
+    return asarray(a).copy("K" if order is None else order)
 
 
 def copyto(dst: NDArray, src: Any, casting: Casting = "same_kind", where: Any = True) -> None:

@@ -5,6 +5,7 @@ from typing import Any, SupportsIndex
 
 from .._array import NDArray, convert, selection
 from .._logic import dtypes
+from .._logic.layout import as_order
 from .._logic.shapes import ShapeLike, as_shape, check_dimensions, check_size
 from .._runtime.device import DeviceLike
 from .creation import asarray
@@ -94,9 +95,7 @@ def diag_indices_from(arr: Any) -> Indices:
 
 
 def _direction(order: str) -> int:
-    if order not in ("C", "F"):
-        raise ValueError(f"order must be 'C' or 'F', got {order!r}")
-    return 1 if order == "C" else -1
+    return 1 if as_order(order, "C", "CF") == "C" else -1
 
 
 def _integers(array: NDArray) -> NDArray:
