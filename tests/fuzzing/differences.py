@@ -32,9 +32,9 @@ def is_scalar(theirs):
 
 
 @documented("A call with several faults may raise the error of any of them")
-def is_another_fault(ours, theirs):
-    """For a line with a deliberate fault of shape, which may also have one of dtype."""
-    return bool({ours, theirs} & {TypeError, OverflowError})
+def is_another_fault(ours, theirs, is_spoiled):
+    """Any line may have faults of dtype and of range. A spoiled one also has one of shape."""
+    return len({ours, theirs} & {TypeError, OverflowError}) >= (1 if is_spoiled else 2)
 
 
 @documented("A float that does not fit an integer dtype casts to an unspecified value")
@@ -55,9 +55,9 @@ def is_another_nan(got, wanted):
     return np.isnan(got) & np.isnan(wanted)
 
 
-@documented("`maximum` and `minimum` of `0.0` and `-0.0` may give either")
+@documented("`maximum`, `minimum`, `fmax` and `fmin` of `0.0` and `-0.0` may give either")
 def keeps_sign_of_zero(name):
-    return name not in ("maximum", "minimum", "clip", "max", "min")
+    return name not in ("maximum", "minimum", "clip", "max", "min", "fmax", "fmin")
 
 
 @documented("A sum or product that is zero may have either sign")
@@ -138,10 +138,13 @@ def sort_options():
 
 @documented("A Python int that does not fit the dtype in `where`")
 @documented("A negative integer exponent, even on an empty array")
+@documented("An index out of range in `take`, even if the result is empty")
 def is_refused(name, error):
     """Whether we refuse on purpose what NumPy has accepted."""
     if name == "where":
         return isinstance(error, OverflowError)
+    if name == "take":
+        return "with size 0" in str(error)
     return name == "pow" and "negative integer powers" in str(error)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from numbarray._array import derived
 from numbarray._scalar.table import OPERATIONS
 
 from ..helpers import INEXACT, INEXACT_IF_COMPLEX, float_limits, kind, widen
@@ -13,6 +14,8 @@ from .values import dtype_text, numpy_scalar, python_scalar
 
 # `real` and `imag` are views.
 NAMES = sorted(set(OPERATIONS) - {"real", "imag"})
+DERIVED = sorted(derived.FUNCTIONS)
+INEXACT_DERIVED = {"deg2rad", "rad2deg", "exp2", "float_power"}
 ARITHMETIC = {
     **{"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "floor_divide": "//"},
     **{"remainder": "%", "pow": "**", "bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^"},
@@ -27,7 +30,10 @@ COMPLEX_ARITHMETIC = {"multiply", "divide", "reciprocal", "square", "sign", "pow
 
 
 def operation(draw, name, dtype):
-    fixed, arity = draw.fixed, OPERATIONS[name].arity
+    fixed, arity = (
+        draw.fixed,
+        OPERATIONS[name].arity if name in OPERATIONS else getattr(np, name).nin,
+    )
     is_ufunc = name not in ("where", "clip")
     dtypes = [dtype, *(draw.other_dtype(dtype, 0.25) for _ in range(arity - 1))]
     forms = ["array", *fixed.choices(["array", "python", "numpy"], [6, 2, 1], k=arity - 1)]
@@ -78,8 +84,9 @@ def _spelled(draw, name, operands, out, mask, requested):
             return f" {symbol} ".join(x if x in arrays else f"({x})" for x in operands)
     options = {"out": out, "where": mask, "dtype": requested}
     arguments = [*operands, *(f"{key}={value}" for key, value in options.items() if value)]
-    module, spelling = draw.free.choice([("xp", name), ("np", OPERATIONS[name].numpy_name)])
-    return f"{module}.{spelling}({', '.join(arguments)})"
+    numpy_name = OPERATIONS[name].numpy_name if name in OPERATIONS else name
+    function = draw.free.choice([f"xp.{name}", f"np.{numpy_name}"])
+    return f"{function}({', '.join(arguments)})"
 
 
 def _loop_dtypes(name, operands, requested=None):
@@ -138,13 +145,16 @@ def _judge(name, texts, out, mask, requested):
 
 def _agrees(name, got, operands, result):
     function, is_complex = getattr(np, name), operands[-1].dtype.kind == "c"
-    if not (name in INEXACT or (is_complex and name in INEXACT_IF_COMPLEX)):
+    if not (name in INEXACT | INEXACT_DERIVED or (is_complex and name in INEXACT_IF_COMPLEX)):
         given = operands if name == "nextafter" else list(map(widen, operands))
         wanted = differences.corrected(name, np.asarray(function(*given)), given)
         wanted = differences.cast(wanted.astype(result), got.dtype)
         right = same(got, wanted, differences.keeps_sign_of_zero(name))
         return right | differences.reads_sign_of_nan(name, operands)
 
+    if name in ("exp2", "float_power"):
+        name, function = "pow", np.power
+        operands = [np.full_like(operands[0], 2), *operands][-2:]
     given = list(map(precise, operands))
     exact = np.asarray(differences.corrected(name, function(*given), given))
     # 16-bit floats are computed in float32, and rounded once.

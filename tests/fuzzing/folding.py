@@ -7,7 +7,7 @@ import numpy as np
 from ..helpers import float_limits, kind, widen
 from . import differences
 from .bounds import accumulator, finite_size, precise, same, within
-from .operands import LAYOUTS
+from .operands import LAYOUTS, OVERLAPS
 from .program import Step
 from .values import dtype_text
 
@@ -29,6 +29,9 @@ def reduction(draw, name, dtype):
     style = fixed.choice(["all", "first", "last", "last", "some"])
     requested = fixed.random() < 0.2 and name in ("sum", "prod") and WIDER[kind(dtype)]
     has_mask = fixed.random() < 0.12 and name in ("sum", "any", "all")
+    has_initial = fixed.random() < 0.15 and name in ("max", "min")
+    keeps_dtype = name in ("max", "min") or (name in ("sum", "mean") and kind(dtype) in "fc")
+    overlaps = fixed.random() < 0.2 and keeps_dtype
     x = _operand(draw, dtype)
     ndim = draw[x].ndim
     if style == "some" and ndim and not name.startswith("arg"):
@@ -39,16 +42,24 @@ def reduction(draw, name, dtype):
         )
     options = f"axis={axis}" + ", keepdims=True" * draw.chance(0.4)
     options += f", where={draw.array('bool', draw[x].shape, 'C')}" if has_mask else ""
+    if has_initial:
+        options += f", initial={draw.free.choice([0, 1, 3])}"
     given = options + (f", dtype={dtype_text(requested)}" if requested else "")
+    out = None
+    if overlaps and ndim > 1 and draw[x].size and draw[x].flags.writeable and not requested:
+        options, out = "axis=0", draw.program.prepare(f"{x}[{draw.free.choice([0, -1])}]")
+        given = f"{options}, out={out}"
     text = draw.free.choice([f"{x}.{name}({given})", f"xp.{name}({x}, {given})"])
 
     def judge(got, theirs, before):
         source, keywords = np.asarray(before(x)), before(f"dict({options})")
         if name not in ROUNDING or kind(got.dtype) in "biu":
-            wanted = getattr(np, name)(widen(source), **keywords) if dtype == "bfloat16" else theirs
+            is_stale = dtype == "bfloat16" or out
+            wanted = getattr(np, name)(widen(source), **keywords) if is_stale else theirs
             return _extreme_agrees(name, got, wanted)
         count = source.size // max(got.size, 1)
         if name in ("var", "std"):
+            source = source.astype(got.dtype) if kind(dtype) in "biu" else source
             return _spread_agrees(name, got, precise(source), count, keywords)
 
         def fold(values):
@@ -65,7 +76,7 @@ def reduction(draw, name, dtype):
             wild = wild | ~np.isfinite(fold(terms))
         return _sum_agrees(got, fold(terms), size, _pairwise(count)) | wild
 
-    return Step("reduction", name, text, judge=judge, promotes=True)
+    return Step("reduction", name, text, out, judge, promotes=True)
 
 
 def _extreme_agrees(name, got, wanted):
@@ -111,8 +122,12 @@ def _spread_agrees(name, got, source, count, keywords):
 
 def scan(draw, name, dtype):
     style = draw.fixed.choice([0, -1, -1, None if name in ("cumsum", "cumprod") else 0])
+    overlap = draw.fixed.choice([None] * 12 + OVERLAPS)
     x = _operand(draw, dtype, least=1)
     axis = draw[x].ndim if draw.spoils() else style
+    out = None
+    if overlap and style is not None and (kind(dtype) in "fc" or name == "maximum.accumulate"):
+        out, x = draw.overlapping(dtype, draw[x].shape, overlap)
 
     def judge(got, theirs, before):
         def fold(values):
@@ -128,7 +143,7 @@ def scan(draw, name, dtype):
         wild = differences.leaves_range(accumulator(got.dtype), size)
         return _sum_agrees(got, fold(terms), size, count) | wild
 
-    return Step("scan", name, f"xp.{name}({x}, axis={axis})", judge=judge, promotes=True)
+    return Step("scan", name, f"xp.{name}({x}, axis={axis}, out={out})", out, judge, promotes=True)
 
 
 def sort(draw, name, dtype):
@@ -148,6 +163,9 @@ def sort(draw, name, dtype):
         given = [widen(np.asarray(before(x))) for x in operands]
         return same(got, getattr(np, name)(*given, **before(f"dict({options})")))
 
+    if name == "sort" and axis is not None and draw.chance(0.3):
+        (x,) = operands
+        return Step("sort", "in place", f"{x}.sort({options})", x, judge, promotes=True)
     text = f"xp.{name}({', '.join(operands)}, {options})"
     return Step("sort", name, text, judge=judge, promotes=True)
 
@@ -179,4 +197,7 @@ def matmul(draw, _, dtype):
             wild = wild | ~np.isfinite(exact)
         return _sum_agrees(got, exact, size, 2 * depth + 4) | wild
 
+    if form == "matrices" and other == dtype and columns <= depth and draw.chance(0.3):
+        out = draw.program.prepare(f"{a}[:, :{columns}]")
+        return Step("matmul", "overlap", f"xp.matmul({a}, {b}, out={out})", out, judge, True)
     return Step("matmul", form, f"{a} @ {b}", judge=judge, promotes=True)

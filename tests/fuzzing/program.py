@@ -163,7 +163,7 @@ class Program:
         kinds = _category(ours), _category(theirs)
         if issubclass(*kinds) or differences.is_refused(self.step.name, ours):
             return
-        if ours and theirs and self.step.is_spoiled and differences.is_another_fault(*kinds):
+        if ours and theirs and differences.is_another_fault(*kinds, self.step.is_spoiled):
             return
         summary = "ours raises {}, and NumPy {}".format(*(kind.__name__ for kind in kinds))
         details = f"ours: {ours!r}\nNumPy: {theirs!r}"

@@ -45,10 +45,11 @@ class Failure(NamedTuple):
     report: str
 
 
-def _lines_for(dtype):
+def _lines_for(dtype, rng):
     return [
         *((elementwise.operation, name) for name in elementwise.NAMES),
         *((elementwise.operation, name) for name in ("add", "subtract", "multiply", "less")),
+        *((elementwise.operation, name) for name in rng.sample(elementwise.DERIVED, 2)),
         *((arranging.cast, target) for target in DTYPES),
         *((folding.reduction, name) for name in folding.REDUCTIONS),
         *((folding.scan, name) for name in folding.SCANS),
@@ -62,7 +63,7 @@ def _lines_for(dtype):
 def _round(seed, number):
     rng, themes = random.Random(f"{seed} {number}"), []
     for dtype in DTYPES:
-        lines = _lines_for(dtype)
+        lines = _lines_for(dtype, rng)
         rng.shuffle(lines)
         lines.sort(key=lambda line: line[0].__name__)  # Each theme gets its share of costly ones.
         recipes = [Recipe(*line, dtype, f"{rng.random()}") for line in lines]
