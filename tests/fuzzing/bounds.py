@@ -17,8 +17,9 @@ def precise(x):
 
 
 def finite_size(x):
-    """The modulus, with zero for whatever is not finite."""
-    return np.where(np.isfinite(x), abs(x), 0)
+    """The modulus, with zero for any part that is not finite."""
+    sizes = [np.where(np.isfinite(part), abs(part), 0) for part in parts(np.asarray(x))]
+    return np.hypot(*sizes) if len(sizes) == 2 else sizes[0]
 
 
 def accumulator(dtype):

@@ -55,6 +55,9 @@ def operation(draw, name, dtype):
         else:
             is_weak = form == "python"
             scalar = python_scalar(draw.free, letter) if is_weak else numpy_scalar(draw.free, own)
+            # NumPy 2.4 crashes if such an integer is out of the other operand's range.
+            if is_weak and is_masked and name in COMPARISONS and letter in "iu":
+                scalar = draw.free.choice("0123")
             operands.append("1" if differences.is_only_accepted_here(name, scalar) else scalar)
     out = None
     if writes:

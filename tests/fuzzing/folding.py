@@ -96,7 +96,7 @@ def _sum_agrees(got, exact, size, roundings):
 
 def _product_agrees(got, fold, factors, count):
     working, exact = accumulator(got.dtype), fold(factors)
-    sizes = np.where(finite_size(factors) == 0, 1, abs(factors))
+    sizes = np.where(finite_size(factors) == 0, 1, finite_size(factors))
     wild = differences.leaves_range(working, fold(np.maximum(sizes, 1)), fold(np.minimum(sizes, 1)))
     if got.dtype.kind == "c":
         wild = wild | ~np.isfinite(exact)
