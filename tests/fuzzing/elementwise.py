@@ -165,7 +165,7 @@ def _agrees(name, got, operands, result):
     error = (8 if is_complex else 4) * ulp(exact, working)
     if name == "logaddexp":  # Near zero, the result is the difference of larger terms.
         error = error + 2 * float_limits(working)[0] * (exact < 1)
-    if not is_complex:
+    if result.kind != "c":
         right = within(got, exact, error, result)
         if name == "pow":
             return right | ((given[1] == 0.5) & within(got, np.sqrt(given[0]), error, result))
