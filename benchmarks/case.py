@@ -14,6 +14,7 @@ class Input:
     dtype: str = "float32"
     positive: bool = False
     below: int | None = None  # If set, it holds indices up to this instead.
+    between: tuple[float, float] | None = None  # If set, it is uniform between these instead.
     on_host: bool = False  # Whether it stays a NumPy array.
 
 
@@ -55,6 +56,7 @@ class Case:
     moved_bytes: int | None = None  # If not the inputs and the result, once each.
     checked_as: str | None = None  # What to check, if the statement's own result cannot be.
     tier: int | None = None  # Of the GPU's matrix product, if one is forced.
+    group: str = ""  # Its heading in summaries.
 
     @property
     def name(self) -> str:

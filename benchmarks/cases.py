@@ -1,9 +1,12 @@
 """The table of cases. Each runs at a round size and an odd one; a new one is one `yield`."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
+from . import everyday
 from .case import Case, Input, Shape, Target, Tolerance, case
+from .programs import programs
 
 M = 2**20
 
@@ -19,6 +22,9 @@ PRODUCT_TOLERANCES = {
     "bfloat16": Tolerance(2**-8, ACCUMULATED.typical),
     "int32": None,
 }
+
+GPU_PEERS = "PyTorch", "CuPy"
+STREAMING = Target(0.95, GPU_PEERS, bandwidth=0.85)
 
 TRANSPOSED_COPY = "xp.ascontiguousarray(a.T)"
 CHANNELS_LAST_COPY = "xp.ascontiguousarray(xp.transpose(a, (0, 2, 3, 1)))"
@@ -120,8 +126,7 @@ def over_numpy(speedup: float) -> Target:
     return Target(speedup, ("NumPy",))
 
 
-def cpu_cases() -> Iterator[Case]:
-    sums, extremes = over_numpy(1.1), over_numpy(0.85)
+def cpu_streaming() -> Iterator[Case]:
     for shape in [(4096, 4096), (4095, 4097)]:
         yield case("add", "a + b", shape, shape, target=over_numpy(1.2))
         yield case("add row", "a + b", shape, shape[1:], target=over_numpy(1.2))
@@ -129,9 +134,14 @@ def cpu_cases() -> Iterator[Case]:
             a = Input(shape, positive=function == "log")
             yield case(function, f"xp.{function}(a)", a, target=over_numpy(2), tolerance=FOUR_ULP)
         yield case("transposed copy", TRANSPOSED_COPY, shape, target=over_numpy(2))
-        yield from reductions(shape, sums, extremes)
-    for shape in [(M, 16), (M + 1, 17)]:
-        yield from reductions(shape, sums, extremes)
+
+
+def cpu_reductions() -> Iterator[Case]:
+    for shape in [(4096, 4096), (4095, 4097), (M, 16), (M + 1, 17)]:
+        yield from reductions(shape, over_numpy(1.1), over_numpy(0.85))
+
+
+def cpu_products() -> Iterator[Case]:
     over_blas = Target(0.9, ("NumPy",), threaded_speedup=0.75)
     for n in [256, 257, 1023, 1024, 2047, 2048]:
         yield square_matmul(n, over_blas)
@@ -151,11 +161,16 @@ def cpu_cases() -> Iterator[Case]:
         ("vector by matrix", (4095,), (4095, 4097)),
     ]:
         yield product(name, left, right, over_numpy(0.8))
-    yield from rearrangements(4096, lambda name: over_numpy(0.9))
+
+
+def cpu_fusion() -> Iterator[Case]:
     speedups = {"GELU": 4, "softmax": 2.5, "layer norm": 2.5}
     yield from fused_formulas(4096, lambda x: over_numpy(speedups[x]) if x in speedups else None)
-    yield small_gelu(Target(1, ("unfused",)))
     yield from layers(16 * M, "float32")
+
+
+def cpu_small_calls() -> Iterator[Case]:
+    yield small_gelu(Target(1, ("unfused",)))
     for n in [16, 17, 999, 1000]:
         yield case("small add", "a + b", (n,), (n,), target=over_numpy(1 / 3.5))
     yield from allocations()
@@ -196,63 +211,99 @@ def cuda_products() -> Iterator[Case]:
     yield product("skinny matmul", (16, 8192), (8192, 8192), None, "float16")
 
 
-def cuda_cases() -> Iterator[Case]:
-    streaming = Target(0.95, ("PyTorch", "CuPy"), bandwidth=0.85)
-    transposing = Target(2, ("PyTorch", "CuPy"), bandwidth=0.85)
+def cuda_streaming() -> Iterator[Case]:
+    transposing = Target(2, GPU_PEERS, bandwidth=0.85)
     for shape in [(8192, 8192), (8191, 8193)]:
         rows, columns = shape
-        yield case("add", "a + b", shape, shape, target=streaming)
-        yield case("add row", "a + b", shape, (columns,), target=streaming)
-        yield case("add column", "a + b", shape, (rows, 1), target=streaming)
-        yield case("exp", "xp.exp(a)", shape, target=streaming, tolerance=FOUR_ULP)
-        yield case("cast to float16", "xp.astype(a, xp.float16)", shape, target=streaming)
+        yield case("add", "a + b", shape, shape, target=STREAMING)
+        yield case("add row", "a + b", shape, (columns,), target=STREAMING)
+        yield case("add column", "a + b", shape, (rows, 1), target=STREAMING)
+        yield case("exp", "xp.exp(a)", shape, target=STREAMING, tolerance=FOUR_ULP)
+        yield case("cast to float16", "xp.astype(a, xp.float16)", shape, target=STREAMING)
         yield case("transposed copy", TRANSPOSED_COPY, shape, target=transposing)
-        yield from reductions(shape, streaming, streaming)
         even_rows = (rows + 1) // 2
         yield case(
             "set even rows",
             "a[::2] = b",
             shape,
             (even_rows, columns),
-            target=streaming,
+            target=STREAMING,
             updates="a",
             moved_bytes=2 * even_rows * columns * 4,
         )
     for shape in [(64, 64, 128, 128), (63, 65, 127, 129)]:
-        yield case("NCHW to NHWC", CHANNELS_LAST_COPY, shape, target=streaming)
-    for shape in [(4 * M, 16), (4 * M + 1, 17)]:
-        yield from reductions(shape, streaming, streaming)
-    yield from cuda_products()
-    speedups = {"gather rows": 0.9, "sort": 0.5}
-    yield from rearrangements(8192, lambda name: Target(speedups.get(name, 0.8), streaming.peers))
+        yield case("NCHW to NHWC", CHANNELS_LAST_COPY, shape, target=STREAMING)
+
+
+def cuda_reductions() -> Iterator[Case]:
+    for shape in [(8192, 8192), (8191, 8193), (4 * M, 16), (4 * M + 1, 17)]:
+        yield from reductions(shape, STREAMING, STREAMING)
+
+
+def cuda_fusion() -> Iterator[Case]:
     yield from fused_formulas(8192, lambda name: Target(1, ("torch.compile",), bandwidth=0.85))
-    yield small_gelu(Target(2, ("PyTorch",)))
     for dtype in ["float32", "bfloat16"]:
         yield from layers(64 * M, dtype)
+
+
+def cuda_small_calls() -> Iterator[Case]:
+    yield small_gelu(Target(2, ("PyTorch",)))
     for n in [1023, 1024]:
         yield case("small add", "a + b", (n,), (n,), target=Target(1.1, ("PyTorch",)))
     yield from allocations()
-    transfer = Target(1, ("PyTorch",))
+
+
+def transfers() -> Iterator[Case]:
+    target = Target(1, ("PyTorch",))
     for shape in [(64 * M,), (64 * M + 1,)]:
-        yield case("upload", "upload(a)", Input(shape, on_host=True), target=transfer)
-        yield case(
-            "download",
-            "download(a)",
-            shape,
-            target=transfer,
-            checked_as="upload(np.asarray(download(a)))",
-        )
+        yield case("upload", "upload(a)", Input(shape, on_host=True), target=target)
+        checked_as = "upload(np.asarray(download(a)))"
+        yield case("download", "download(a)", shape, target=target, checked_as=checked_as)
 
 
-def by_name(cases: Iterator[Case]) -> dict[str, Case]:
+def by_name(groups: dict[str, Iterable[Case]]) -> dict[str, Case]:
     table: dict[str, Case] = {}
-    for item in cases:
-        if table.setdefault(item.name, item) is not item:
-            raise ValueError(f"two cases are named {item.name!r}")
+    for group, cases in groups.items():
+        for item in cases:
+            if item.name in table:
+                raise ValueError(f"two cases are named {item.name!r}")
+            table[item.name] = replace(item, group=group)
     return table
 
 
-CASES = {"cpu": by_name(cpu_cases()), "cuda": by_name(cuda_cases())}
+CPU_PROGRAMS = (128, 256, 20_000, 256), (512, 1024, 500_000, 2048)
+CUDA_PROGRAMS = (128, 256, 20_000, 256), (8192, 4096, 4_000_000, 8192)
+CASES = {
+    "cpu": by_name(
+        {
+            "Elementwise and copies": cpu_streaming(),
+            "Reductions": cpu_reductions(),
+            "Matrix products": cpu_products(),
+            "Scans, gathers, sorts": rearrangements(4096, lambda name: over_numpy(0.9)),
+            "Everyday, four dtypes": everyday.large((4000, 4000), over_numpy(0.85)),
+            "Everyday, mid sizes": everyday.mid_sized(),
+            "Small calls": cpu_small_calls(),
+            "Programs": programs(*CPU_PROGRAMS, fused=False),
+            "Programs with fuse": programs(*CPU_PROGRAMS, fused=True),
+            "Fused formulas and nn": cpu_fusion(),
+        }
+    ),
+    "cuda": by_name(
+        {
+            "Elementwise and copies": cuda_streaming(),
+            "Reductions": cuda_reductions(),
+            "Matrix products": cuda_products(),
+            "Scans, gathers, sorts": rearrangements(8192, lambda name: Target(0.95, GPU_PEERS)),
+            "Everyday, four dtypes": everyday.large((8000, 8000), Target(0.95, GPU_PEERS)),
+            "Everyday, mid sizes": everyday.mid_sized(),
+            "Small calls": cuda_small_calls(),
+            "Programs": programs(*CUDA_PROGRAMS, fused=False),
+            "Programs with fuse": programs(*CUDA_PROGRAMS, fused=True),
+            "Fused formulas and nn": cuda_fusion(),
+            "Transfers": transfers(),
+        }
+    ),
+}
 
 # The yardstick for bandwidth, run under the peers.
 DEVICE_COPY = case("device copy", "a[...] = b", (64 * M,), (64 * M,), moved_bytes=2 * 64 * M * 4)

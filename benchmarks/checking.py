@@ -1,5 +1,6 @@
 """Checks a result against a peer's, on the peer's device."""
 
+import string
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,9 @@ def check(case: Case, result: np.ndarray, reference: Library, scope: dict[str, A
         expected = case.evaluate(scope)
         dtype = str(expected.dtype).removeprefix("torch.")
     else:
-        wide = {name: xp.astype(x, xp.float64) for name, x in scope.items() if len(name) == 1}
+        names = zip(string.ascii_lowercase, case.inputs, strict=False)
+        floats = [name for name, operand in names if "float" in operand.dtype]
+        wide = {name: xp.astype(scope[name], xp.float64) for name in floats}
         expected = case.evaluate(scope | wide)
         dtype = case.inputs[0].dtype
 

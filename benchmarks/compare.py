@@ -32,17 +32,20 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
         "-k",
         dest="pattern",
         default="",
-        help=f"run only the cases whose names match this regular expression, such as 'sum|matmul'"
-        f"; the compile and load times go by the name '{FIRST_CALL}'",
+        help="run only the cases whose names or groups match this regular expression, such as "
+        f"'sum|Programs'; the compile and load times go by the name '{FIRST_CALL}'",
     )
     parser.add_argument(
         "--threads", type=int, default=1, help="CPU threads of every library (default: 1)"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     args = parser.parse_args(argv)
+    groups = {name: case.group for name, case in CASES[args.device].items()} | {FIRST_CALL: ""}
     try:
         names = [
-            name for name in [*CASES[args.device], FIRST_CALL] if re.search(args.pattern, name)
+            name
+            for name, group in groups.items()
+            if re.search(args.pattern, name) or re.match(args.pattern, group)
         ]
     except re.error as error:
         parser.error(f"-k {args.pattern!r} is not a regular expression: {error}")

@@ -25,10 +25,15 @@ class RandomStream:
 _stream = functools.cache(RandomStream)
 
 
+@functools.lru_cache(4)  # Every library asks in turn.
 def host_array(operand: Input, position: int) -> np.ndarray:
     """The values of a case's input. They may be shared with other cases, so do not write them."""
     if operand.below:
         return np.random.default_rng(position).integers(operand.below, size=operand.shape)
+    if operand.between:
+        low, high = operand.between
+        shares = np.random.default_rng(position).random(operand.shape, np.float32)
+        return low + (high - low) * shares
     values = _stream(position).first(math.prod(operand.shape)).reshape(operand.shape)
     if operand.dtype == "bool":
         return values > 0

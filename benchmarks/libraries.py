@@ -12,7 +12,7 @@ import numpy as np
 
 import numbarray as na
 
-from . import formulas
+from . import formulas, programs
 from .case import Case, Input
 from .inputs import host_array
 from .tiers import force_tier
@@ -62,7 +62,11 @@ class Library:
         if case.updates is None:
             self._uploaded = arrays
         self.synchronize()
-        names = {
+        return self.names() | dict(zip(string.ascii_lowercase, arrays.values(), strict=False))
+
+    def names(self) -> dict[str, Any]:
+        """What every statement sees beside its inputs."""
+        return {
             "xp": self.xp,
             "np": np,
             "upload": self.upload,
@@ -71,8 +75,9 @@ class Library:
             "normal": self.normal,
             "nn": self.nn,
             **{f.__name__: self.fuse(_bound(f, self.xp)) for f in formulas.FUSABLE},
+            **{f.__name__: _bound(f, self.xp) for f in programs.PROGRAMS},
+            **{f"fused_{f.__name__}": self.fuse(_bound(f, self.xp)) for f in programs.PROGRAMS},
         }
-        return names | dict(zip(string.ascii_lowercase, arrays.values(), strict=False))
 
     def _input(self, operand: Input, position: int) -> Any:
         host = host_array(operand, position)
@@ -113,6 +118,8 @@ def torch_library(device: str) -> Library | None:
         min=torch.amin,
         sort=lambda x: torch.sort(x).values,
         transpose=torch.permute,
+        var=partial(torch.var, correction=0),
+        copy=torch.clone,
         astype=torch.Tensor.to,
         ascontiguousarray=torch.Tensor.contiguous,
     )
@@ -161,7 +168,11 @@ def cupy_library() -> Library | None:
     return Library(
         "CuPy",
         cupy.__version__,
-        _renamed(cupy, astype=lambda array, dtype: array.astype(dtype)),
+        _renamed(
+            cupy,
+            astype=lambda array, dtype: array.astype(dtype),
+            arange=lambda count, device: cupy.arange(count),
+        ),
         cupy.array,
         cupy.asnumpy,
         partial(cupy.empty, dtype=cupy.float32),

@@ -18,6 +18,7 @@ from .timing import Stopwatch, median_seconds
 @dataclass
 class Measurement:
     name: str
+    group: str
     seconds: dict[str, float]  # By library.
     speedup: float | None
     bandwidth: float | None  # As a share of a device copy's.
@@ -70,7 +71,7 @@ class Comparison:
         met = None
         if target and speedup is not None:
             met = speedup >= target.speedup and (bandwidth or 0) >= (target.bandwidth or 0)
-        return Measurement(case.name, seconds, speedup, bandwidth, target, met)
+        return Measurement(case.name, case.group, seconds, speedup, bandwidth, target, met)
 
     def _checked_result_bytes(self, case: Case, scopes: dict[str, dict[str, Any]]) -> int:
         result = na.asnumpy(case.evaluate(scopes[OURS]))
