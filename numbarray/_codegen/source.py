@@ -60,13 +60,12 @@ class Source:
         if isinstance(name, UserOperation):
             value = self.call(user.caller(self._target, name), tuple_of(arguments))
             return self.call(result.type, value)
-        operation = OPERATIONS[name]
-        if on_bits := operation.functions.get(given[-1].name):
-            value = self.call(self._target.bind(on_bits), *arguments)
-            return self.call(dtypes.storage(result).type, value)
         computed = [dtypes.widened(dtype) for dtype in given]
         function = self._target.specialists.get((name, computed[-1].name))
-        function = function or operation.function_for(computed)
+        if not function and (on_bits := OPERATIONS[name].functions.get(given[-1].name)):
+            value = self.call(self._target.bind(on_bits), *arguments)
+            return self.call(dtypes.storage(result).type, value)
+        function = function or OPERATIONS[name].function_for(computed)
         value = self.call(
             self._target.bind(function), *map(self.convert, arguments, given, computed)
         )

@@ -6,11 +6,12 @@ from .._logic.plans import Loop, ReductionPlan
 from .._runtime.backend import Launch
 from .._runtime.device import Device
 from . import _dot
-from ._elementwise import step_class
+from ._elementwise import TILE_ELEMENTS, relative_cost, step_class
 from ._kernels.specs import (
     LANE_BYTES,
     LEAF,
     STRIDED_LANES,
+    DenseRowsSpec,
     ReduceSpec,
     ReduceWalkSpec,
     WeightedRowsSpec,
@@ -22,9 +23,23 @@ from ._walk import WORK_PER_THREAD, WORK_WITHOUT_GIL, axis_table, launcher
 ROW_LANES = 32  # Running results kept side by side while reducing along one row.
 DENSE_LANES = LANE_BYTES // 16  # The same across rows, with room for any dtype.
 SHORTEST_ROW = 64  # Shorter rows are reduced side by side instead.
+SHORTEST_DENSE_ROW = 32
 WANTED_TASKS = 64  # Fixed, so that the result's bits do not depend on the number of threads.
 SCRATCH_BYTES = 1 << 19
 LARGE_MATRIX_BYTES = 2 << 20  # Beyond a core's own cache, so that it waits on every line.
+
+
+def _has_dense_rows(plan: ReductionPlan) -> bool:
+    """Whether a loop along the reduced axis is sure to vectorize, which keeps a sum accurate."""
+    strides = [strides[-1] for strides in plan.reduced.strides]
+    return (
+        plan.reduced.shape[-1] >= SHORTEST_DENSE_ROW
+        and (plan.kept.size == 1 or plan.lies_along)
+        and any(strides)
+        and None not in map(step_class, strides, plan.expression.inputs)
+        and relative_cost(plan.expression) == 1
+        and all(dtype.kind != "c" for dtype in plan.expression.inputs)
+    )
 
 
 def prepare(device: Device, plan: ReductionPlan) -> Launch:
@@ -33,8 +48,11 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
     is_whole = kept.size >= WANTED_TASKS or kept.size * reduced.size < 2 * WORK_PER_THREAD
     if is_whole and (dot := _dot.dot_spec(plan)):
         return _dot.prepare(dot, plan)
-    along = kept.size == 1 or (plan.lies_along and reduced.shape[-1] >= SHORTEST_ROW)
-    lane_strides = [s[-1] for s in (reduced.strides if along else kept.strides[1:])]
+    is_dense = _has_dense_rows(plan)
+    along = not is_dense and (
+        kept.size == 1 or (plan.lies_along and reduced.shape[-1] >= SHORTEST_ROW)
+    )
+    lane_strides = [s[-1] for s in (reduced.strides if along or is_dense else kept.strides[1:])]
     steps = tuple(map(step_class, lane_strides, inputs))
     locates = plan.reducer.startswith("arg")
     wide = locates and reduced.size >= 2**31
@@ -43,12 +61,22 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
     formula = plan.reducer, plan.expression, plan.epilogue, positions, steps, wide
     spec, work = ReduceSpec(*formula), kept.size * reduced.size
     itemsize = plan.expression.output_dtypes[0].itemsize
-    if is_weighted and _dot.is_sum_of_float_products(plan):
+    if is_dense:
+        import os
+
+        spec = DenseRowsSpec(
+            *formula,
+            fetches_ahead=work * itemsize >= LARGE_MATRIX_BYTES
+            and not os.environ.get("NUMBA_X_NO"),
+        )
+    elif is_weighted and _dot.is_sum_of_float_products(plan):
         is_large = work * itemsize >= LARGE_MATRIX_BYTES
         spec = WeightedRowsSpec(*formula, fetches_ahead=is_large)
         work *= WORK_PER_THREAD // _dot.ELEMENTS_PER_THREAD if is_large else 1
 
-    if along:
+    if is_dense:
+        width = lanes = max(1, min(kept.shape[-1], DENSE_LANES, TILE_ELEMENTS // reduced.size))
+    elif along:
         width, lanes = 1, min(ROW_LANES, max(8, reduced.shape[-1] // (8 * LEAF) * 8))
     else:
         # A sum waits on memory alone, and so gains from reading longer lines.

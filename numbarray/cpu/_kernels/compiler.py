@@ -8,6 +8,7 @@ from numba import types
 from . import (
     call,
     copy,
+    dense_rows,
     dot,
     elementwise,
     gather,
@@ -38,6 +39,7 @@ BUILDERS = {
     specs.RowSpec: rows.build,
     specs.TransposeSpec: copy.build,
     specs.ReduceSpec: reduce.build,
+    specs.DenseRowsSpec: dense_rows.build,
     specs.IndexSpec: gather.build,
     specs.ScanSpec: scan.build,
     specs.NonzeroSpec: scan.build_nonzero,

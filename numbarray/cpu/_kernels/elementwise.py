@@ -1,48 +1,105 @@
 """The elementwise loop kernel."""
 
+from typing import Any
+
+import numpy as np
+
 from ..._codegen.source import Source
 from ..._codegen.target import Function
-from ..._logic.dtypes import DType
+from ..._logic.dtypes import BOOL, DType, widened
+from ..._logic.expression import Expression, Step
 from .memory import loader, storer, tuple_loader
-from .specs import ElementwiseSpec, Step
-from .target import TARGET, kernel
+from .specs import ElementwiseSpec
+from .specs import Step as Stride
+from .target import TARGET, inlined, kernel
+from .vector_math import IS_USUAL, SPECIALISTS, USUAL
 
 ELEMENT_PARAMETERS = "bases, down, across, row, column"
+TESTED_PIECE = 512
 
 
-def place_of(operand: int, step: Step) -> tuple[str, str]:
+def place_of(operand: int, step: Stride) -> tuple[str, str]:
     """The text of an element's base and offset, in terms of ELEMENT_PARAMETERS."""
     across = f"across[{operand}]" if step is None else step
     return f"bases[{operand}]", f"row * down[{operand}] + column * {across}"
 
 
-def operand_value(source: Source, operand: int, dtype: DType, step: Step, is_position: bool) -> str:
+def operand_value(
+    source: Source, operand: int, dtype: DType, step: Stride, is_position: bool
+) -> str:
     place = place_of(operand, step)
     return " + ".join(place) if is_position else source.call(loader(dtype), *place)
 
 
-def _element_function(spec: ElementwiseSpec) -> Function:
-    source, expression = Source(TARGET, ELEMENT_PARAMETERS), spec.expression
-    first = len(expression.outputs)
-    inputs = [
+def _inputs(source: Source, spec: ElementwiseSpec) -> list[str]:
+    first = len(spec.expression.outputs)
+    return [
         operand_value(source, first + i, dtype, spec.steps[first + i], spec.positions[i])
-        for i, dtype in enumerate(expression.inputs)
+        for i, dtype in enumerate(spec.expression.inputs)
     ]
-    for i, result in enumerate(source.evaluate(expression, inputs)):
+
+
+def _element_function(spec: ElementwiseSpec, expression: Expression) -> Function:
+    source = Source(TARGET, ELEMENT_PARAMETERS)
+    for i, result in enumerate(source.evaluate(expression, _inputs(source, spec))):
         source.call(storer(expression.output_dtypes[i]), *place_of(i, spec.steps[i]), result)
     return source.finish()
 
 
+def _for_usual_arguments(expression: Expression) -> tuple[Expression, Expression] | None:
+    """Its form for usual arguments, if it has one, and their tests. See `vector_math`."""
+    steps, tests = list(expression.steps), []
+    for number, (name, arguments, dtype) in enumerate(expression.steps):
+        if (USUAL.format(name), widened(dtype).name) in SPECIALISTS:
+            steps[number] = Step(USUAL.format(name), arguments, dtype)
+            tests.append(Step(IS_USUAL.format(name), arguments, BOOL))
+    if not tests or expression.has_user_operation:  # It must not be given a wrong value.
+        return None
+    inputs = range(len(expression.inputs))
+    verdicts = range(len(inputs) + len(steps), len(inputs) + len(steps) + len(tests))
+    tested = expression._replace(steps=(*steps, *tests))
+    return expression._replace(steps=tuple(steps)), tested.part(inputs, verdicts)
+
+
+def _row_function(spec: ElementwiseSpec) -> Function:
+    element = _element_function(spec, spec.expression)
+
+    @inlined
+    def plainly(bases: Any, down: Any, across: Any, row: int, start: int, stop: int) -> None:
+        for column in range(start, stop):
+            element(bases, down, across, row, column)
+
+    if not (forms := _for_usual_arguments(spec.expression)):
+        return plainly
+    usual_element, source = _element_function(spec, forms[0]), Source(TARGET, ELEMENT_PARAMETERS)
+    is_usual = source.finish(" & ".join(source.evaluate(forms[1], _inputs(source, spec))))
+
+    @inlined
+    def in_pieces(bases: Any, down: Any, across: Any, row: int, start: int, stop: int) -> None:
+        """A piece is tested before any of it is stored, since an output may be an input."""
+        while start < stop:
+            end, are_usual = min(start + TESTED_PIECE, stop), True
+            for column in range(start, end):
+                are_usual &= is_usual(bases, down, across, row, column)
+            if are_usual:
+                for column in range(start, end):
+                    usual_element(bases, down, across, row, column)
+            else:
+                plainly(bases, down, across, row, start, end)
+            start = end
+
+    return in_pieces
+
+
 def build(spec: ElementwiseSpec) -> Function:
-    element, count = _element_function(spec), len(spec.steps)
+    do_row, count = _row_function(spec), len(spec.steps)
     read = tuple_loader(count)
 
     @kernel
     def elementwise(frame: int, rows: int, columns: int) -> int:
         bases, down, across = read(frame, 0), read(frame, count), read(frame, 2 * count)
         for row in range(rows):
-            for column in range(columns):
-                element(bases, down, across, row, column)
+            do_row(bases, down, across, row, np.int64(0), columns)
         return 0
 
     return elementwise

@@ -1,8 +1,7 @@
 """The walker that drives a reduction's loop kernel over outputs and parts of the axis."""
 
 from ..._codegen.target import Function
-from .memory import call_kernel, stack_allocator, tuple_loader, words_at
-from .reduce import (
+from .lanes import (
     COLLAPSE,
     DIVISOR,
     FINISH,
@@ -17,6 +16,7 @@ from .reduce import (
     TARGET_ADDRESS,
     TARGET_STEP,
 )
+from .memory import call_kernel, stack_allocator, tuple_loader, words_at
 from .specs import MAX_OPERANDS, ReduceWalkSpec
 from .target import inlined, kernel
 from .walk import advance

@@ -1,19 +1,17 @@
 """The loop kernel that folds each row and uses the results, while that row is in the cache."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
-from ..._codegen.lowering import call_external
 from ..._codegen.reducers import reducers_of
 from ..._codegen.source import Source, tuple_of
 from ..._codegen.target import Function
 from ..._logic.dtypes import INT32
 from ..._logic.expression import CAST, Step
 from ..._logic.passes import Pass
+from .any_order import fold_in_any_order
 from .elementwise import operand_value, place_of
 from .memory import loader, prefetch_for_later, stack_allocator, storer, tuple_loader
 from .specs import CACHE_LINE, KEPT_BYTES, RowSpec
@@ -24,21 +22,6 @@ from .target import TARGET, inlined, kernel
 PIECE = 256
 # Where a row lies, and the room for what is kept: `pitch` elements of each value.
 PLACE = "bases, down, across, row, room, pitch"
-
-
-@cache
-def _in_any_order(name: str) -> Function:
-    """A float operation that LLVM may turn into running results in a vector."""
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if name in ("max", "min"):
-            symbol = f"llvm.{name}imum.f{signature.return_type.bitwidth}"
-            result = call_external(builder, symbol, arguments[0].type, list(arguments))
-            result.fastmath.add("nsz")  # Telling 0.0 from -0.0 would double the work.
-            return result
-        return (builder.fadd if name == "sum" else builder.fmul)(*arguments, flags=["reassoc"])
-
-    return intrinsic(lambda _, a, b: (a(a, a), lower))
 
 
 def _narrowed_positions(spec: RowSpec) -> list[int]:
@@ -88,9 +71,8 @@ def _element_function(spec: RowSpec, each: Pass) -> Function:
         varying = [i for i in range(len(spec.expression.outputs)) if spec.steps[i] != 0]
         _store(source, spec, varying, values)
     folded = []
-    for i, (name, dtype, steps) in enumerate(reducers_of(TARGET, spec.expression, each.folds)):
-        fold = _in_any_order(name) if dtype.kind == "f" else steps.fold
-        folded.append(source.call(fold, f"partial[{i}]", values[i]))
+    for i, (name, dtype, _) in enumerate(reducers_of(TARGET, spec.expression, each.folds)):
+        folded.append(source.call(fold_in_any_order(name, dtype), f"partial[{i}]", values[i]))
     return source.finish(tuple_of(folded))
 
 

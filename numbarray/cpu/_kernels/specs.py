@@ -104,6 +104,13 @@ class WeightedRowsSpec(ReduceSpec):
 
 
 @dataclass(frozen=True)
+class DenseRowsSpec(ReduceSpec):
+    """Here `steps` are along the reduced axis, and each is 0 or the size of an item."""
+
+    fetches_ahead: bool
+
+
+@dataclass(frozen=True)
 class DotSpec(Spec):
     dtype: DType
     vector_bytes: int

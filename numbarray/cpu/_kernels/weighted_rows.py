@@ -10,6 +10,7 @@ from ..._codegen.target import Function
 from ..._scalar import primitives
 from . import reduce
 from .atomics import fence
+from .lanes import FRAME_HEADER
 from .memory import loader, new_frame, prefetch_for_later, stack_allocator, storer, tuple_loader
 from .specs import CACHE_LINE, LANE_BYTES, LEAF, WeightedRowsSpec
 from .target import TARGET, kernel
@@ -36,15 +37,15 @@ def build(spec: WeightedRowsSpec) -> Function:
     load_sum, store_sum = loader(spec.dtype, "output"), storer(spec.dtype)
     store_input = storer(spec.dtype, "input")
     allocate_sums, allocate_weight = stack_allocator(LANE_BYTES), stack_allocator(size)
-    read_header, read_pair = tuple_loader(reduce.FRAME_HEADER), tuple_loader(2)
+    read_header, read_pair = tuple_loader(FRAME_HEADER), tuple_loader(2)
     fetches_ahead = spec.fetches_ahead
     piece = (PIECE_BYTES if fetches_ahead else LANE_BYTES) // size
-    weighting, header_words = spec.steps.index(0), reduce.FRAME_HEADER
+    weighting = spec.steps.index(0)
 
     @kernel
     def weighted_rows(frame: int, rows: int, lanes: int) -> int:
-        header, bases = read_header(frame, 0), read_pair(frame, header_words)
-        down, across = read_pair(frame, header_words + 2), read_pair(frame, header_words + 4)
+        header, bases = read_header(frame, 0), read_pair(frame, FRAME_HEADER)
+        down, across = read_pair(frame, FRAME_HEADER + 2), read_pair(frame, FRAME_HEADER + 4)
         sums, unit = allocate_sums(), allocate_weight()
         store_input(unit, 0, one)
         summed = (sums, unit) if weighting else (unit, sums)

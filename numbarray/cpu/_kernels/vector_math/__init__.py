@@ -1,0 +1,65 @@
+"""Functions without branches or calls, which LLVM vectorizes.
+
+A call into the C library handles one element at a time, at a fraction of NumPy's speed.
+Selects here are written so that NaN passes through.
+
+Some functions have such a form only for *usual* arguments, such as angles that are not huge. Those
+have three entries: the function, its form for usual arguments, and the test for them. The function
+uses that form wherever it can, so a result never depends on its neighbours.
+"""
+
+from types import ModuleType
+
+from ...._codegen.target import Function
+from ...._scalar import integers, primitives
+from ...._scalar.primitives import Scalar
+from .. import processor
+from . import division, exponentials, inverse_trigonometry, logarithms, powers, trigonometry
+
+USUAL, IS_USUAL = "usual {}", "is usual {}"
+
+Functions = dict[str, Function]  # By operation.
+
+
+def _either(is_usual: Function, usual: Function, general: Function) -> Function:
+    def unary(x: Scalar) -> Scalar:
+        return usual(x) if is_usual(x) else general(x)
+
+    def binary(a: Scalar, b: Scalar) -> Scalar:
+        return usual(a, b) if is_usual(a, b) else general(a, b)
+
+    return unary if usual.__code__.co_argcount == 1 else binary
+
+
+def _where_usual(functions: Functions, is_usual: Function, general: ModuleType) -> Functions:
+    entries = {}
+    for name, usual in functions.items():
+        entries[name] = _either(is_usual, usual, getattr(general, name))
+        entries[USUAL.format(name)], entries[IS_USUAL.format(name)] = usual, is_usual
+    return entries
+
+
+def _by_dtype() -> dict[str, Functions]:
+    single = exponentials.SINGLE | logarithms.SINGLE | inverse_trigonometry.SINGLE | powers.SINGLE
+    double = exponentials.DOUBLE | logarithms.DOUBLE | inverse_trigonometry.DOUBLE | powers.DOUBLE
+    if processor.has("fma") or processor.is_arm():  # These need exact products.
+        single |= _where_usual(trigonometry.SINGLE, trigonometry.is_moderate_32, primitives)
+        double |= _where_usual(trigonometry.DOUBLE, trigonometry.is_moderate_64, primitives)
+        double["pow"] = powers.pow_64
+    long_division = _where_usual(division.THROUGH_FLOAT64, division.fits_float64, integers)
+    return {
+        "float32": single,
+        "float64": double,
+        "complex64": {"abs": powers.modulus_32},
+        "complex128": {"abs": powers.modulus_64},
+        **dict.fromkeys(["int8", "uint8", "int16", "uint16"], division.THROUGH_FLOAT32),
+        **dict.fromkeys(["int32", "uint32"], division.THROUGH_FLOAT64),
+        **dict.fromkeys(["int64", "uint64"], long_division),
+    }
+
+
+SPECIALISTS = {
+    (name, dtype): function
+    for dtype, functions in _by_dtype().items()
+    for name, function in functions.items()
+}

@@ -1,0 +1,26 @@
+"""What the approximations share."""
+
+from numpy import float32 as f32
+
+from ...._scalar.primitives import Scalar, multiply_add
+
+# Adding these leaves the nearest integer in the low bits.
+ROUNDER_32, ROUNDER_64 = f32(1.5 * 2**23), 1.5 * 2**52
+
+
+def singles(*values: float) -> tuple[f32, ...]:
+    return tuple(map(f32, values))
+
+
+def horner(x: Scalar, coefficients: tuple[Scalar, ...]) -> Scalar:
+    """The highest power comes first."""
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = multiply_add(total, x, coefficient)
+    return total
+
+
+def sum_and_error(large: Scalar, small: Scalar) -> tuple[Scalar, Scalar]:
+    """The rounded sum, and exactly what it lost if `large` has no bits below those of `small`."""
+    total = large + small
+    return total, (large - total) + small
