@@ -64,8 +64,10 @@ class CudaBackend(Backend):
         return self._driver.memory_info(device.index)
 
     def allocate(self, device: Device, nbytes: int) -> int:
+        gpu = self.gpus[device.index]
+        gpu.release_cache = device._pool.release_cache
         address = self._driver.allocate(device.index, nbytes)
-        self.gpus[device.index].ordering.add_block(address)
+        gpu.ordering.add_block(address)
         return address
 
     def free(self, device: Device, address: int) -> None:

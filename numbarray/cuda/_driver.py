@@ -1,21 +1,17 @@
-"""The CUDA driver API, through ctypes. Nothing else in the package calls the driver.
-
-All work happens in each device's primary context, which PyTorch, CuPy and Numba share.
-"""
+"""The CUDA driver API, through ctypes. Nothing else in the package calls the driver."""
 
 import ctypes
-import os
 import struct
-import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
 from ctypes import byref, c_float, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from ._library import INVALID_CONTEXT, INVALID_VALUE, Library
+
 Kind: TypeAlias = Literal["Stream", "Event"]
 
-OUT_OF_MEMORY, NOT_READY = 2, 600
-LEGACY_STREAM = 1
+NOT_READY = 600
+LEGACY_STREAM = 1  # Unlike 0, it never means a thread's own default stream.
 _MULTIPROCESSORS, _MAJOR, _MINOR, _MOST_SHARED = 16, 75, 76, 97  # CUdevice_attribute
 _MOST_THREADS, _STATIC_SHARED, _MOST_DYNAMIC_SHARED = 0, 1, 8  # CUfunction_attribute
 _ERROR_LOG, _ERROR_LOG_BYTES = 5, 6  # CUjit_option
@@ -29,12 +25,6 @@ _DEVICE_ORDINAL, _RANGE_START = 9, 11  # CUpointer_attribute
 _DISABLE_TIMING = 2  # CUevent_flags
 _NON_BLOCKING = 1  # CUstream_flags: no implicit ordering with the default stream
 _PORTABLE = 1  # Pinned for every context
-_NOTHING_TO_RESTORE = nullcontext()
-
-_FORKED = (
-    "CUDA cannot be used in a process that was forked after CUDA had started: "
-    "use multiprocessing's 'spawn' start method"
-)
 
 
 class Properties(NamedTuple):
@@ -58,71 +48,13 @@ class CodeError(ValueError):
         self.is_too_new = is_too_new
 
 
-class Driver:
+class Driver(Library):
     """Methods take a device's index. They leave a context that is current as they found it."""
 
-    def __init__(self) -> None:
-        name = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
-        try:
-            self._library = ctypes.CDLL(name)
-        except OSError:
-            raise RuntimeError(f"no NVIDIA driver was found ({name} does not load)") from None
-        self._process, self._is_finalizing = os.getpid(), sys.is_finalizing
-        self._contexts: dict[int, c_void_p] = {}
-        self.version = self._get(c_int, "cuDriverGetVersion").value
-        if self.version < 12000:
-            raise RuntimeError(
-                f"the NVIDIA driver supports only CUDA {self.version // 1000}, not 12"
-            )
-        self._call("cuInit", 0)
+    def __init__(self, library: Any = None) -> None:
+        super().__init__(library)
         # (configuration, function, parameters, None) -> status, in the current context.
         self.launch_kernel = self._library.cuLaunchKernelEx
-
-    def check(self, status: int, action: str) -> None:
-        if not status:
-            return
-        if self.is_forked:
-            raise RuntimeError(_FORKED)
-        name, text = ctypes.c_char_p(b"unknown"), ctypes.c_char_p(b"")
-        self._library.cuGetErrorName(status, byref(name))
-        self._library.cuGetErrorString(status, byref(text))
-        details = ": ".join((part.value or b"").decode() for part in (name, text))
-        kind = MemoryError if status == OUT_OF_MEMORY else RuntimeError
-        raise kind(f"{action} failed with CUDA error {status} ({details})")
-
-    @property
-    def is_forked(self) -> bool:
-        return os.getpid() != self._process
-
-    @property
-    def is_gone(self) -> bool:
-        """Whether finalizers should leave the driver alone: the process's end releases all."""
-        return self._is_finalizing() or self.is_forked
-
-    def _call(self, name: str, *arguments: Any) -> None:
-        self.check(getattr(self._library, name)(*arguments), name)
-
-    def _get(self, kind: Any, name: str, *arguments: Any) -> Any:
-        """Call a function whose first parameter receives the answer."""
-        answer = kind()
-        self._call(name, byref(answer), *arguments)
-        return answer
-
-    def context(self, index: int) -> AbstractContextManager[object]:
-        """Make the device's context current; a `with` block then puts back any other that was."""
-        if self.is_forked:
-            raise RuntimeError(_FORKED)
-        if index not in self._contexts:
-            device = self._get(c_int, "cuDeviceGet", index)
-            self._contexts[index] = self._get(c_void_p, "cuDevicePrimaryCtxRetain", device)
-        ours, theirs = self._contexts[index], self._get(c_void_p, "cuCtxGetCurrent")
-        if theirs.value != ours.value:
-            self._call("cuCtxSetCurrent", ours)
-        if theirs.value in (None, ours.value):
-            return _NOTHING_TO_RESTORE
-        restore = ExitStack()
-        restore.callback(self._call, "cuCtxSetCurrent", theirs)
-        return restore
 
     def device_count(self) -> int:
         return self._get(c_int, "cuDeviceGetCount").value
@@ -137,11 +69,27 @@ class Driver:
         self._call("cuDeviceGetName", name, len(name), device)
         return Properties(name.value.decode(), (major, minor), multiprocessors, shared_bytes)
 
+    def _about_pointer(self, kind: Any, attribute: int, index: int, address: int) -> int | None:
+        """None if the driver does not know the address."""
+        answer, ask = kind(), self._library.cuPointerGetAttribute
+        status = ask(byref(answer), attribute, c_uint64(address))
+        if status == INVALID_CONTEXT:
+            with self.context(index):
+                status = ask(byref(answer), attribute, c_uint64(address))
+        if status == INVALID_VALUE:
+            return None
+        self.check(status, "cuPointerGetAttribute")
+        return answer.value
+
     def index_of(self, address: int) -> int:
-        index = c_int()
-        if self._library.cuPointerGetAttribute(byref(index), _DEVICE_ORDINAL, c_uint64(address)):
+        index = self._about_pointer(c_int, _DEVICE_ORDINAL, 0, address)
+        if index is None:
             raise ValueError(f"address {address:#x} is not memory that a CUDA device can reach")
-        return index.value
+        return index
+
+    def allocation_of(self, index: int, address: int) -> int:
+        """The start of the driver's allocation that holds `address`, or 0 if there is none."""
+        return self._about_pointer(c_uint64, _RANGE_START, index, address) or 0
 
     def memory_info(self, index: int) -> tuple[int, int]:
         free, total = c_size_t(), c_size_t()
@@ -149,34 +97,29 @@ class Driver:
             self._call("cuMemGetInfo_v2", byref(free), byref(total))
         return free.value, total.value
 
+    def _allocate(self, index: int, name: str, undo: str, *arguments: Any) -> int:
+        address = c_uint64()
+        try:
+            with self.context(index):
+                self._call(name, byref(address), *arguments)
+        except KeyboardInterrupt:  # The call is slow, and this is raised once it has succeeded.
+            if address.value:
+                self._release(index, undo, address, waits=False)
+            raise
+        return address.value
+
     def allocate(self, index: int, nbytes: int) -> int:
-        with self.context(index):
-            return self._get(c_uint64, "cuMemAlloc_v2", c_size_t(nbytes)).value
+        return self._allocate(index, "cuMemAlloc_v2", "cuMemFree_v2", c_size_t(nbytes))
 
     def free(self, index: int, address: int) -> None:
-        if self.is_gone:
-            return
-        with self.context(index):
-            # The driver may, but need not, wait for kernels that still use the block.
-            self._call("cuCtxSynchronize")
-            self._call("cuMemFree_v2", c_uint64(address))
+        # The driver may, but need not, wait for kernels that still use the block.
+        self._release(index, "cuMemFree_v2", c_uint64(address), waits=True)
 
     def allocate_pinned(self, index: int, nbytes: int) -> int:
-        with self.context(index):
-            return self._get(c_void_p, "cuMemHostAlloc", c_size_t(nbytes), _PORTABLE).value
+        return self._allocate(index, "cuMemHostAlloc", "cuMemFreeHost", c_size_t(nbytes), _PORTABLE)
 
     def free_pinned(self, index: int, address: int) -> None:
-        if self.is_gone:
-            return
-        with self.context(index):
-            self._call("cuCtxSynchronize")
-            self._call("cuMemFreeHost", c_void_p(address))
-
-    def allocation_of(self, address: int) -> int:
-        """The start of the driver's allocation that holds `address`, or 0 if there is none."""
-        start = c_uint64()
-        self._library.cuPointerGetAttribute(byref(start), _RANGE_START, c_uint64(address))
-        return start.value
+        self._release(index, "cuMemFreeHost", c_void_p(address), waits=True)
 
     def copy(self, index: int, target: int, source: int, nbytes: int, stream: int) -> None:
         """Enqueue a copy between the device and pinned memory, in either direction."""
@@ -203,10 +146,7 @@ class Driver:
 
     def destroy(self, index: int, kind: Kind, handle: int) -> None:
         """Release a stream or event once its work is done. It does not block."""
-        if self.is_gone:
-            return
-        with self.context(index):
-            self._call(f"cu{kind}Destroy_v2", c_void_p(handle))
+        self._release(index, f"cu{kind}Destroy_v2", c_void_p(handle), waits=False)
 
     def wait_for(self, index: int, kind: Kind, handle: int) -> None:
         with self.context(index):
@@ -230,13 +170,14 @@ class Driver:
         with self.context(index):
             return self._get(c_float, "cuEventElapsedTime", c_void_p(start), c_void_p(end)).value
 
-    def load_function(self, index: int, cubin: bytes, name: bytes, shared_bytes: int) -> c_void_p:
+    def load_function(self, index: int, cubin: bytes, name: bytes, shared_bytes: int) -> Any:
+        """The function, in the form that ctypes passes to `launch_kernel` fastest."""
         with self.context(index):
             module = self._get(c_void_p, "cuModuleLoadData", cubin)
             function = self._get(c_void_p, "cuModuleGetFunction", module, name)
             if shared_bytes:
                 self._call("cuFuncSetAttribute", function, _MOST_DYNAMIC_SHARED, shared_bytes)
-            return function
+            return c_void_p.from_param(function.value)
 
     def load_module(self, index: int, image: bytes) -> int:
         """Load PTX, or a cubin that is known to be whole."""
@@ -256,11 +197,7 @@ class Driver:
         return module.value or 0
 
     def unload_module(self, index: int, module: int) -> None:
-        if self.is_gone:
-            return
-        with self.context(index):
-            self._call("cuCtxSynchronize")  # Its kernels may still be running.
-            self._call("cuModuleUnload", c_void_p(module))
+        self._release(index, "cuModuleUnload", c_void_p(module), waits=True)
 
     def find_function(self, index: int, module: int, name: str) -> LoadedFunction:
         with self.context(index):

@@ -5,7 +5,7 @@ import struct
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 from .._runtime import kernel_cache
 from .._runtime.backend import Launch
@@ -14,7 +14,9 @@ from ._kernels.specs import Spec
 from ._ordering import Ordering, Queue
 from ._quiet import before_importing_numba_cuda
 
-# A thread's argument block is a CUlaunchConfig and then one 8-byte slot for each parameter.
+Result = TypeVar("Result")
+
+# An argument block is a CUlaunchConfig and then one 8-byte slot for each parameter.
 # Narrower parameters are read from the start of their slot, as suits a little-endian machine.
 _GRID = struct.Struct("7I4x")  # Grid, block and dynamic shared bytes; the stream follows.
 _CONFIGURATION_BYTES = 56
@@ -27,12 +29,21 @@ _COMPILER_PACKAGES = (
 
 class _ThreadState(threading.local):
     def __init__(self, default: Queue) -> None:
-        block = ctypes.create_string_buffer(_CONFIGURATION_BYTES + 8 * _MOST_PARAMETERS)
-        first = ctypes.addressof(block) + _CONFIGURATION_BYTES
-        slots = (ctypes.c_void_p * _MOST_PARAMETERS)(*range(first, first + 8 * _MOST_PARAMETERS, 8))
-        # One attribute, because each look-up in a thread-local costs as much as a call.
-        self.launch_state = block, slots, default
+        self.queue = default
         self.outer_queues: list[Queue] = []
+
+
+# A launch takes one for itself. One for each thread would not do: a signal handler or a finalizer
+# may launch too, between the filling of a block and the driver's reading it.
+_spare_blocks: list[tuple[Any, Any]] = []
+
+
+def _new_block() -> tuple[Any, Any]:
+    """An argument block, and the addresses of its slots."""
+    block = ctypes.create_string_buffer(_CONFIGURATION_BYTES + 8 * _MOST_PARAMETERS)
+    first = ctypes.addressof(block) + _CONFIGURATION_BYTES
+    slots = (ctypes.c_void_p * _MOST_PARAMETERS)(*range(first, first + 8 * _MOST_PARAMETERS, 8))
+    return block, slots
 
 
 def _add_words(words: list[int], values: Any) -> list[int]:
@@ -54,17 +65,26 @@ class Gpu:
         self._functions: dict[Spec, Any] = {}
         self.ordering = Ordering(driver, index)
         self._thread = _ThreadState(self.ordering.default)
+        self.release_cache: Callable[[], None] = lambda: None  # The pool's, once it has a block.
 
     @property
     def current_queue(self) -> Queue:
-        return self._thread.launch_state[2]
+        return self._thread.queue
 
     def enter_queue(self, queue: Queue) -> None:
-        self._thread.outer_queues.append(self.current_queue)
-        self._thread.launch_state = *self._thread.launch_state[:2], queue
+        self._thread.outer_queues.append(self._thread.queue)
+        self._thread.queue = queue
 
     def leave_queue(self) -> None:
-        self._thread.launch_state = *self._thread.launch_state[:2], self._thread.outer_queues.pop()
+        self._thread.queue = self._thread.outer_queues.pop()
+
+    def with_room(self, call: Callable[..., Result], *arguments: Any) -> Result:
+        """Code and threads' stacks need memory too, and the pool may be caching all of it."""
+        try:
+            return call(*arguments)
+        except MemoryError:
+            self.release_cache()
+        return call(*arguments)
 
     @cached_property
     def _fingerprint(self) -> bytes:
@@ -83,10 +103,16 @@ class Gpu:
             key = kernel_cache.kernel_key(self._fingerprint, spec)
             code = kernel_cache.load_or_compile(key, partial(self._compile, spec))
             name, _, cubin = code.partition(b"\0")
-            self._functions[spec] = self.driver.load_function(
-                self.index, cubin, name, spec.shared_bytes
-            )
+            if spec not in self._functions:  # Other threads may have waited for the same compile.
+                self._functions[spec] = self.with_room(
+                    self.driver.load_function, self.index, cubin, name, spec.shared_bytes
+                )
         return self._functions[spec]
+
+    def _launch_in_context(self, block: Any, function: Any, slots: Any) -> None:
+        with self.driver.context(self.index):
+            status = self.driver.launch_kernel(block, function, slots, None)
+        self.driver.check(status, "a kernel launch")
 
     def launcher(
         self,
@@ -116,7 +142,13 @@ class Gpu:
         operand_formats = "".join(
             f"{spec.scalar_bytes}s" if is_scalar else "q" for is_scalar in scalars
         )
-        pack = struct.Struct(f"{len(dimensions)}sQ{len(fixed)}s{operand_formats}").pack_into
+        packing = struct.Struct(f"{len(dimensions)}sQ{len(fixed)}s{operand_formats}")
+        if (nbytes := packing.size - _CONFIGURATION_BYTES) > 8 * _MOST_PARAMETERS:
+            raise ValueError(
+                f"this operation needs {nbytes} bytes of kernel parameters, and the limit is "
+                f"{8 * _MOST_PARAMETERS}: use fewer operands, or make them contiguous"
+            )
+        pack, spare_blocks = packing.pack_into, _spare_blocks
         masks = tuple((i, alignment - 1) for i, alignment in enumerate(alignments) if alignment > 1)
         thread, ordering, launch_kernel = self._thread, self.ordering, self.driver.launch_kernel
         function = fallback = None
@@ -130,18 +162,20 @@ class Gpu:
                     return
             if function is None:
                 function = self.function(spec)
-            block, slots, queue = thread.launch_state
+            queue = thread.queue
             if ordering.is_active:
                 for number, operand in enumerate(operands):
                     if not scalars[number]:
                         ordering.touch(queue, operand, number in written)
+            try:
+                block, slots = taken = spare_blocks.pop()
+            except IndexError:
+                block, slots = taken = _new_block()
             pack(block, 0, dimensions, queue.stream, fixed, *operands)
             # Asking which context is current would slow every launch. The driver refuses one in
             # the wrong context, or in none, so only then is ours made current.
             if launch_kernel(block, function, slots, None):
-                with self.driver.context(self.index):
-                    self.driver.check(
-                        launch_kernel(block, function, slots, None), "a kernel launch"
-                    )
+                self.with_room(self._launch_in_context, block, function, slots)
+            spare_blocks.append(taken)
 
         return launch

@@ -6,8 +6,10 @@ to the array, so the next array in a reused block waits for the readers of the l
 """
 
 import weakref
+from contextlib import suppress
 
 from ._driver import LEGACY_STREAM, Driver
+from ._library import DeviceLostError
 
 
 class Marker:
@@ -81,8 +83,9 @@ class Queue:
 
     def close(self) -> None:
         if not self._driver.is_gone:
-            self._end = self.mark()
-            self._leave()
+            with suppress(DeviceLostError):
+                self._end = self.mark()
+                self._leave()
 
     @property
     def is_open(self) -> bool:
@@ -106,6 +109,7 @@ class Ordering:
         self.driver, self.index = driver, index
         self.default = Queue(driver, index, LEGACY_STREAM)
         self.is_active = False
+        self._queues_made = 0
         self._queues: list[weakref.ref[Queue]] = []
         self._blocks: set[int] = set()
         # By the start of the driver's allocation. Without notes, the default stream wrote it.
@@ -114,6 +118,7 @@ class Ordering:
     def new_queue(self) -> Queue:
         queue = Queue(self.driver, self.index, self.driver.create_stream(self.index))
         self._queues.append(weakref.ref(queue, self._queues.remove))
+        self._queues_made += 1
         self.is_active = True
         return queue
 
@@ -134,7 +139,8 @@ class Ordering:
         """Call before enqueuing work on `queue` that reads or writes the block at `address`."""
         if not (self.is_active and address):
             return
-        start = address if address in self._blocks else self.driver.allocation_of(address)
+        is_start = address in self._blocks
+        start = address if is_start else self.driver.allocation_of(self.index, address)
         notes = self._notes.get(start) or self._notes.setdefault(start, _Notes(self.default))
         if writes:
             for other in notes.users:
@@ -144,6 +150,9 @@ class Ordering:
         elif queue is not notes.writer and queue not in notes.readers:
             if notes.writer:
                 notes.writer.precede(queue.stream)
+            # Weights that a new stream reads for each request must not collect them all.
+            closed = [reader for reader in notes.readers.copy() if not reader.is_open]
+            notes.readers.difference_update([reader for reader in closed if reader.is_idle()])
             notes.readers.add(queue)
 
     def choose_block(self, queue: Queue, free: list[int]) -> int:
@@ -164,9 +173,8 @@ class Ordering:
 
     def synchronize(self) -> None:
         """Wait for the whole device. If no stream is left, launches stop taking notes."""
-        before = self.queues()[1:]
-        is_over = not any(queue.is_open for queue in before)
+        made = self._queues_made
+        is_over = not any(queue.is_open for queue in self.queues()[1:])
         self.driver.synchronize(self.index)
-        if is_over and self.is_active and set(self.queues()[1:]) <= set(before):
-            self.is_active = False
-            self._notes.clear()
+        if is_over and made == self._queues_made:  # With no call, so no thread makes one between.
+            self.is_active, self._notes = False, {}

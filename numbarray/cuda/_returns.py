@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from ._library import DeviceLostError
 from ._ordering import Marker, Ordering
 
 
@@ -34,15 +35,19 @@ class Returns:
 
     def guard(self, owner: object) -> _Guard:
         if self._waiter is None:
-            self._waiter = threading.Thread(target=self._wait, name="numbarray", daemon=True)
-            self._waiter.start()
+            waiter = threading.Thread(target=self._wait, name="numbarray", daemon=True)
+            waiter.start()
+            self._waiter = waiter
         return _Guard(self, owner)
 
     def give_back(self, owner: object, after_whole_device: bool) -> None:
         """Drop `owner` now if our streams are idle, and else from another thread once they are."""
         if self._ordering.driver.is_gone:
             return
-        markers = [stream.mark() for stream in self._ordering.queues() if not stream.is_idle()]
+        try:
+            markers = [stream.mark() for stream in self._ordering.queues() if not stream.is_idle()]
+        except DeviceLostError:
+            return
         if markers or after_whole_device:
             ticket = object()
             self._owners[ticket] = owner

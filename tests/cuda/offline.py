@@ -42,7 +42,7 @@ class RecordingDriver(Timeline):
     def free(self, index, address):
         pass
 
-    def allocation_of(self, address):
+    def allocation_of(self, index, address):
         return address >> 40 << 40
 
     def allocate_pinned(self, index, nbytes):

@@ -75,7 +75,7 @@ class SimulatedDriver(Timeline):
 
     allocate_pinned, free_pinned = allocate, free
 
-    def allocation_of(self, address):
+    def allocation_of(self, index, address):
         blocks = stand_ins.blocks.items()
         return next((start for start, (size, _) in blocks if start <= address < start + size), 0)
 

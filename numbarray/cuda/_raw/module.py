@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, SupportsIndex, TypeAlias
 
@@ -45,11 +44,12 @@ class _Loaded:
         self._functions: dict[str, LoadedFunction] = {}
         try:
             image = code.encode() if isinstance(code, str) else code
-            self._handle = gpu.driver.load_module(gpu.index, image)
+            self._handle = gpu.with_room(gpu.driver.load_module, gpu.index, image)
         except CodeError as refusal:
             if not (isinstance(code, str) and refusal.is_too_new):
                 raise
-            self._handle = gpu.driver.load_module(gpu.index, _linked(code, gpu, refusal))
+            image = _linked(code, gpu, refusal)
+            self._handle = gpu.with_room(gpu.driver.load_module, gpu.index, image)
 
     def function(self, name: str) -> LoadedFunction:
         if name not in self._functions:
@@ -58,8 +58,7 @@ class _Loaded:
 
     def __del__(self) -> None:
         if self._handle:
-            with suppress(RuntimeError):  # A kernel's fault is reported where results are read.
-                self._driver.unload_module(self._index, self._handle)
+            self._driver.unload_module(self._index, self._handle)
 
 
 def _linked(text: str, gpu: Any, refusal: CodeError) -> bytes:
@@ -167,7 +166,8 @@ class Function:
         producers = {x.interface.get("stream") or LEGACY_STREAM for x in foreign.values()}
         for producer in producers:
             link_streams(gpu, producer, queue.stream)
-        gpu.driver.launch(gpu.index, function, (*blocks, *threads), nbytes, queue.stream, encoded)
+        sizes = (*blocks, *threads)
+        gpu.with_room(gpu.driver.launch, gpu.index, function, sizes, nbytes, queue.stream, encoded)
         counters.launched += 1
         for producer in producers:
             link_streams(gpu, queue.stream, producer)

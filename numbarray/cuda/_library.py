@@ -1,0 +1,141 @@
+"""The driver's shared library: loading it, its errors, and which context is current.
+
+All work happens in each device's primary context, which PyTorch, CuPy and Numba share.
+"""
+
+import ctypes
+import os
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from ctypes import byref, c_int, c_void_p
+from typing import Any
+
+INVALID_VALUE, OUT_OF_MEMORY, NOT_INITIALIZED, INVALID_CONTEXT = 1, 2, 3, 201
+# The driver is shutting down, the context was destroyed, or a kernel has faulted. After each of
+# these, every call in that context fails.
+_LASTING = (4, 214, 226, 700, 702, 709, 710, *range(714, 720), 721, 810, 911)
+_NOTHING_TO_RESTORE = nullcontext()
+
+_FORKED = (
+    "CUDA cannot be used in a process that was forked after CUDA had started: "
+    "use multiprocessing's 'spawn' start method"
+)
+
+
+class DeviceLostError(RuntimeError):
+    """A context runs nothing more. Finalizers pass over this, since every other call raises it."""
+
+
+class _Restoring:
+    __slots__ = ("_set_current", "_context")
+
+    def __init__(self, set_current: Callable[[c_void_p], None], context: c_void_p) -> None:
+        self._set_current, self._context = set_current, context
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        self._set_current(self._context)
+
+
+def _load() -> Any:
+    name = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+    try:
+        return ctypes.CDLL(name)
+    except OSError:
+        raise RuntimeError(f"no NVIDIA driver was found ({name} does not load)") from None
+
+
+class Library:
+    """Python's integers reach the driver as 32 bits, so callers wrap sizes and addresses."""
+
+    def __init__(self, library: Any = None) -> None:
+        self._library = library or _load()
+        self._process, self._is_finalizing = os.getpid(), sys.is_finalizing
+        self._contexts: dict[int, c_void_p] = {}
+        self.version = self._get(c_int, "cuDriverGetVersion").value
+        if self.version < 12000:
+            raise RuntimeError(
+                f"the NVIDIA driver supports only CUDA {self.version // 1000}, not 12"
+            )
+        status = self._library.cuInit(0)
+        if status == NOT_INITIALIZED:  # As when another library started it before a fork.
+            raise RuntimeError(f"cuInit failed with CUDA error {status}. {_FORKED}")
+        self.check(status, "cuInit")
+
+    def check(self, status: int, action: str) -> None:
+        if not status:
+            return
+        if self.is_forked:
+            raise RuntimeError(_FORKED)
+        details = [self._describe(f"cuGetError{part}", status) for part in ("Name", "String")]
+        message = f"{action} failed with CUDA error {status} ({': '.join(details)})"
+        if status in _LASTING:
+            raise DeviceLostError(
+                f"{message}. The cause may be earlier work, of any library. "
+                "This process cannot use the GPU again: restart it"
+            )
+        raise (MemoryError if status == OUT_OF_MEMORY else RuntimeError)(message)
+
+    def _describe(self, function: str, status: int) -> str:
+        text = ctypes.c_char_p()
+        has_failed = getattr(self._library, function)(status, byref(text))
+        return "unknown" if has_failed or not text.value else text.value.decode()
+
+    @property
+    def is_forked(self) -> bool:
+        return os.getpid() != self._process
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether finalizers should leave the driver alone: the process's end releases all."""
+        return self._is_finalizing() or self.is_forked
+
+    def _call(self, name: str, *arguments: Any) -> None:
+        self.check(getattr(self._library, name)(*arguments), name)
+
+    def _get(self, kind: Any, name: str, *arguments: Any) -> Any:
+        """Call a function whose first parameter receives the answer."""
+        answer = kind()
+        self._call(name, byref(answer), *arguments)
+        return answer
+
+    def context(self, index: int) -> AbstractContextManager[object]:
+        """Make the device's context current; a `with` block then puts back what was.
+
+        The current context is also the current device of PyTorch and CuPy. A thread without one
+        is on device 0 for them, so only that context may stay, which speeds up later calls.
+        """
+        if self.is_forked:
+            raise RuntimeError(_FORKED)
+        if index not in self._contexts:
+            device = self._get(c_int, "cuDeviceGet", index)
+            self._contexts[index] = self._get(c_void_p, "cuDevicePrimaryCtxRetain", device)
+        ours, theirs = self._contexts[index], self._get(c_void_p, "cuCtxGetCurrent")
+        if theirs.value == ours.value:
+            return _NOTHING_TO_RESTORE
+        may_stay = index == 0 and theirs.value is None
+        restoring = _NOTHING_TO_RESTORE if may_stay else _Restoring(self._set_current, theirs)
+        self._set_current(ours)
+        return restoring
+
+    def _set_current(self, context: c_void_p) -> None:
+        self._call("cuCtxSetCurrent", context)
+
+    def _release(self, index: int, name: str, handle: Any, waits: bool) -> None:
+        """For finalizers, in any thread. With `waits`, all work that may use it ends first."""
+        if self.is_gone:
+            return
+        try:
+            with self.context(index):
+                try:
+                    if waits:
+                        self._call("cuCtxSynchronize")
+                except KeyboardInterrupt:  # It is raised when the wait is over.
+                    self._call(name, handle)
+                    raise
+                self._call(name, handle)
+        except DeviceLostError:
+            pass
