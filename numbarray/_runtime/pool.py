@@ -5,6 +5,7 @@ never split, so a small array cannot pin a large block and the whole cache can b
 
 There is no lock, because a finalizer may run in any thread and at any point inside the pool.
 Every shared step is one list operation or one update of an integer, which the GIL makes atomic.
+Nor is there a call between moving a block and counting it, so Ctrl-C cannot part the two.
 """
 
 from __future__ import annotations
@@ -12,9 +13,11 @@ from __future__ import annotations
 import gc
 import os
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from .interrupts import INTERRUPT_AGAIN, results_of, uninterrupted_start
 from .sizes import format_bytes, parse_limit
 
 if TYPE_CHECKING:
@@ -71,6 +74,7 @@ class PooledBuffer(Buffer):
     def nbytes(self) -> int:
         return self.allocator.nbytes
 
+    @uninterrupted_start
     def __del__(self) -> None:
         try:
             allocator = self.allocator
@@ -78,26 +82,35 @@ class PooledBuffer(Buffer):
             return
         pool = allocator.pool
         pool.allocated -= allocator.block_size
-        allocator.free.append(self.address)
+        allocator.free += (self.address,)
         if pool.reserved - pool.allocated > pool.cache_limit:
-            pool.trim()
+            try:
+                pool.trim()
+            except KeyboardInterrupt:  # Python would drop it, as it does any finalizer's error.
+                for _ in INTERRUPT_AGAIN:
+                    break
 
 
 class Allocator:
     """Hands out buffers of one size. Plans hold one, so that the hot path looks nothing up."""
 
-    __slots__ = ("pool", "nbytes", "block_size", "free")
+    __slots__ = ("pool", "nbytes", "block_size", "free", "popped")
 
     def __init__(self, pool: Pool, nbytes: int) -> None:
         self.pool, self.nbytes = pool, nbytes
         self.block_size = block_size(nbytes)
         self.free = pool.free_lists.setdefault(self.block_size, [])
+        self.popped: Iterator[int] = results_of(self.free.pop)
 
     def take(self) -> PooledBuffer:
         pool = self.pool
         buffer = PooledBuffer()
         try:
-            buffer.address = self.free.pop() if pool.choose is None else pool.choose(self.free)
+            if pool.choose is None:
+                for buffer.address in self.popped:  # noqa: B007, B020
+                    break
+            else:
+                buffer.address = pool.choose(self.free)
         except IndexError:
             buffer.address = 0
         if not buffer.address:
@@ -217,7 +230,8 @@ class Pool:
         finally:
             if address is None:
                 self.reserved -= size
-        self.peak_reserved = max(self.peak_reserved, self.reserved)
+        if self.reserved > self.peak_reserved:
+            self.peak_reserved = self.reserved
         return address
 
     def _explain_failure(self, size: int) -> str:
@@ -246,13 +260,16 @@ class Pool:
         """Give cached blocks back to the backend, largest first, until `keep` bytes are left."""
         lists = [*self.free_lists.copy().items(), *self.held_back.copy().items()]
         for size, free in sorted(lists, key=lambda item: -item[0]):
-            while free and self.reserved - self.allocated > keep:
-                try:
-                    address = free.pop()
-                except IndexError:
-                    break
+            if free and self.reserved - self.allocated > keep:
+                self._release(free, size, keep)
+
+    def _release(self, free: list[int], size: int, keep: int) -> None:
+        with suppress(IndexError):
+            for address in results_of(free.pop):
                 self.reserved -= size
                 self.device._backend.free(self.device, address)
+                if self.reserved - self.allocated <= keep:
+                    return
 
 
 def _drain(blocks: list[int]) -> list[int]:

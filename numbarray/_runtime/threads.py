@@ -67,7 +67,7 @@ class _Job:
                 self.errors.append(error)
 
     def close(self) -> None:
-        """Wait for the helpers, even through Ctrl-C: they write memory that the caller may free."""
+        """Wait for the helpers, even through Ctrl-C: they use memory that the caller may free."""
         self._work = None
         while self._running:
             try:
@@ -101,6 +101,7 @@ def run_in_parallel(work: Callable[[int, int], object], tasks: int, most_threads
         for _ in range(min(threads - 1, len(_helpers))):
             _jobs.put(job)
         job.run()
+        job.close()  # Twice, because Ctrl-C may strike just as one of them begins.
     finally:
         job.close()
     if job.errors:
