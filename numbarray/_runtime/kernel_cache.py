@@ -1,20 +1,19 @@
 """Compiled kernels on disk: machine code for the CPU, cubins for the GPU.
 
-A file is named by a hash of everything that shapes its code, starts with a checksum, and is
-renamed into place whole. Any failure to read or write only means compiling again.
+A kernel's key is a hash of everything that shapes its code. Any failure to read or write only
+means compiling again.
 """
 
 import contextlib
 import hashlib
 import os
 import sys
-import tempfile
-import threading
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
 
-Result = TypeVar("Result")
+from . import cache_folder
+from .compiling import run_compiler
 
 PACKAGE = Path(__file__).parent.parent
 # With a backend's own folder of kernels, these hold all the source that reaches a compiler.
@@ -22,8 +21,9 @@ SHARED_SOURCES = (
     *("_logic/dtypes.py", "_logic/expression.py", "_logic/passes.py"),
     *("_scalar", "_codegen"),
 )
-SUFFIX = ".kernel"
-CHECKSUM_BYTES = 32
+# Numba's settings that leave our code as it is.
+IDLE_SETTINGS = ("NUMBA_NUM_THREADS", "NUMBA_THREADING_LAYER", "NUMBA_CACHE_DIR")
+_IMPORTED_AT = time.time()
 
 
 class Counters:
@@ -41,13 +41,6 @@ def kernel_stats() -> dict[str, int]:
     return {name: getattr(counters, name) for name in Counters.__slots__}
 
 
-def cache_directory() -> Path | None:
-    if chosen := os.environ.get("NUMBARRAY_CACHE_DIR"):
-        return Path(os.path.expanduser(chosen))
-    base = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    return base / "numbarray" if base.is_absolute() else None
-
-
 def source_files(kernel_folder: str) -> list[Path]:
     roots = [PACKAGE / name for name in (*SHARED_SOURCES, kernel_folder)]
     return [file for root in roots for file in (sorted(root.rglob("*.py")) or [root])]
@@ -61,7 +54,8 @@ def fingerprint(kernel_folder: str, distributions: Iterable[str], target: object
     for name in ("numba", "llvmlite", "numpy", *distributions):
         with contextlib.suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
-    settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
+    names = [name for name in os.environ if name.startswith("NUMBA_") and name not in IDLE_SETTINGS]
+    settings = [(name, os.environ[name]) for name in sorted(names)]
     digest = hashlib.sha256(repr((sys.version_info[:2], versions, settings, target)).encode())
     for file in source_files(kernel_folder):
         digest.update(hashlib.sha256(file.read_bytes()).digest())
@@ -72,73 +66,30 @@ def kernel_key(fingerprint: bytes, spec: object) -> str:
     return hashlib.sha256(fingerprint + repr(spec).encode()).hexdigest()[:40]
 
 
+def _was_upgraded_meanwhile() -> bool:
+    """Then this process may mix two versions, and its kernels fit the keys of neither."""
+    files = [*source_files("cpu/_kernels"), *source_files("cuda/_kernels")]
+    modules = [sys.modules.get(name) for name in ("numba", "llvmlite", "numba_cuda")]
+    files += [Path(module.__file__) for module in modules if module and module.__file__]
+    return any(_IMPORTED_AT < file.stat().st_ctime <= time.time() for file in files)
+
+
 def load_or_compile(key: str, compile_kernel: Callable[[], bytes]) -> bytes:
-    directory = cache_directory()
-    if directory and (code := _read(directory, key)):
-        counters.loaded += 1
-        return code
-    code = run_compiler(compile_kernel)
-    counters.compiled += 1
-    if directory:
-        with contextlib.suppress(OSError):
-            _write(directory, key, code)
-    return code
+    folder = cache_folder.usable()
 
-
-def _checksum(key: str, code: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + code).digest()
-
-
-def _read(directory: Path, key: str) -> bytes | None:
-    try:
-        content = (directory / (key + SUFFIX)).read_bytes()
-    except OSError:
+    def load() -> bytes | None:
+        if folder and (code := cache_folder.read(folder, key)):
+            counters.loaded += 1
+            return code
         return None
-    code = content[CHECKSUM_BYTES:]
-    return code if content[:CHECKSUM_BYTES] == _checksum(key, code) else None
 
+    def compile_and_store() -> bytes:
+        code = compile_kernel()
+        counters.compiled += 1
+        with contextlib.suppress(OSError):
+            if folder and not _was_upgraded_meanwhile():
+                cache_folder.write(folder, key, code)
+        return code
 
-def _write(directory: Path, key: str, code: bytes) -> None:
-    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, partial = tempfile.mkstemp(".partial", dir=directory)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(_checksum(key, code) + code)
-        os.replace(partial, directory / (key + SUFFIX))
-    except BaseException:
-        os.unlink(partial)
-        raise
-
-
-# Held across a fork, so that no child inherits a compiler that was stopped halfway.
-compiler_lock = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=compiler_lock.acquire,
-        after_in_parent=compiler_lock.release,
-        after_in_child=compiler_lock.release,
-    )
-
-
-def run_compiler(compile_kernel: Callable[[], Result]) -> Result:
-    """In its own thread: Numba's reference cycles hold every frame above it, and so arrays."""
-    results: list[Result] = []
-    errors: list[BaseException] = []
-
-    def work() -> None:
-        try:
-            with compiler_lock:
-                results.append(compile_kernel())
-        except BaseException as error:
-            errors.append(error)
-
-    thread = threading.Thread(target=work, name="numbarray-compiler")
-    try:
-        thread.start()
-    except RuntimeError:  # No threads can start while the interpreter exits.
-        work()
-    else:
-        thread.join()
-    if errors:
-        raise errors.pop()
-    return results[0]
+    # Another thread may have stored it by the time that the compiler is free.
+    return load() or run_compiler(lambda: load() or compile_and_store())

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import llvmlite.binding as llvm
 
 from .._runtime import kernel_cache
+from .._runtime.compiling import run_compiler
 from ._kernels import processor
 from ._kernels.specs import CallSpec, Spec
 
@@ -34,17 +35,20 @@ def _compile(spec: Spec, symbol: str) -> bytes:
     return compile_kernel(spec, symbol)
 
 
-def kernel_address(spec: Spec) -> int:
-    """The address of the C function `int64 kernel(int64, int64, int64)` that `spec` describes."""
+def _load(spec: Spec) -> None:
     if spec not in _addresses:
         key = kernel_cache.kernel_key(_fingerprint(), spec)
         symbol = f"numbarray_{key}"
         code = kernel_cache.load_or_compile(key, partial(_compile, spec, symbol))
-        with kernel_cache.compiler_lock:
-            if spec not in _addresses:
-                _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
-                _engine().finalize_object()
-                _addresses[spec] = _engine().get_function_address(symbol)
+        _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
+        _engine().finalize_object()
+        _addresses[spec] = _engine().get_function_address(symbol)
+
+
+def kernel_address(spec: Spec) -> int:
+    """The address of the C function `int64 kernel(int64, int64, int64)` that `spec` describes."""
+    if spec not in _addresses:
+        run_compiler(partial(_load, spec))
     return _addresses[spec]
 
 

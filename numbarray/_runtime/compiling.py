@@ -1,0 +1,56 @@
+"""Running Numba and LLVM: one call at a time, and in a thread of its own.
+
+That keeps Ctrl-C, which only the main thread gets, out of their locks and half-built state. It also
+keeps the caller's arrays out of Numba's reference cycles, which hold every frame above them.
+"""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+# Held across a fork, so that no child inherits a compiler that was stopped halfway.
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+_holder: int | None = None  # The thread that has the lock.
+
+
+def run_compiler(work: Callable[[], Result]) -> Result:
+    """After Ctrl-C, work that has begun is finished in the background, and other work dropped."""
+    if _holder == threading.get_ident():
+        return work()
+    results: list[Result] = []
+    errors: list[BaseException] = []
+    is_wanted, done = True, threading.Lock()
+    done.acquire()
+
+    def run() -> None:
+        global _holder
+        with _lock:
+            try:
+                _holder = threading.get_ident()
+                if is_wanted:
+                    results.append(work())
+            except BaseException as error:
+                errors.append(error)
+            finally:
+                _holder = None
+                done.release()
+
+    try:
+        try:
+            # No daemon, because LLVM must not be running when the process's end takes it down.
+            threading.Thread(target=run, name="numbarray-compiler", daemon=False).start()
+        except RuntimeError:  # No threads can start while the interpreter exits.
+            run()
+        done.acquire()  # Not `join`: if that is interrupted, Python takes the thread for ended.
+    finally:
+        is_wanted = False
+    if errors:
+        raise errors.pop()
+    return results[0]
