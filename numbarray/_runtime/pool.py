@@ -107,7 +107,7 @@ class Allocator:
         buffer = PooledBuffer()
         try:
             if pool.choose is None:
-                for buffer.address in self.popped:  # noqa: B007, B020
+                for buffer.address in self.popped:
                     break
             else:
                 buffer.address = pool.choose(self.free)

@@ -69,6 +69,11 @@ class Driver(Library):
         self._call("cuDeviceGetName", name, len(name), device)
         return Properties(name.value.decode(), (major, minor), multiprocessors, shared_bytes)
 
+    def total_memory(self, index: int) -> int:
+        """Unlike `memory_info`, this starts no context, which would take memory on the card."""
+        device = self._get(c_int, "cuDeviceGet", index)
+        return self._get(c_size_t, "cuDeviceTotalMem_v2", device).value
+
     def _about_pointer(self, kind: Any, attribute: int, index: int, address: int) -> int | None:
         """None if the driver does not know the address."""
         answer, ask = kind(), self._library.cuPointerGetAttribute

@@ -62,6 +62,18 @@ class RecordingDriver(Timeline):
         self.enqueue(*struct.unpack_from("Q", configuration, 32))
 
 
+class ForgetfulDriver(RecordingDriver):
+    """For long runs: work is done at once, and nothing is kept of it."""
+
+    def _ignore(self, *arguments):
+        pass
+
+    launch_kernel = destroy = record = enqueue_wait = wait_for = synchronize = _ignore
+
+    def is_done(self, index, kind, handle):
+        return True
+
+
 class RecordingGpu(Gpu):
     def function(self, spec):
         return spec
@@ -73,6 +85,10 @@ class RecordingBackend(CudaBackend):
 
 def load():
     return RecordingBackend(RecordingDriver())
+
+
+def load_forgetful():
+    return RecordingBackend(ForgetfulDriver())
 
 
 def specs_of(program, card="H100"):

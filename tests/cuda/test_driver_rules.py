@@ -47,6 +47,7 @@ def make_every_call(driver, index):
     module = driver.load_module(index, b"text")
     driver.properties(index)
     driver.memory_info(index)
+    driver.total_memory(index)
     assert (driver.index_of(block + 5), driver.allocation_of(index, block + 5)) == (index, block)
     driver.copy(index, block, pinned, 2**33, stream)
     driver.record(index, event, stream)
