@@ -1,13 +1,16 @@
 # Needs only Python 3.11 or later and make. Each target installs what it needs into $(VENV).
 #
-#   make demo     train a small network on the best device
-#   make test     run the tests, e.g. with ARGS="--device cuda"
-#   make lint     run ruff and mypy
-#   make bench    time numbarray beside the installed peers, e.g. with ARGS="-k matmul"
+#   make demo          train a small network on the best device
+#   make test          run the tests, e.g. with ARGS="--device cuda"
+#   make lint          run ruff and mypy
+#   make bench         time numbarray beside the installed peers, e.g. with ARGS="-k matmul"
+#   make regressions   fail if the CPU is slower at HEAD than at BASE, e.g. with CASES="exp|sum"
 
 PYTHON ?= python3
 VENV ?= .venv
 ARGS ?=
+BASE ?= HEAD~1
+CASES ?=
 
 RUN := $(VENV)/bin/python
 CUDA_EXTRA := $(shell $(PYTHON) scripts/cuda_extra.py)
@@ -18,7 +21,7 @@ TEST_CUDA_EXTRA := $(or $(CUDA_EXTRA),$(if $(filter Linux,$(shell uname -s)),cu1
 stamp = $(VENV)/.installed-$(1)$(addprefix +,$(2))
 comma := ,
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench regressions
 # Two pips must not write one environment at once.
 .NOTPARALLEL:
 
@@ -35,6 +38,11 @@ lint: $(call stamp,lint)
 
 bench: $(call stamp,bench,$(CUDA_EXTRA))
 	$(RUN) -m benchmarks.compare $(ARGS)
+
+regressions: $(call stamp,bench)
+	test -f ~/.asv-machine.json || $(RUN) -m asv machine --yes
+	$(RUN) -m asv continuous --interleave-rounds --factor 1.2 \
+		--bench '^Cpu\.time_call.*($(CASES))' $(ARGS) $(BASE) HEAD
 
 $(VENV)/.installed-%: pyproject.toml | $(VENV)/bin/pip
 	@echo "Installing numbarray[$(subst +,$(comma),$*)] into $(VENV); the first time takes a while."

@@ -1,18 +1,47 @@
 """The asv suite: every case's time, peak memory and first call, on one CPU thread or a GPU.
 
-asv's own environments have no CUDA extra. Run the GPU's cases in one that has, with
-`asv run --python=same --bench Cuda`.
+It has a folder to itself, because asv imports every module in that folder. asv's own environments
+have no CUDA extra. Run the GPU's cases in one that has, with `asv run --python=same --bench Cuda`.
 """
 
+import sys
 import tempfile
-from typing import ClassVar
+import time
+import timeit
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numbarray as na
 
-from .cases import CASES
-from .first_call import first_calls
-from .libraries import numbarray_library
-from .timing import Stopwatch, median_seconds
+# Only now, and last, so that numbarray is the commit that asv has installed and not the checkout.
+sys.path.append(str(Path(__file__).parents[2]))
+
+from benchmarks.cases import CASES
+from benchmarks.first_call import first_calls
+from benchmarks.libraries import numbarray_library
+from benchmarks.timing import BATCH_SECONDS
+
+
+def _synchronized_time() -> float:
+    na.cuda.synchronize()
+    return time.perf_counter()
+
+
+# The thread's own time leaves out what other programs take, which would pass for a slowdown.
+CLOCKS = {"cpu": time.thread_time, "cuda": _synchronized_time}
+
+
+@cache
+def _prepared(device: str, name: str) -> tuple[dict[str, Any], timeit.Timer, int]:
+    """A case's inputs, its timer, and the calls in a batch. asv sets up before each sample."""
+    na.set_num_threads(1)
+    case = CASES[device][name]
+    scope = numbarray_library(device).scope(case)
+    timer = timeit.Timer(case.statement, timer=CLOCKS[device], globals=scope)
+    timer.timeit(1)  # Compiles, and fills the memory pool.
+    calls, seconds = timer.autorange()
+    return scope, timer, max(1, round(calls * BATCH_SECONDS[device] / seconds))
 
 
 class _OnDevice:
@@ -28,20 +57,24 @@ class _OnDevice:
 
 
 class _Warm(_OnDevice):
+    rounds, repeat = 3, 5
+    _seconds = 0.0
+
     def setup(self, name: str) -> None:
         super().setup(name)
-        na.set_num_threads(1)
-        self.scope = numbarray_library(self.device).scope(self.case)
-        self._call()
+        self.scope, self._batch, self._calls = _prepared(self.device, name)
 
     def _call(self) -> None:
         self.case.evaluate(self.scope)
         self.controls.synchronize()
 
-    def track_time(self, name: str) -> float:
-        """Not a `time_` method: after a `setup`, asv times single calls, which blurs small ones."""
-        stopwatch = Stopwatch(self.case.statement, self.scope, self.controls.synchronize)
-        return median_seconds({name: stopwatch}, self.device)[name]
+    def timer(self) -> float:
+        """The clock that asv reads. With a real one it times single calls, which blurs them."""
+        return self._seconds
+
+    def time_call(self, name: str) -> None:
+        """Run a batch, and move the clock on by the time of one call."""
+        self._seconds += self._batch.timeit(self._calls) / self._calls
 
     def peakmem_process(self, name: str) -> None:
         self._call()
@@ -53,7 +86,6 @@ class _Warm(_OnDevice):
         self._call()
         return self.controls.max_memory_allocated() - before
 
-    track_time.unit = "seconds"
     track_peak_allocated.unit = "bytes"
 
 
