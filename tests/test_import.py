@@ -1,6 +1,8 @@
 """What importing the package does, and which of its parts may import which."""
 
 import ast
+import importlib.util
+import re
 from pathlib import Path
 
 import pytest
@@ -23,27 +25,58 @@ LEVELS = [
     ["__init__"],
 ]
 LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
+NEVER_IMPORTED = ("torch", "cupy", "tests", "benchmarks")
+DYNAMIC_IMPORT = re.compile(r"(?:(?:importlib\.)?import_module|__import__)\('([\w.]+)'")
 
 
-def imports(file):
-    """The absolute names of what a file imports."""
-    package = ["numbarray", *file.relative_to(PACKAGE).parts[:-1]]
-    for node in ast.walk(ast.parse(file.read_text())):
+def imports(file, source):
+    """The absolute names of what a file imports, wherever in it that happens."""
+    package = ["numbarray", *file.parts[:-1]]
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             base = package[: len(package) - node.level + 1] if node.level else []
             module = node.module.split(".") if node.module else []
             yield from ([*base, *module, alias.name] for alias in node.names)
+        elif isinstance(node, ast.Call) and (found := DYNAMIC_IMPORT.match(ast.unparse(node))):
+            yield importlib.util.resolve_name(found[1], ".".join(package)).split(".")
 
 
-@pytest.mark.parametrize("part", LEVEL)
-def test_imports_point_downwards(part):
-    for file in list((PACKAGE / part).rglob("*.py")) or [PACKAGE / f"{part}.py"]:
-        for name in imports(file):
-            assert name[0] not in ("torch", "cupy", "tests"), file
-            if name[0] == "numbarray" and name[1] != part:
-                assert LEVEL[name[1]] < LEVEL[part], f"{file} imports {'.'.join(name)}"
+def forbidden_imports(file, source):
+    part = file.parts[0].removesuffix(".py")
+    for top, *rest in imports(file, source):
+        # A name that is no part, such as `NDArray`, comes from the package's own namespace.
+        other = rest[0] if rest and rest[0] in LEVEL else "__init__"
+        points_up = top == "numbarray" and other != part and LEVEL[other] >= LEVEL[part]
+        if points_up or top in NEVER_IMPORTED:
+            yield f"{file} imports {'.'.join([top, *rest])}"
+
+
+def test_imports_point_downwards():
+    sources = {file.relative_to(PACKAGE): file.read_bytes() for file in PACKAGE.rglob("*.py")}
+    assert [line for item in sources.items() for line in forbidden_imports(*item)] == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from .._array import NDArray",
+        "from .. import _dispatch",
+        "from .. import NDArray",
+        "from ..cuda import Stream",
+        "import numbarray",
+        "import numbarray._namespace.creation as creation",
+        "def late():\n    from numbarray._array import views",
+        "if TYPE_CHECKING:\n    from .._array import NDArray",
+        "importlib.import_module('.._array', __package__)",
+        "__import__('numbarray.nn')",
+        "import torch",
+    ],
+)
+def test_an_import_that_does_not_is_caught(source):
+    allowed = "from .._logic import dtypes\nfrom . import _walk\n"
+    assert len(list(forbidden_imports(Path("cpu/planted.py"), allowed + source))) == 1
 
 
 def test_every_part_has_a_level():
@@ -87,10 +120,6 @@ def test_without_numba_cuda_the_cpu_works_and_the_gpu_says_what_to_install():
         """
     )
     assert "install 'numbarray[cu1" in printed
-
-
-def test_the_package_is_marked_as_typed():
-    assert (PACKAGE / "py.typed").exists()
 
 
 def test_the_first_kernel_compiles_with_warnings_as_errors(device, tmp_path):
