@@ -1,4 +1,7 @@
-"""The covariance of more data than fits in memory, on a Dask cluster with a worker for each GPU."""
+"""The covariance of more data than fits in memory, on a Dask cluster with a worker for each GPU.
+
+It needs `pip install ".[dask]"`.
+"""
 
 import argparse
 import logging

@@ -105,7 +105,7 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--device", help="cpu, cuda, cuda:1... (default: a GPU if there is one)")
     device = parser.parse_args(argv).device or ("cuda" if na.cuda.is_available() else "cpu")
     try:
-        na.empty(0, device=device)
+        device = str(na.empty(0, device=device).device)
     except (ValueError, RuntimeError) as error:
         parser.error(str(error))
 

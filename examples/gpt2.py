@@ -125,6 +125,10 @@ def main() -> None:
     parser.add_argument("--random-weights", action="store_true", help="download nothing")
     parser.add_argument("--device", default="cuda" if na.cuda.is_available() else "cpu")
     args = parser.parse_args()
+    try:
+        na.empty(0, device=args.device)
+    except (ValueError, RuntimeError) as error:
+        parser.error(str(error))
 
     if args.random_weights:
         config, weights, tokenizer = DISTILGPT2, random_weights(DISTILGPT2), None
