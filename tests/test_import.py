@@ -23,6 +23,8 @@ LEVELS = [
     ["_namespace"],
     ["linalg", "fft", "nn", "random", "testing", "lib", "needle", "_integrations"],
     ["__init__"],
+    ["_command_line"],
+    ["__main__"],
 ]
 LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
 NEVER_IMPORTED = ("torch", "cupy", "tests", "benchmarks")
