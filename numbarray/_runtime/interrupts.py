@@ -6,23 +6,25 @@ a call, and where a loop turns back. Elsewhere a run of statements is atomic.
 
 import _thread
 import dis
+import signal
+from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import repeat, starmap
+from itertools import repeat
 from typing import Any, TypeVar
 
-Result = TypeVar("Result")
+Item = TypeVar("Item")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _AFTER_YIELD_FROM = 2  # With this argument, the instruction RESUME does not look for signals.
 
 
-def results_of(function: Callable[[], Result]) -> Iterator[Result]:
-    """A `for` loop over this calls a built-in function, and gets its result with no gap."""
-    return starmap(function, repeat(()))
+def popping(items: deque[Item]) -> Iterator[Item]:
+    """A `for` loop over this gets `items.pop()`, or its IndexError, with no gap after the pop."""
+    return map(deque.pop, repeat(items))
 
 
 # A step of this makes a Ctrl-C pending again. It is raised at the next of the points above.
-INTERRUPT_AGAIN = results_of(_thread.interrupt_main)
+INTERRUPT_AGAIN = map(_thread.interrupt_main, repeat(signal.SIGINT))
 
 
 def uninterrupted_start(function: Function) -> Function:

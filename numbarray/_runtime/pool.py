@@ -4,7 +4,7 @@ Requests are rounded up to a size class, and each class keeps a list of free blo
 never split, so a small array cannot pin a large block and the whole cache can be released.
 
 There is no lock, because a finalizer may run in any thread and at any point inside the pool.
-Every shared step is one list operation or one update of an integer, which the GIL makes atomic.
+Every shared step is one push, one pop or one update of an integer, which the GIL makes atomic.
 Nor is there a call between moving a block and counting it, so Ctrl-C cannot part the two.
 """
 
@@ -13,11 +13,12 @@ from __future__ import annotations
 import gc
 import os
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from .interrupts import INTERRUPT_AGAIN, results_of, uninterrupted_start
+from .interrupts import INTERRUPT_AGAIN, popping, uninterrupted_start
 from .sizes import format_bytes, parse_limit
 
 if TYPE_CHECKING:
@@ -81,14 +82,14 @@ class PooledBuffer(Buffer):
         except AttributeError:  # Interrupted before it got a block.
             return
         pool = allocator.pool
-        pool.allocated -= allocator.block_size
-        allocator.free += (self.address,)
-        if pool.reserved - pool.allocated > pool.cache_limit:
-            try:
+        pool.allocated = allocated = pool.allocated - allocator.block_size
+        try:
+            allocator.free.append(self.address)
+            if pool.reserved - allocated > pool.cache_limit:
                 pool.trim()
-            except KeyboardInterrupt:  # Python would drop it, as it does any finalizer's error.
-                for _ in INTERRUPT_AGAIN:
-                    break
+        except KeyboardInterrupt:  # Python would drop it, as it does any finalizer's error.
+            for _ in INTERRUPT_AGAIN:
+                break
 
 
 class Allocator:
@@ -99,12 +100,13 @@ class Allocator:
     def __init__(self, pool: Pool, nbytes: int) -> None:
         self.pool, self.nbytes = pool, nbytes
         self.block_size = block_size(nbytes)
-        self.free = pool.free_lists.setdefault(self.block_size, [])
-        self.popped: Iterator[int] = results_of(self.free.pop)
+        self.free = pool.free_lists.setdefault(self.block_size, deque())
+        self.popped: Iterator[int] = popping(self.free)
 
     def take(self) -> PooledBuffer:
         pool = self.pool
         buffer = PooledBuffer()
+        size, is_missing = self.block_size, False
         try:
             if pool.choose is None:
                 for buffer.address in self.popped:
@@ -112,11 +114,11 @@ class Allocator:
             else:
                 buffer.address = pool.choose(self.free)
         except IndexError:
-            buffer.address = 0
-        if not buffer.address:
-            buffer.address = pool.find_block(self.block_size)
+            is_missing = True  # Found outside, so that an error has no IndexError as its context.
+        if is_missing:
+            buffer.address = pool.find_block(size)
         buffer.allocator = self
-        pool.allocated = allocated = pool.allocated + self.block_size
+        pool.allocated = allocated = pool.allocated + size
         if allocated > pool.peak:
             pool.peak = allocated
         pool.requests += 1
@@ -151,10 +153,10 @@ class Pool:
 
     def __init__(self, device: Device) -> None:
         self.device = device
-        self.free_lists: dict[int, list[int]] = {}
-        self.held_back: dict[int, list[int]] = {}  # Free only once the device has been idle.
+        self.free_lists: dict[int, deque[int]] = {}
+        self.held_back: dict[int, deque[int]] = {}  # Free only once the device has been idle.
         # Takes a block from a free list, or raises IndexError, if not just any block will do.
-        self.choose: Callable[[list[int]], int] | None = None
+        self.choose: Callable[[deque[int]], int] | None = None
         self.allocated = self.peak = self.reserved = self.peak_reserved = 0
         self.requests = self.misses = self.retries = self.failures = 0
         self.total = self.limit = self.cache_limit = 0  # See `start`.
@@ -184,13 +186,13 @@ class Pool:
     def hold_back(self, buffer: PooledBuffer) -> None:
         """Work that we cannot follow may use this buffer's block, even after the buffer dies."""
         allocator = Allocator(self, buffer.nbytes)
-        allocator.free = self.held_back.setdefault(allocator.block_size, [])
+        allocator.free = self.held_back.setdefault(allocator.block_size, deque())
         buffer.allocator = allocator
 
     def find_block(self, size: int) -> int:
         """Get a block that the free list lacks, making room if need be."""
         self.start()
-        if held := _drain(self.held_back.get(size, [])):
+        if held := _drain(self.held_back.get(size, deque())):
             try:
                 self.device._backend.synchronize(self.device)
             except BaseException:
@@ -263,16 +265,16 @@ class Pool:
             if free and self.reserved - self.allocated > keep:
                 self._release(free, size, keep)
 
-    def _release(self, free: list[int], size: int, keep: int) -> None:
+    def _release(self, free: deque[int], size: int, keep: int) -> None:
         with suppress(IndexError):
-            for address in results_of(free.pop):
+            for address in popping(free):
                 self.reserved -= size
                 self.device._backend.free(self.device, address)
                 if self.reserved - self.allocated <= keep:
                     return
 
 
-def _drain(blocks: list[int]) -> list[int]:
+def _drain(blocks: deque[int]) -> list[int]:
     taken = []
     try:
         while True:

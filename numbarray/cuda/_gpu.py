@@ -35,15 +35,15 @@ class _ThreadState(threading.local):
 
 # A launch takes one for itself. One for each thread would not do: a signal handler or a finalizer
 # may launch too, between the filling of a block and the driver's reading it.
-_spare_blocks: list[tuple[Any, Any]] = []
+_spare_blocks: list[tuple[Any, Any, Any]] = []
 
 
-def _new_block() -> tuple[Any, Any]:
-    """An argument block, and the addresses of its slots."""
+def _new_block() -> tuple[Any, Any, Any]:
+    """An argument block, and the launch's two pointers, in the form that ctypes passes fastest."""
     block = ctypes.create_string_buffer(_CONFIGURATION_BYTES + 8 * _MOST_PARAMETERS)
     first = ctypes.addressof(block) + _CONFIGURATION_BYTES
     slots = (ctypes.c_void_p * _MOST_PARAMETERS)(*range(first, first + 8 * _MOST_PARAMETERS, 8))
-    return block, slots
+    return block, ctypes.byref(block), ctypes.byref(slots)
 
 
 def _add_words(words: list[int], values: Any) -> list[int]:
@@ -109,9 +109,9 @@ class Gpu:
                 )
         return self._functions[spec]
 
-    def _launch_in_context(self, block: Any, function: Any, slots: Any) -> None:
+    def _launch_in_context(self, configuration: Any, function: Any, slots: Any) -> None:
         with self.driver.context(self.index):
-            status = self.driver.launch_kernel(block, function, slots, None)
+            status = self.driver.launch_kernel(configuration, function, slots, None)
         self.driver.check(status, "a kernel launch")
 
     def launcher(
@@ -168,14 +168,14 @@ class Gpu:
                     if not scalars[number]:
                         ordering.touch(queue, operand, number in written)
             try:
-                block, slots = taken = spare_blocks.pop()
+                block, configuration, slots = taken = spare_blocks.pop()
             except IndexError:
-                block, slots = taken = _new_block()
+                block, configuration, slots = taken = _new_block()
             pack(block, 0, dimensions, queue.stream, fixed, *operands)
             # Asking which context is current would slow every launch. The driver refuses one in
             # the wrong context, or in none, so only then is ours made current.
-            if launch_kernel(block, function, slots, None):
-                self.with_room(self._launch_in_context, block, function, slots)
+            if launch_kernel(configuration, function, slots, None):
+                self.with_room(self._launch_in_context, configuration, function, slots)
             spare_blocks.append(taken)
 
         return launch

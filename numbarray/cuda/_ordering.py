@@ -6,6 +6,7 @@ to the array, so the next array in a reused block waits for the readers of the l
 """
 
 import weakref
+from collections import deque
 from contextlib import suppress
 
 from ._driver import LEGACY_STREAM, Driver
@@ -155,10 +156,10 @@ class Ordering:
             notes.readers.difference_update([reader for reader in closed if reader.is_idle()])
             notes.readers.add(queue)
 
-    def choose_block(self, queue: Queue, free: list[int]) -> int:
+    def choose_block(self, queue: Queue, free: deque[int]) -> int:
         """Take a free block that will not make `queue` wait for unrelated work."""
         busy: set[Queue] = set()
-        for address in free[::-1]:
+        for address in reversed(free.copy()):
             notes = self._notes.get(address)
             users = notes.users if notes else [self.default]
             if queue not in users and busy.isdisjoint(users):

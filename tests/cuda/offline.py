@@ -59,7 +59,7 @@ class RecordingDriver(Timeline):
 
     def launch_kernel(self, configuration, spec, slots, extra):
         launched.append(spec)
-        self.enqueue(*struct.unpack_from("Q", configuration, 32))
+        self.enqueue(*struct.unpack_from("Q", configuration._obj, 32))
 
 
 class ForgetfulDriver(RecordingDriver):

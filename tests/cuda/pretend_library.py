@@ -114,5 +114,5 @@ class PretendLibrary:
             function = ctypes.cast(rest[0], ctypes.c_void_p).value
             if self._owners[function] != self.current:
                 return INVALID_HANDLE
-            self.launches.append(bytes(first))
+            self.launches.append(bytes(first if answer is None else answer))
         return None

@@ -90,8 +90,8 @@ class SimulatedDriver(Timeline):
 
     def launch_kernel(self, configuration, function, slots, extra):
         kernel, parameters = function
-        *sizes, shared_bytes = struct.unpack_from("7I", configuration)
-        slots = iter(slots)
+        *sizes, shared_bytes = struct.unpack_from("7I", configuration._obj)
+        slots = iter(slots._obj)
         arguments = [read_parameter(kind, slots) for kind in parameters]
         stand_ins.start_launch(sizes[3])
         # If the last parameter stands for tensor maps, they begin in its slot.

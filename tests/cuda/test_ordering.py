@@ -47,6 +47,16 @@ def test_independent_streams_do_not_wait_for_each_other(timeline):
     assert streams[0].device._pool.misses == 4
 
 
+def test_a_stream_waits_for_another_when_told_to(timeline):
+    first, second = timeline.new_stream(), timeline.new_stream()
+    with first:
+        kept = na.ones(99)
+    second.wait_stream(first)
+    with second:
+        assert na.ones(99)._address != kept._address
+    assert timeline.work == [set(), {0}]
+
+
 def test_the_current_stream_nests_and_belongs_to_its_thread(timeline):
     outer, inner = timeline.new_stream(), timeline.new_stream()
     current, device = outer.device._backend.current_stream, outer.device
