@@ -86,6 +86,7 @@ def soak(device, operations, choices=OPERATIONS, largest=300):
             for _ in range(operations // 10):
                 shape = generator.randint(3, largest), generator.randint(3, largest)
                 generator.choice(choices)(na.ones(shape, na.float32), generator.random(), kept)
+            found._backend.synchronize(found)  # Borrowed memory goes back only then.
             gc.collect()
             stats = na.kernel_stats()
             yield Reading(

@@ -42,6 +42,21 @@ def test_info_reports_bad_settings_and_goes_on(tmp_path):
         assert part in printed
 
 
+def test_a_broken_backend_is_reported_and_hides_no_other():
+    printed = run_python(
+        """
+        import numbarray as na
+        from numbarray._command_line import main
+
+        na.backends.register("bare", na.backends.Backend)
+        assert {"cpu"} <= set(na.backends.available()) <= {"cpu", "cuda"}
+        main(["info"])
+        """
+    )
+    assert "abstract" in printed
+    assert "Kernel cache" in printed
+
+
 def test_clear_cache_removes_only_our_files(folder, capsys):
     assert main(["clear-cache"]) == 0
     theirs = ["notes.txt", "linux.kernel", "film.partial", KERNEL + ".bak"]

@@ -118,6 +118,7 @@ def test_what_the_host_may_give_to_another_device(device, other):
 
 
 def test_a_device_equals_its_names(device):
+    assert na.Device(device) is na.empty(0).device
     found = na.empty(1).device
     assert found == str(found)
     assert found == f"{found.type}:{found.index}"

@@ -8,7 +8,6 @@ import pytest
 
 from .helpers import run_python
 
-
 ODD = 'mine"; } .entry mine() store <%s {} \\ ü'
 _UNMENDED = pytest.mark.xfail(reason="_scalar/user.py hands Numba the function's own name")
 

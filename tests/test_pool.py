@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 import numbarray as na
-from numbarray._runtime.device import Device
+from numbarray._runtime.device import new_device
 from numbarray._runtime.pool import block_size
 from numbarray.cpu._backend import CpuBackend
 
@@ -43,7 +43,7 @@ class Ledger(CpuBackend):
 
 def new_pool(total, cache_share=1.0):
     ledger = Ledger(total, cache_share)
-    return Device("ledger", 0, ledger)._pool.start(), ledger
+    return new_device("ledger", 0, ledger)._pool.start(), ledger
 
 
 class PoolMachine(RuleBasedStateMachine):

@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib import metadata
 from typing import Any, TypeAlias
 
@@ -45,10 +46,8 @@ def _cuda() -> Rows:
         yield f"cuda:{gpu.index}", f"{card}, {memory}, driver for CUDA {major}.{minor}"
 
 
-def _others() -> Rows:
-    for name in registry.available():
-        if name not in ("cpu", "cuda"):
-            yield name, f"{registry.device_count(name)} device(s)"
+def _other(name: str) -> Rows:
+    yield name, f"{registry.get(name).device_count()} device(s)"
 
 
 def _default() -> Rows:
@@ -71,22 +70,21 @@ def _settings() -> Rows:
             yield name, value
 
 
-SECTIONS: dict[str, dict[str, Callable[[], Rows]]] = {
-    "Versions": {"error": _versions},
-    "Devices": {"cpu": _cpu, "cuda": _cuda, "others": _others, "default": _default},
-    "Kernel cache": {"error": _cache},
-    "Environment": {"error": _settings},
-}
-
-
 def report() -> str:
+    others = {x: partial(_other, x) for x in registry.names() if x not in ("cpu", "cuda")}
+    sections: dict[str, dict[str, Callable[[], Rows]]] = {
+        "Versions": {"error": _versions},
+        "Devices": {"cpu": _cpu, "cuda": _cuda, **others, "default": _default},
+        "Kernel cache": {"error": _cache},
+        "Environment": {"error": _settings},
+    }
     lines = []
-    for title, parts in SECTIONS.items():
+    for title, parts in sections.items():
         rows: list[tuple[str, object]] = []
         for label, part in parts.items():
             try:
                 rows.extend(part())
-            except (ImportError, OSError, RuntimeError, ValueError) as error:
+            except Exception as error:
                 rows.append((label, error))
         if rows:
             lines += [title, *(f"  {name:<11} {value}" for name, value in rows)]

@@ -22,7 +22,10 @@ VECTORS = ((10,), (1000,), (100_001,), (2**21,))
 # Rows that are short or long, and whole vectors or ragged; few or many of them.
 MATRICES = ((8, 4), (100, 10), (64, 64), (250, 129), (256, 256), (20_000, 3), (1500, 1024))
 SHAPES = (*VECTORS, *MATRICES)
-PRODUCTS = ((4, 4, 4), (100, 64, 10), (100, 50, 30), (128,) * 3, (250, 129, 67), (1024,) * 3)
+PRODUCTS = {  # The left factor's shape, and the result's columns.
+    **{(4, 4): 4, (100, 64): 10, (100, 50): 30},
+    **{(128, 128): 128, (250, 129): 67, (1024, 1024): 1024},
+}
 ROW_LENGTHS = (10, 32, 64, 100, 128, 256, 512, 768, 1000, 1024, 2048, 4096)
 
 
@@ -102,8 +105,8 @@ def _logic(x: Any) -> None:
         na.where(mask, left, right)
 
 
-def _products(dtype: Any, rows: int, depth: int, columns: int) -> None:
-    left, right = na.ones((rows, depth), dtype), na.ones((depth, columns), dtype)
+def _products(left: Any) -> None:
+    right = na.ones((left.shape[1], PRODUCTS[left.shape]), left.dtype)
     for a, b in ((left, right), (left.T.copy("C").T, right), (left, right.T.copy("C").T)):
         a @ b
     left @ left[0], left[0] @ right, left[0] @ left[0]
@@ -165,12 +168,13 @@ FAMILIES: dict[str, list[Group]] = {
         Group(_ALL, SHAPES, _reductions(na.sum, na.mean)),
         Group(_REAL, SHAPES, _reductions(na.max, na.min, na.argmax, na.argmin)),
         Group("f", SHAPES, _reductions(na.var, na.std, na.linalg.norm)),
-        Group(_ALL, SHAPES, _reductions(*map(_of_mask, (na.any, na.all, na.sum, na.mean)))),
+        Group(_ALL, SHAPES, _reductions(_of_mask(na.any), _of_mask(na.all))),
+        Group(_ALL, SHAPES, _reductions(_of_mask(na.sum), _of_mask(na.mean))),
     ],
     "scan": [Group(_NUMBERS, SHAPES, _reductions(na.cumsum))],
     "index": [Group(_ALL, SHAPES, [_by_indices, _by_masks])],
     "sort": [Group(_REAL, VECTORS[:3], [na.sort, na.argsort, lambda x: na.searchsorted(x, x)])],
-    "matmul": [Group("fc", [()], [lambda x: [_products(x.dtype, *sizes) for sizes in PRODUCTS]])],
+    "matmul": [Group("fc", list(PRODUCTS), [_products])],
     "random": [Group(_REAL, VECTORS, [_random])],
     "nn": [
         Group("f", VECTORS, [na.nn.relu, na.nn.sigmoid, na.nn.gelu]),

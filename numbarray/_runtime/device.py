@@ -12,7 +12,10 @@ from .pool import Pool
 
 
 class Device(str):
-    """One processor of one backend. It is its name, and equals any spelling of that."""
+    """One processor of one backend. It is its name, and equals any spelling of that.
+
+    `Device(name)` gives the one object for a name such as "cpu" or "cuda:1".
+    """
 
     __slots__ = ("type", "index", "_backend", "_pool")
     type: str
@@ -20,11 +23,8 @@ class Device(str):
     _backend: Backend
     _pool: Pool
 
-    def __new__(cls, type: str, index: int, backend: Backend) -> "Device":
-        device = super().__new__(cls, type if type == "cpu" else f"{type}:{index}")
-        device.type, device.index, device._backend = type, index, backend
-        device._pool = Pool(device)
-        return device
+    def __new__(cls, name: str) -> "Device":
+        return as_device(name)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, str) and f"{self.type}:{self.index}" in (str(other), f"{other}:0")
@@ -56,6 +56,13 @@ def as_device(device: DeviceLike | None) -> Device:
     return _devices.get(device) or _open(device)
 
 
+def new_device(kind: str, index: int, backend: Backend) -> Device:
+    device = str.__new__(Device, kind if kind == "cpu" else f"{kind}:{index}")
+    device.type, device.index, device._backend = kind, index, backend
+    device._pool = Pool(device)
+    return device
+
+
 def _open(name: str) -> Device:
     kind, colon, number = name.partition(":")
     if colon and not number.isdecimal():
@@ -64,7 +71,7 @@ def _open(name: str) -> Device:
     count = backend.device_count()
     if index >= count:
         raise ValueError(f"device {name!r} does not exist: there are {count} {kind} device(s)")
-    _devices[name] = _devices.setdefault(f"{kind}:{index}", Device(kind, index, backend))
+    _devices[name] = _devices.setdefault(f"{kind}:{index}", new_device(kind, index, backend))
     return _devices[name]
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 from .backend import Backend
@@ -38,10 +39,19 @@ def get(name: str) -> Backend:
     return _loaded[name]
 
 
+def names() -> list[str]:
+    _register_installed()
+    return list(_loaders)
+
+
 def available() -> list[str]:
     """The names of the backends that load on this machine and have a device."""
-    _register_installed()
-    return [name for name in list(_loaders) if device_count(name)]
+    found = []
+    for name in names():
+        with suppress(Exception):  # Another package's fault shows when its device is asked for.
+            if get(name).device_count():
+                found.append(name)
+    return found
 
 
 def device_count(name: str) -> int:
