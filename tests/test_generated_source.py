@@ -53,7 +53,7 @@ def test_no_text_of_a_users_reaches_generated_source_or_a_file_name(device, odd,
     assert texts
     assert not re.search("mine|Q", printed)
     for text in texts:
-        assert re.fullmatch(r"[\w\s()\[\],=:+*-]+", text, re.ASCII), text
+        assert re.fullmatch(r"[\w\s()\[\],=:<>+*-]+", text, re.ASCII), text
         words = set(re.findall(r"\b[A-Za-z_]\w*", text)) - set(keyword.kwlist)
         assert all(re.fullmatch(r"[a-z_]+[\d_]*", word) for word in words), text
     assert all(re.fullmatch(r"[0-9a-f]{40}\.kernel", file.name) for file in tmp_path.iterdir())
