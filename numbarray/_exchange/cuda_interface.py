@@ -25,13 +25,16 @@ def describe(array: Foreign) -> dict[str, Any]:
     }
 
 
-def borrow(producer: Any, interface: dict[str, Any]) -> Foreign:
-    """Read an interface, and order our work after what its stream has pending."""
+def check_supported(interface: dict[str, Any]) -> None:
     if interface.get("mask") is not None:
         raise ValueError("masked CUDA arrays are not supported")
-    stream = interface.get("stream")
-    if stream == 0:
+    if interface.get("stream") == 0:
         raise ValueError("the CUDA array interface does not allow stream 0")
+
+
+def borrow(producer: Any, interface: dict[str, Any]) -> Foreign:
+    """Read an interface, and order our work after what its stream has pending."""
+    check_supported(interface)
     given = np.dtype(interface["typestr"])
     # The interface has no name for bfloat16, but the producer may.
     is_bfloat = given.kind == "V" and str(getattr(producer, "dtype", "")).endswith("bfloat16")
@@ -44,6 +47,6 @@ def borrow(producer: Any, interface: dict[str, Any]) -> Foreign:
 
     backend: Any = registry.get("cuda")
     device = as_device(f"cuda:{backend.index_of(address)}" if address else "cuda")
-    if stream is not None:
+    if (stream := interface.get("stream")) is not None:
         backend.wait_for_stream(device, stream)
     return Foreign(address or 0, strided(shape, strides, dtype, device), not read_only, producer)

@@ -8,6 +8,7 @@ import builtins
 import dis
 import hashlib
 import pickle
+import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
@@ -63,7 +64,9 @@ class _Function(NamedTuple):
     def build(self, prepare: Prepare) -> Any:
         names = vars(self.reads.build(prepare))
         cells = tuple(CellType(names.get(name)) for name in self.code.co_freevars)
-        return prepare(FunctionType(self.code, names, None, self.defaults.build(prepare), cells))
+        name = re.sub(r"\W", "_", self.code.co_name)  # Numba writes it into LLVM's text as it is.
+        code = self.code.replace(co_name=name, co_qualname=name)
+        return prepare(FunctionType(code, names, None, self.defaults.build(prepare), cells))
 
 
 def set_equivalent(function: Any, scalar: Any) -> None:

@@ -6,7 +6,17 @@ import numpy as np
 
 from ..helpers import kind, random_values, special_values, whole_values
 
-STYLES = ["random", "random", "whole", "whole", "sprinkled", "sprinkled", "special"]
+STYLES = [
+    "random",
+    "random",
+    "whole",
+    "whole",
+    "sprinkled",
+    "sprinkled",
+    "special",
+    "scaled",
+    "bits",
+]
 PYTHON_SCALARS = {
     "b": ["True", "False"],
     "i": ["0", "1", "2", "3", "-1", "-7", "63", "127", "200", "-129", "70000", "2**31", "2**63"],
@@ -25,6 +35,12 @@ def values(shape, dtype, style, seed):
     if style == "whole":
         return whole_values(shape, dtype, seed)
     result = random_values(shape, dtype, seed)
+    if style in ("scaled", "bits") and kind(dtype) == "f":
+        if style == "bits":
+            return random_values(shape, f"u{result.itemsize}", seed).view(dtype)
+        return np.asarray(result * 2.0 ** rng.integers(-14, 25, shape)).astype(dtype)
+    if style in ("scaled", "bits") and kind(dtype) in "iu":
+        return np.asarray(result >> rng.integers(0, 8 * result.itemsize, shape, dtype))
     if style != "random":
         chosen = np.asarray(rng.random(shape) < (1 if style == "special" else 0.05))
         result[chosen] = rng.choice(_special(dtype), chosen.sum())
