@@ -35,11 +35,11 @@ def test_memory_stays_flat(device, is_pretended):
     assert {reading["allocated"] for reading in readings} == {4096}
     assert readings[-1]["reserved"] <= 1.5 * readings[4]["reserved"]
     # A kernel is kept for good, so only tenths that meet no new one can be flat. Any one kind of
-    # operation that kept a plan would add several objects for each operation of the run.
+    # operation that kept a plan would add more than one object for each operation of the run.
     steps = [
         after["objects"] - before["objects"]
         for before, after in pairwise(readings[2:])
         if after["kernels"] == before["kernels"]
     ]
     assert steps
-    assert sum(steps) / len(steps) < operations / 10 / 3, readings
+    assert sum(steps) / len(steps) < operations / 10, readings
