@@ -7,6 +7,7 @@ from dataclasses import replace
 from . import everyday
 from .case import Case, Input, Shape, Target, Tolerance, case
 from .programs import programs
+from .summary import FORCED_TIERS
 
 M = 2**20
 
@@ -267,7 +268,7 @@ def by_name(groups: dict[str, Iterable[Case]]) -> dict[str, Case]:
         for item in cases:
             if item.name in table:
                 raise ValueError(f"two cases are named {item.name!r}")
-            table[item.name] = replace(item, group=group)
+            table[item.name] = replace(item, group=FORCED_TIERS if item.tier else group)
     return table
 
 

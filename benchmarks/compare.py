@@ -15,12 +15,14 @@ from pathlib import Path
 from typing import Any
 
 import numbarray as na
+from numbarray.cpu._kernels import processor
 
 from .case import Case
 from .cases import CASES
 from .libraries import limit_threads
 from .measuring import Comparison, kernel_delays
-from .tables import DelayTable, SpeedTable
+from .summary import SUMMARY_COLUMNS, summary_rows
+from .tables import DelayTable, SpeedTable, Table
 
 FIRST_CALL = "first call"
 
@@ -100,6 +102,13 @@ def run_first_calls(device: str) -> list[dict[str, Any]]:
     return [dataclasses.asdict(delay) for delay in delays]
 
 
+def hardware(device: str) -> str:
+    if device == "cpu":
+        return f"CPU ({processor.identity()[1]})"
+    where = na.empty(0, device=device).device
+    return where._backend.gpus[where.index].name
+
+
 def main(argv: list[str] | None = None) -> int:
     args = parse_arguments(argv)
     start = time.perf_counter()
@@ -115,6 +124,19 @@ def main(argv: list[str] | None = None) -> int:
     speeds = run_cases(comparison, cases) if cases else []
     delays = run_first_calls(args.device) if FIRST_CALL in args.names else []
 
+    results = {
+        "device": args.device,
+        "hardware": hardware(args.device),
+        "threads": args.threads,
+        "versions": versions,
+        "copy_bytes_per_second": comparison.copy_bytes_per_second,
+        "cases": speeds,
+        "first_calls": delays,
+    }
+    if rows := summary_rows(results):
+        summary = Table(SUMMARY_COLUMNS)
+        for row in rows:
+            summary.print_row(*row)
     verdicts = [row["met"] for row in speeds + delays if row.get("met") is not None]
     failed = [row["name"] for row in speeds + delays if "error" in row]
     elapsed = time.perf_counter() - start
@@ -122,14 +144,6 @@ def main(argv: list[str] | None = None) -> int:
     if failed:
         print("Failed:", ", ".join(failed))
     if args.json:
-        results = {
-            "device": args.device,
-            "threads": args.threads,
-            "versions": versions,
-            "copy_bytes_per_second": comparison.copy_bytes_per_second,
-            "cases": speeds,
-            "first_calls": delays,
-        }
         args.json.write_text(json.dumps(results, indent=1) + "\n")
     return 1 if failed else 0
 

@@ -43,6 +43,8 @@ OPERATIONS = [
     Operation("max all", "xp.max(a)", "x"),
     Operation("max axis 1", "xp.max(a, axis=1)", "x"),
     Operation("argmax axis 1", "xp.argmax(a, axis=1)", "x"),
+    Operation("variance all", "xp.var(a)", "x", "sum", "f"),
+    Operation("variance axis 0", "xp.var(a, axis=0)", "x", "sum", "f"),
     Operation("variance axis 1", "xp.var(a, axis=1)", "x", "sum", "f"),
     Operation("cumulative sum axis 1", "xp.cumsum(a, 1)", "x", "sum"),
     Operation("gather rows", "a[b]", "xi"),
