@@ -12,6 +12,7 @@ from ._kernels.specs import THREADS, VECTOR_BYTES, Access, ElementwiseSpec, Tile
 VECTORS_PER_THREAD = 2
 AMPLE_BYTES = 32  # If one vector of each operand moves so many, a second only slows a thread down.
 SINGLES_PER_THREAD = 8
+LONG_FUNCTIONS = frozenset(["pow", "sin", "cos", "tan"])
 WIDEST_VECTOR = 8  # Elements; the expression is compiled once for each that a thread holds.
 
 
@@ -37,7 +38,10 @@ def _vectors(gpu: Gpu, plan: ElementwisePlan) -> Launch | None:
         accesses.append(access if role == "array" else role)
     streamed = [d.itemsize for d, a in zip(plan.dtypes, accesses, strict=True) if a == "dense"]
     is_ample = widest >= 4 and width * sum(streamed) >= AMPLE_BYTES
-    return _linear(gpu, plan, accesses, width, 1 if is_ample else VECTORS_PER_THREAD)
+    # While a thread works through a long function, it has no loads under way.
+    is_long = any(step.operation in LONG_FUNCTIONS for step in plan.expression.steps)
+    groups = 1 if is_ample and not is_long else VECTORS_PER_THREAD
+    return _linear(gpu, plan, accesses, width, groups)
 
 
 def _singles(gpu: Gpu, plan: ElementwisePlan) -> Launch:

@@ -9,8 +9,8 @@ from ..._codegen.target import Function
 from ..._logic import dtypes
 from ..._logic.expression import Expression
 from .access import index_type, operand_types, reader, words, writer
-from .primitives import TARGET, cuda
-from .specs import THREADS, ElementwiseSpec
+from .primitives import TARGET, cuda, device
+from .specs import ElementwiseSpec
 
 
 def evaluate_if(
@@ -49,35 +49,68 @@ def evaluate_groups(
     ]
 
 
+def inputs_reader(readers: Sequence[Function], first: int) -> Function:
+    """Return `read(operands, strides, place)`, for the operands from number `first` on."""
+    source = Source(TARGET, "operands, strides, place")
+    values = [
+        source.call(read, f"(operands[{i}], strides[{i}], place)")
+        for i, read in enumerate(readers, first)
+    ]
+    return source.finish(tuple_of(values))
+
+
 def thread_function(
-    expression: Expression, accessors: Sequence[Function], width: int, groups: int
+    expression: Expression, writers: Sequence[Function], read: Function, width: int, groups: int
 ) -> Function:
     """Return `apply(operands, strides, place)`. It reads all before it writes, which lets the
     loads overlap, and an output be an input."""
-    source = Source(TARGET, "operands, strides, place")
-    outputs = len(expression.outputs)
-    arguments = [f"operands[{i}], strides[{i}], place" for i in range(len(accessors))]
-    inputs = [
-        source.call(accessors[i], f"({arguments[i]})") for i in range(outputs, len(accessors))
-    ]
+    source, outputs = Source(TARGET, "operands, strides, place"), len(writers)
+    loaded = source.call(read, "operands, strides, place")
+    inputs = [f"{loaded}[{i}]" for i in range(len(expression.inputs))]
     results = evaluate_groups(source, expression, inputs, width, groups)
     for i in range(outputs):
         suffix = f"[{i}]" if outputs > 1 else ""
         values = tuple_of(tuple_of(value + suffix for value in group) for group in results)
-        source.call(accessors[i], f"({arguments[i]}, {values})")
+        source.call(writers[i], f"(operands[{i}], strides[{i}], place, {values})")
     return source.finish()
+
+
+def _reader(spec: ElementwiseSpec) -> Function:
+    width, groups, first = spec.width, spec.groups, len(spec.expression.outputs)
+    inputs = list(zip(spec.expression.inputs, spec.accesses[first:], strict=True))
+    read_some, read_all = (
+        inputs_reader(
+            [reader(*each, width, groups, spec.rank, spec.wide, whole) for each in inputs], first
+        )
+        for whole in (False, True)
+    )
+    if width == 1 or all(d.itemsize >= 4 or a not in ("dense", "vector") for d, a in inputs):
+        return read_some
+    index = index_type(spec.wide)
+
+    @device
+    def read(operands: Any, strides: Any, place: Any) -> Any:
+        """Narrow items are unpacked where they are loaded, so a branch for each vector would make
+        it wait for the one before."""
+        _, start, step, stop = place
+        if index(start + (groups - 1) * step + width) <= stop:
+            return read_all(operands, strides, place)
+        return read_some(operands, strides, place)
+
+    return read
 
 
 def build(spec: ElementwiseSpec) -> tuple[Any, tuple[Any, ...]]:
     expression, width, groups, wide = spec.expression, spec.width, spec.groups, spec.wide
-    kinds = [writer] * len(expression.outputs) + [reader] * len(expression.inputs)
-    dtypes = expression.output_dtypes + expression.inputs
-    accessors = [
-        make(dtype, access, width, groups, spec.rank, wide)
-        for make, dtype, access in zip(kinds, dtypes, spec.accesses, strict=True)
+    writers = [
+        writer(dtype, access, width, groups, spec.rank, wide)
+        for dtype, access in zip(expression.output_dtypes, spec.accesses, strict=False)
     ]
-    apply, index = thread_function(expression, accessors, width, groups), index_type(wide)
-    step = index(THREADS * width)
+    apply, index = (
+        thread_function(expression, writers, _reader(spec), width, groups),
+        index_type(wide),
+    )
+    step = index(spec.threads * width)
 
     @cuda.jit
     def elementwise(size: int, axes: Any, strides: Any, operands: Any) -> None:
@@ -87,6 +120,6 @@ def build(spec: ElementwiseSpec) -> tuple[Any, tuple[Any, ...]]:
     return elementwise, (
         words(wide),
         words(wide, spec.rank, 3),
-        words(wide, len(accessors), spec.rank),
+        words(wide, len(spec.accesses), spec.rank),
         operand_types(spec.accesses),
     )

@@ -17,7 +17,7 @@ import numpy as np
 from ..._codegen.target import Function
 from ..._logic.dtypes import DType
 from .access import divider, index_type, locator, operand_types, words
-from .elementwise import thread_function
+from .elementwise import inputs_reader, thread_function
 from .primitives import (
     cuda,
     device,
@@ -149,7 +149,9 @@ def build(spec: TiledSpec) -> tuple[Any, tuple[Any, ...]]:
         make(dtype, access, spec.tile, wide)
         for make, dtype, access in zip(kinds, dtypes, spec.accesses, strict=True)
     ]
-    apply = thread_function(expression, accessors, 1, height * width // THREADS)
+    outputs = len(expression.outputs)
+    read = inputs_reader(accessors[outputs:], outputs)
+    apply = thread_function(expression, accessors[:outputs], read, 1, height * width // THREADS)
     index, divide, locate = index_type(wide), divider(wide), locator(spec.rank, wide)
     to_elements = dtypes[0].itemsize.bit_length() - 1
 
