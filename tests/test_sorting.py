@@ -134,3 +134,8 @@ def test_each_class_of_sort(device, monkeypatch, shape, dtype):
     assert_matches(na.argsort(a), np.argsort(x, kind="stable"))
     row = np.sort(x[0])
     assert_matches(na.searchsorted(na.asarray(row), a[1]), np.searchsorted(row, x[1]))
+
+
+def test_a_long_float16_row_with_many_equal_negative_values(device):
+    rows = np.random.default_rng(0).integers(-4, 5, (10, 9000)).astype(np.float16)
+    assert_matches(na.sort(na.asarray(rows)), np.sort(rows, stable=True))

@@ -34,8 +34,11 @@ def prepare(plan: SortPlan) -> Launch:
         elif plan.locates:
             out[...] = values.argsort(kind="stable")
         else:
-            out[...] = values
-            out.sort()
+            if plan.dtype == dtypes.FLOAT16:  # With AVX-512, NumPy misplaces some negative ones.
+                out[...] = np.sort(values.astype(np.float32))
+            else:
+                out[...] = values
+                out.sort()
             if plan.dtype.kind == "f":
                 _restore_order_of_equals(out, values)
 

@@ -4,6 +4,7 @@ It takes the frame and commands of `lanes`. A lane is an output, and the frame's
 elements of the reduced axis. Those are folded a piece at a time, in any order within a piece.
 """
 
+import os
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,6 @@ from .lanes import FRAME_HEADER, element_function, lanes_of
 from .memory import prefetch_for_later, tuple_loader
 from .specs import CACHE_LINE, DenseRowsSpec
 from .target import inlined, kernel
-
-import os
 
 SUM_PIECE = int(
     os.environ.get("NUMBA_X_SUM", 256)

@@ -27,7 +27,7 @@ LOG10_2_HIGH_32, LOG10_2_LOW_32 = singles(0.301025390625, 4.605039e-06)
 LOG10_2_HIGH_64, LOG10_2_LOW_64 = float.fromhex("0x1.34413509f4p-2"), 8.241712586023572e-13
 SQRT_HALF_BITS_32, SQRT_HALF_BITS_64 = 0x3F3504F3, 0x3FE6A09E667F3BCD
 
-# A minimax fit of (log(1 + f) - f) / f**2, and Taylor's series of (2 atanh(s) - 2 s) / s**3 in s**2.
+# A fit of (log(1 + f) - f) / f**2, and Taylor's series of (2 atanh(s) - 2 s) / s**3 in s**2.
 LOG_32 = singles(
     0.08734846, -0.14307527, 0.14917974, -0.16570507, 0.19962072, -0.25001755, 0.3333395, -0.4999999
 )
