@@ -4,18 +4,12 @@ import json
 import keyword
 import re
 
-import pytest
-
 from .helpers import run_python
 
-ODD = 'mine"; } .entry mine() store <%s {} \\ ü'
-_UNMENDED = pytest.mark.xfail(reason="_scalar/user.py hands Numba the function's own name")
+ODD = '\nmine"; } .entry mine() store <%s {} \\ ü'
 
 
-@pytest.mark.parametrize(
-    "odd", [ODD, pytest.param("\n" + ODD, marks=_UNMENDED)], ids=["one", "two"]
-)
-def test_no_text_of_a_users_reaches_generated_source_or_a_file_name(device, odd, tmp_path):
+def test_no_text_of_a_users_reaches_generated_source_or_a_file_name(device, tmp_path):
     printed = run_python(
         r"""
         import json, os, sys
@@ -47,7 +41,7 @@ def test_no_text_of_a_users_reaches_generated_source_or_a_file_name(device, odd,
         """,
         NUMBARRAY_CACHE_DIR=tmp_path,
         NUMBARRAY_DEVICE=device,
-        ODD=odd,
+        ODD=ODD,
     )
     texts = [text for text in json.loads(printed) if text.startswith("def generated")]
     assert texts

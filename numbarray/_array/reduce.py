@@ -6,13 +6,12 @@ from functools import lru_cache, partial
 from typing import Any
 
 from .._dispatch.call import Call, check_shape
-from .._dispatch.reduce import LOCATING, reduction_call, result_dtype, result_layout, spread_call
+from .._dispatch.reduce import LOCATING, reduction_call, result_dtype, result_layout
+from .._dispatch.spread import mean_dtype, one_pass_call, room_for_means, second_pass_call
 from .._logic import dtypes
 from .._logic.layout import MEMO_SIZE, Layout
 from .._logic.shapes import AxesLike, as_axes, as_axis
 from . import execute, masked, ndarray, recording, results, storage, views
-
-SCRATCH_BYTES = 1 << 18  # The means of var and std may take this, or 1/256 of the input.
 
 
 def reduced_axes(name: str, array: ndarray.NDArray | Layout, axis: Any) -> tuple[int, ...]:
@@ -28,6 +27,16 @@ def reduced_axes(name: str, array: ndarray.NDArray | Layout, axis: Any) -> tuple
 @lru_cache(MEMO_SIZE)
 def _plain_call(name: str, source: Layout, axis: int | None, keepdims: bool) -> Call:
     return reduction_call(name, source, reduced_axes(name, source, axis), keepdims, None, None)
+
+
+@lru_cache(MEMO_SIZE)
+def _one_pass_call(
+    name: str, source: Layout, axis: int | None, keepdims: bool, correction: float
+) -> Call | None:
+    axes, dtype = reduced_axes(name, source, axis), result_dtype(name, source.dtype, None, None)
+    return one_pass_call(
+        name, source, axes, correction, result_layout(source, axes, keepdims, dtype)
+    )
 
 
 def _check_device(array: ndarray.NDArray, out: ndarray.NDArray | None) -> None:
@@ -69,31 +78,35 @@ def spread(
     mean: Any,
     correction: float | None,
 ) -> ndarray.NDArray:
-    """var or std, in two passes as in NumPy: the means, then the distances from them."""
+    """var or std. In general it takes two passes: the means, then the distances from them."""
     if correction is not None and ddof != 0:
         raise ValueError(f"give ddof or correction, not both: got {ddof} and {correction}")
+    offset = float(ddof if correction is None else correction)
+    is_plain = dtype is out is mean is None and where is True and not recording.is_on()
+    if is_plain and (axis is None or type(axis) is int):
+        call = _one_pass_call(name, array._layout, axis, bool(keepdims), offset)
+        if call:
+            return execute.run(call, (array,))
     _check_device(array, out)
     axes = reduced_axes(name, array, axis)
     requested = None if dtype is None else dtypes.as_dtype(dtype)
     result_type = result_dtype(name, array.dtype, requested, None if out is None else out._layout)
-    offset = float(ddof if correction is None else correction)
     if where is not True or mean is not None:
         found = masked.spread(name, array, axes, result_type, offset, bool(keepdims), where, mean)
         return results.deliver(found, out, "unsafe")
     layout = result_layout(array._layout, axes, bool(keepdims), result_type)
     if out is not None:
         check_shape(out._layout, layout.shape)
-    mean_type = dtypes.widened(result_type)
-    if array.dtype.kind == "c":
-        mean_type = dtypes.promote(mean_type, complex)
+    mean_type = mean_dtype(array.dtype, result_type)
 
     def compute(source: ndarray.NDArray, target: ndarray.NDArray | None) -> ndarray.NDArray:
         means = reduce("mean", source, axes, mean_type, keepdims=True)
         stored = layout if target is None else target._layout
-        call = spread_call(name, source._layout, means._layout, axes, offset, result_type, stored)
+        layouts = source._layout, means._layout
+        call = second_pass_call(name, *layouts, axes, offset, result_type, stored)
         return execute.run(call, (source, means), target)
 
-    budget = max(SCRATCH_BYTES, array.nbytes // 256)
+    budget = room_for_means(array._layout)
     if out is None and (layout.size * mean_type.itemsize <= budget or recording.is_on()):
         return compute(array, None)
     is_direct = out is not None and not views.may_overlap(out, array)

@@ -24,8 +24,7 @@ def _remember(calls: dict[Any, Call], name: str, values: Sequence[Any], key: Any
     arrays = [value for value in values if isinstance(value, ndarray.NDArray)]
     scalars = [value for value in values if type(value) in convert.SCALAR_TYPES]
     devices = {array._layout.device for array in arrays}
-    # Which kernel a power needs depends on the exponent's value.
-    if name != "pow" and len(devices) == 1 and len(arrays) + len(scalars) == len(values):
+    if len(devices) == 1 and len(arrays) + len(scalars) == len(values):
         if len(calls) >= MEMO_SIZE:
             calls.clear()
         operands = tuple(map(elementwise.operand_of, values))
@@ -66,8 +65,12 @@ def unary(name: str) -> Callable[[Any], ndarray.NDArray]:
     return operate
 
 
-def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray.NDArray]:
+def binary(
+    name: str, is_operator: bool = False, is_general_power: bool = False
+) -> Callable[[Any, Any], ndarray.NDArray]:
     calls: dict[Any, Call] = {}
+    # Otherwise a power's kernel, and whether it is refused, depend on the exponent's value.
+    remembers = name != "pow" or is_general_power
 
     def plan_and_run(a: Any, b: Any) -> Any:
         if is_operator and any(map(deferring.is_left_to, (a, b))):
@@ -75,7 +78,8 @@ def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray
         if is_operator and name == "multiply" and (_repeats(a, b) or _repeats(b, a)):
             return NotImplemented
         result = elementwise.apply(name, (a, b))
-        _remember(calls, name, (a, b), (elementwise.operand_of(a), elementwise.operand_of(b)), None)
+        if remembers:
+            _remember(calls, name, (a, b), tuple(map(elementwise.operand_of, (a, b))), None)
         return result
 
     def operate(a: Any, b: Any) -> ndarray.NDArray:
@@ -139,13 +143,32 @@ def binary(name: str, is_operator: bool = False) -> Callable[[Any, Any], ndarray
     return operate
 
 
+def ternary(name: str) -> Callable[[Any, Any, Any], ndarray.NDArray]:
+    calls: dict[Any, Call] = {}
+
+    def operate(a: Any, b: Any, c: Any) -> ndarray.NDArray:
+        array_type = ndarray.NDArray
+        key = (
+            a._layout if isinstance(a, array_type) else type(a),
+            b._layout if isinstance(b, array_type) else type(b),
+            c._layout if isinstance(c, array_type) else type(c),
+        )
+        if call := calls.get(key):
+            return execute.run(call, (a, b, c))
+        result = elementwise.apply(name, (a, b, c))
+        _remember(calls, name, (a, b, c), key, None)
+        return result
+
+    return operate
+
+
 def with_simple_powers(general: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     simple = {exponent: unary(name) for exponent, name in elementwise.POWERS.items()}
+    by_scalar = binary("pow", is_general_power=True)
 
     def operate(self: ndarray.NDArray, exponent: Any) -> Any:
-        is_simple = type(exponent) in (int, float) and exponent in simple
-        if is_simple and self._layout.dtype.kind == "f":
-            return simple[exponent](self)
+        if type(exponent) in (int, float) and self._layout.dtype.kind == "f":
+            return simple[exponent](self) if exponent in simple else by_scalar(self, exponent)
         return general(self, exponent)
 
     return operate
@@ -170,7 +193,8 @@ def in_place(name: str) -> Callable[[Any, Any], ndarray.NDArray]:
             if type(layout) is ScalarLayout or deferring.defers_to(other):
                 return NotImplemented  # Python then uses the plain operator.
             elementwise.apply(name, (self, other), self)
-            _remember(calls, name, (self, other), key, layout)
+            if name != "pow":
+                _remember(calls, name, (self, other), key, layout)
             return self
         call.launch(
             self._address, self._address, other._address if is_array else call.packers[1](other)

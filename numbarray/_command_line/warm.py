@@ -44,7 +44,7 @@ def _run(device: str, task: workload.Task) -> int:
 
 
 def _run_all(jobs: list[tuple[str, workload.Task]], processes: int) -> int:
-    from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
+    from tqdm import tqdm
 
     compiled, others = 0, set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_worker)

@@ -76,47 +76,12 @@ def reduction_call(
     operand = source.dtype if name in LOCATING else result
     summed = dtypes.widened(operand)
     builder = ExpressionBuilder(dtypes.INT64 if name in LOCATING else summed, dtypes.FLOAT64)
-    value = _divide(builder, summed) if name == "mean" else 0
+    value = quotient(builder, 0, 1, summed) if name == "mean" else 0
     epilogue = builder.finish(builder.cast(value, result, layout.dtype))
     if count == 0:
         return Call(layout, fill_launch(layout, NEUTRAL.get(name, math.nan)), [None])
     fold = Fold("sum" if name == "mean" else name, axes, epilogue, count)
-    return _folding_call(name, conversion(source.dtype, operand, summed), fold, layout, [source])
-
-
-@lru_cache(MEMO_SIZE)
-def spread_call(
-    name: str,
-    source: Layout,
-    mean: Layout,
-    axes: tuple[int, ...],
-    correction: float,
-    result: DType,
-    out: Layout,
-) -> Call:
-    """The second pass of var or std, which sums the squared distances from `mean`."""
-    count = math.prod(source.shape[axis] for axis in axes)
-    real = dtypes.component(mean.dtype)
-    builder = ExpressionBuilder(source.dtype, mean.dtype)
-    distance = builder.apply("subtract", (builder.cast(0, mean.dtype), 1), mean.dtype)
-    if mean.dtype == real:
-        square = builder.apply("square", (distance,), real)
-    else:
-        parts = [builder.apply(part, (distance,), real) for part in ("real", "imag")]
-        square = builder.apply(
-            "add", tuple(builder.apply("square", (p,), real) for p in parts), real
-        )
-    expression = builder.finish(square)
-
-    builder = ExpressionBuilder(real, dtypes.FLOAT64)
-    value = _divide(builder, real)
-    if name == "std":
-        value = builder.apply("sqrt", (value,), real)
-    epilogue = builder.finish(builder.cast(value, result, out.dtype))
-    if count == 0:
-        return Call(out, fill_launch(out, math.nan), [None, None])
-    fold = Fold("sum", axes, epilogue, max(count - correction, 0))
-    return _folding_call(name, expression, fold, out, [source, mean])
+    return folding_call(name, conversion(source.dtype, operand, summed), fold, layout, [source])
 
 
 @lru_cache(MEMO_SIZE)
@@ -133,13 +98,13 @@ def padded_products_call(windows: Layout, is_inside: Layout, kernel: Layout) -> 
     expression = builder.finish(builder.apply("where", (1, product, sample), summed))
     out, inputs = result_layout(windows, (1,), False, dtype), [windows, is_inside, kernel]
     fold = Fold("sum", (1,), plain_epilogue(summed, dtype), 1)
-    return _folding_call("convolve", expression, fold, out, inputs)
+    return folding_call("convolve", expression, fold, out, inputs)
 
 
-def _divide(builder: ExpressionBuilder, summed: DType) -> int:
-    """Divide an epilogue's total by its divisor."""
+def quotient(builder: ExpressionBuilder, total: int, divisor: int, summed: DType) -> int:
     dtype = summed if summed.kind in "fc" else dtypes.FLOAT64
-    return builder.apply("divide", (builder.cast(0, dtype), builder.cast(1, dtype)), dtype)
+    arguments = builder.cast(total, dtype), builder.cast(divisor, dtype)
+    return builder.apply("divide", arguments, dtype)
 
 
 def fill_launch(out: Layout, value: float) -> Launch:
@@ -150,16 +115,23 @@ def fill_launch(out: Layout, value: float) -> Launch:
     return lambda address, *inputs: fill(address, packed)
 
 
-def _folding_call(
+def loop_of_reduction(out: Layout, inputs: Sequence[Layout | None], axes: tuple[int, ...]) -> Loop:
+    """The loop over the first input. None stands for a scalar."""
+    assert inputs[0]
+    shape, out_strides = inputs[0].shape, list(out.strides)
+    keeps_axes = len(out_strides) == len(shape)
+    for axis in axes:
+        out_strides[axis : axis + keeps_axes] = [0]
+    strides = [broadcast_strides(x, shape) if x else (0,) * len(shape) for x in inputs]
+    return Loop(shape, (tuple(out_strides), *strides))
+
+
+def folding_call(
     name: str, expression: Expression, fold: Fold, out: Layout, inputs: Sequence[Layout]
 ) -> Call:
     call = Call(out, do_nothing, [None] * len(inputs), [hazard(out, x) for x in inputs])
     if out.size:
-        shape, out_strides, roles = inputs[0].shape, list(out.strides), roles_of(inputs)
-        if len(out_strides) < len(shape):
-            for axis in fold.axes:
-                out_strides.insert(axis, 0)
-        loop = Loop(shape, (tuple(out_strides), *(broadcast_strides(x, shape) for x in inputs)))
+        loop, roles = loop_of_reduction(out, inputs, fold.axes), roles_of(inputs)
         prepare = partial(reduction_launch, out.device, expression, roles, fold, loop)
         call.make_fusable(Formula(name, expression, tuple(inputs), roles, fold), prepare)
     return call

@@ -105,6 +105,8 @@ class Backend(ABC):
         """Prepare a search in a sorted vector."""
         raise _missing(device, "search")
 
+    #: Whether `reduce` is quick in complex128, and knows the steps that `var` then takes.
+    sums_moments = False
     #: Whether it has `rows`. If not, fusion gives each reduction a kernel of its own.
     folds_rows = False
 

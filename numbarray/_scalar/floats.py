@@ -5,7 +5,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .primitives import Scalar, copysign, exp, fabs, floor, fmod, like, log1p, multiply_add, to_bits
+from .primitives import (
+    Scalar,
+    copysign,
+    exp,
+    fabs,
+    floor,
+    fmod,
+    like,
+    log1p,
+    make_complex,
+    multiply_add,
+    to_bits,
+)
 
 LN2 = math.log(2)
 
@@ -50,6 +62,18 @@ def divide_by_shared(a: Scalar, b: Scalar) -> Scalar:
     rough = a * inverse
     better = multiply_add(-multiply_add(rough, divisor, -a), inverse, rough)
     return (better if better == better else rough) * copysign(like(b, scale), b)
+
+
+def first_two_moments(x: Scalar, weight: Scalar) -> Scalar:
+    """`x * weight` and `x * x` as one complex number, so that one reduction sums both."""
+    return make_complex(x * weight, x * x)
+
+
+def about_mean(first: Scalar, second: Scalar) -> Scalar:
+    """From those two sums, that of the squared distances from the mean."""
+    if isinf(second):  # The squares overflowed, unless a value was infinite itself.
+        return second + (first - first)
+    return fabs(second - first * first)
 
 
 def remainder(a: Scalar, b: Scalar) -> Scalar:

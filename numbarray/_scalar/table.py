@@ -44,8 +44,10 @@ def _no_rule(operands: Sequence[Promotable], result: DType | None) -> tuple[DTyp
 
 
 _FLOAT_HELPERS: dict[str, tuple[int, Callable[..., Any]]] = {
+    "about_mean": (2, floats.about_mean),
     "cube": (1, floats.cube),
     "divide_by_shared": (2, floats.divide_by_shared),
+    "first_two_moments": (2, floats.first_two_moments),
     "erf": (1, primitives.erf),
 }
 

@@ -49,7 +49,7 @@ def open_backend() -> "CudaBackend":
 
 class CudaBackend(Backend):
     gpu_class = Gpu
-    folds_rows = True
+    folds_rows = sums_moments = True
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver

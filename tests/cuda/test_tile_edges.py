@@ -47,6 +47,7 @@ def reductions():
     for shape, axis in itertools.product([*shapes, (70_001, 3), (65_537, 9)], [None, 0, 1]):
         a, x = whole(shape)
         assert_matches(a.sum(axis), x.sum(axis), signs=False)
+        assert_matches(a.var(axis), x.var(axis, np.float64), dtype="float32", ulps=8)
         assert_matches(a.argmax(axis), x.argmax(axis))
 
 
@@ -68,10 +69,10 @@ def gathers_and_scatters():
         na.add.at(a, indices, b)
         np.add.at(x, indices, y)
         assert_matches(a, x, signs=False)
-    for size in around(4):  # Atomics on bytes work on the words around them.
+    for size in [4, 8]:  # Atomics on bytes need the words around them, as the pool's blocks give.
         a, x = whole(size, "int8")
-        na.add.at(a, [0, -1, -1], 1)
-        np.add.at(x, [0, -1, -1], 1)
+        na.add.at(a, [0, 2, -1, -1], 1)
+        np.add.at(x, [0, 2, -1, -1], 1)
         assert_matches(a, x)
 
 

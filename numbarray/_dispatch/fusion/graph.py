@@ -21,8 +21,6 @@ Entry: TypeAlias = tuple[Any, ...]
 # For each long axis of a value, the axis of a larger loop that it runs along.
 Placement: TypeAlias = tuple[int, ...]
 
-SMALL = 1 << 14  # Elements of a loop in which saving a launch counts for more than all else.
-
 
 class Domain(NamedTuple):
     """The loop of a kernel: its long axes, and which of them are reduced."""

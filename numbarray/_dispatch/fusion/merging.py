@@ -3,19 +3,19 @@
 import math
 import struct
 from collections.abc import Container, Sequence
-from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from ..._logic import dtypes
 from ..._logic.dtypes import DType
 from ..._logic.expression import Expression, Step
 from ..._logic.layout import Layout, Strides
-from ..._logic.plans import ElementwisePlan, Loop, Role, RowPlan
+from ..._logic.plans import ElementwisePlan, Loop, Role
 from ..._logic.shapes import long_axes
 from ..._runtime.backend import Launch
 from ..call import Fold
 from ..reduce import reduction_launch
-from .graph import SMALL, Node, Placement, ancestry
+from ..rows import Rows, rows_of
+from .graph import Node, Placement, ancestry
 from .schedule import Group
 
 # A stored value or an operand, by its number in the graph, or the bytes of a constant.
@@ -24,8 +24,6 @@ Source: TypeAlias = int | bytes
 MOST_STEPS = 96  # In one kernel, casts included. Compiling takes longer with each.
 MOST_OPERANDS = 48
 MOST_STRIDES = 320  # A GPU's kernel takes 512 words of parameters.
-# A row is not shared out, so a few very long ones would leave most of a device idle.
-LONGEST_OF_FEW_ROWS, FEW_ROWS = 1 << 18, 32
 
 
 class Input(NamedTuple):
@@ -130,25 +128,9 @@ class Merged:
             or operands * rank > MOST_STRIDES
         )
 
-    @cached_property
-    def _rows_and_row(self) -> tuple[Loop, Loop]:
-        rows = self.loop.take(self.domain.kept).simplified(slice(len(self.roots), None))
-        return rows, self.loop.take(self.domain.reduced).simplified(slice(None))
-
-    def obstacle_to_rows(self) -> str | None:
-        """Why this kernel's reductions should rather have kernels of their own, if they should."""
-        rows, row = self._rows_and_row
-        if not self.domain.device._backend.folds_rows:
-            return "this backend has no kernel that broadcasts a reduction back"
-        if len(row.shape) > 1:
-            return "the reduced axes are not one run in every operand"
-        if row.size > LONGEST_OF_FEW_ROWS and rows.size < FEW_ROWS:
-            return "a few very long rows are reduced faster in parts"
-        lead = len(self.roots)
-        along = abs(row.strides[lead][0])
-        if self.loop.size > SMALL and any(0 < abs(step) < along for step in rows.strides[lead]):
-            return "the reduced axis is not the densest in memory"
-        return None
+    @property
+    def rows(self) -> Rows:
+        return rows_of(self.domain.device, self.loop, self.domain.reduced, len(self.roots))
 
     def prepare(self) -> Launch:
         device, roles = self.domain.device, tuple(operand.role for operand in self.inputs)
@@ -157,12 +139,7 @@ class Merged:
             return reduction_launch(device, self.expression, roles, fold, self.loop)
         written: Role = "array"
         roles = (written,) * len(self.roots) + roles
-        if not self.folds_rows:
-            loop = self.loop.simplified(slice(1))
-            return device._backend.elementwise(
-                device, ElementwisePlan(self.expression, roles, loop)
-            )
-        rows, row = self._rows_and_row
-        strides = tuple(a + b for a, b in zip(rows.strides, row.strides, strict=True))
-        plan = RowPlan(self.expression, roles, Loop(rows.shape + row.shape, strides))
-        return device._backend.rows(device, plan)
+        if self.folds_rows:
+            return self.rows.prepare(self.expression, roles)
+        plan = ElementwisePlan(self.expression, roles, self.loop.simplified(slice(1)))
+        return device._backend.elementwise(device, plan)

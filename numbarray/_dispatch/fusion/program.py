@@ -49,9 +49,7 @@ def _merge(
         for group in schedule(nodes, wanted, stored, apart, last):
             kernels.append(Merged(nodes, group, frozenset(earlier)))
             earlier.update(group.roots)
-        obstacles = {
-            k.domain: why for k in kernels if k.folds_rows and (why := k.obstacle_to_rows())
-        }
+        obstacles = {k.domain: why for k in kernels if k.folds_rows and (why := k.rows.obstacle())}
         if not obstacles:
             break
         apart |= obstacles

@@ -12,7 +12,8 @@ from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
 from ..._logic.expression import CHEAP_OPERATIONS
-from .graph import SMALL, Domain, Node, Placement, ancestry
+from ..rows import SMALL
+from .graph import Domain, Node, Placement, ancestry
 
 MOST_REPEATED = 8  # Operations that several kernels may repeat; a longer chain is stored.
 MOST_BROADCAST_COST = 16  # In cheap operations, which hide behind the wait for memory.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._exchange.cuda_interface import check_supported
 from ..._logic.layout import dense_strides
 from .signature import Parameter, Signature
 
@@ -91,10 +92,7 @@ def _pointer(parameter: Parameter, array: CudaArray | None) -> bytes:
     if array is None:
         return bytes(8)
     interface = array.interface
-    if interface.get("mask") is not None:
-        raise ValueError("masked CUDA arrays are not supported")
-    if interface.get("stream") == 0:
-        raise ValueError("the CUDA array interface does not allow stream 0")
+    check_supported(interface)
     shape, strides = tuple(interface["shape"]), interface.get("strides")
     if strides is not None and 0 not in shape:
         dense = dense_strides(shape, np.dtype(interface["typestr"]).itemsize)
