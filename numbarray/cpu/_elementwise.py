@@ -4,14 +4,14 @@ from .._logic.dtypes import DType
 from .._logic.expression import CHEAP_OPERATIONS, Expression
 from .._logic.plans import ElementwisePlan
 from .._runtime.backend import Launch
-from ._kernels.specs import ElementwiseSpec, Step
+from ._kernels.specs import ElementwiseSpec, InnerStride
 from ._walk import launcher, walker, with_rows
 
 TILE_ELEMENTS = 1 << 15
 CROSSED_TILE = 64, 64  # Rows and columns, for operands that lie in different orders.
 
 
-def step_class(stride: int, dtype: DType) -> Step:
+def step_class(stride: int, dtype: DType) -> InnerStride:
     """The innermost stride if it is worth compiling in, since it lets the loop vectorize."""
     return stride if stride in (0, dtype.itemsize) else None
 

@@ -62,13 +62,7 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
     spec, work = ReduceSpec(*formula), kept.size * reduced.size
     itemsize = plan.expression.output_dtypes[0].itemsize
     if is_dense:
-        import os
-
-        spec = DenseRowsSpec(
-            *formula,
-            fetches_ahead=work * itemsize >= LARGE_MATRIX_BYTES
-            and not os.environ.get("NUMBA_X_NO"),
-        )
+        spec = DenseRowsSpec(*formula)
     elif is_weighted and _dot.is_sum_of_float_products(plan):
         is_large = work * itemsize >= LARGE_MATRIX_BYTES
         spec = WeightedRowsSpec(*formula, fetches_ahead=is_large)

@@ -2,9 +2,9 @@
 
 It takes the frame and commands of `lanes`. A lane is an output, and the frame's rows are the
 elements of the reduced axis. Those are folded a piece at a time, in any order within a piece.
+Memory is read in order, and prefetching by hand only slowed that on a Zen 4.
 """
 
-import os
 from typing import Any
 
 import numpy as np
@@ -12,34 +12,26 @@ import numpy as np
 from ..._codegen.target import Function
 from .any_order import fold_in_any_order
 from .lanes import FRAME_HEADER, element_function, lanes_of
-from .memory import prefetch_for_later, tuple_loader
-from .specs import CACHE_LINE, DenseRowsSpec
+from .memory import tuple_loader
+from .specs import DenseRowsSpec
 from .target import inlined, kernel
 
-SUM_PIECE = int(
-    os.environ.get("NUMBA_X_SUM", 256)
-)  # So that no vector lane adds more values in a row than pairwise summation does.
-PIECE_BYTES = int(os.environ.get("NUMBA_X_PIECE", 2048))
-AHEAD_BYTES = int(os.environ.get("NUMBA_X_AHEAD", 4096))
-if os.environ.get("NUMBA_X_L1"):
-    from .memory import prefetch as prefetch_for_later
+SUM_PIECE = 256  # So that a vector's lane adds no more values in a row than pairwise summation.
+PIECE_BYTES = 2048
 
 
 def build(spec: DenseRowsSpec) -> Function:
     steps, get, put, obey = lanes_of(spec, collapses=False)
     accumulate, locates, neutral = steps.accumulate, steps.locates, steps.identity[0]
-    dtype, nowhere = steps.state_dtypes[0], steps.state_dtypes[1].type(-steps.locates)
+    dtype, nowhere = steps.state_dtypes[0], steps.state_dtypes[1].type(-1 if locates else 0)
     element, fold = (
         element_function(spec),
         fold_in_any_order(spec.reducer.removeprefix("arg"), dtype),
     )
     count = len(spec.steps)
     read, read_header = tuple_loader(count), tuple_loader(FRAME_HEADER)
-    lead = next(i for i, step in enumerate(spec.steps) if step)
-    itemsize = spec.expression.inputs[lead].itemsize
     is_compensated = spec.reducer == "sum" and dtype.kind == "f"
-    piece = SUM_PIECE if is_compensated else PIECE_BYTES // itemsize
-    fetches_ahead = spec.fetches_ahead
+    piece = SUM_PIECE if is_compensated else PIECE_BYTES // spec.expression.inputs[0].itemsize
 
     @inlined
     def stretch(bases: Any, between: Any, along: Any, lane: int, start: int, stop: int) -> Any:
@@ -74,11 +66,6 @@ def build(spec: DenseRowsSpec) -> Function:
                 state = state[0], nowhere
             while start < length:
                 stop = min(start + piece, length)
-                if fetches_ahead:
-                    row, offset = bases[lead] + lane * between[lead] + AHEAD_BYTES, start * itemsize
-                    while offset < stop * itemsize:
-                        prefetch_for_later(row, offset)
-                        offset += CACHE_LINE
                 state = accumulate(state, stretch(bases, between, along, lane, start, stop), start)
                 start = stop
             if not locates:

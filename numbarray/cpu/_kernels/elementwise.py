@@ -9,8 +9,7 @@ from ..._codegen.target import Function
 from ..._logic.dtypes import BOOL, DType, widened
 from ..._logic.expression import Expression, Step
 from .memory import loader, storer, tuple_loader
-from .specs import ElementwiseSpec
-from .specs import Step as Stride
+from .specs import ElementwiseSpec, InnerStride
 from .target import TARGET, inlined, kernel
 from .vector_math import IS_USUAL, SPECIALISTS, USUAL
 
@@ -18,14 +17,14 @@ ELEMENT_PARAMETERS = "bases, down, across, row, column"
 TESTED_PIECE = 512
 
 
-def place_of(operand: int, step: Stride) -> tuple[str, str]:
+def place_of(operand: int, step: InnerStride) -> tuple[str, str]:
     """The text of an element's base and offset, in terms of ELEMENT_PARAMETERS."""
     across = f"across[{operand}]" if step is None else step
     return f"bases[{operand}]", f"row * down[{operand}] + column * {across}"
 
 
 def operand_value(
-    source: Source, operand: int, dtype: DType, step: Stride, is_position: bool
+    source: Source, operand: int, dtype: DType, step: InnerStride, is_position: bool
 ) -> str:
     place = place_of(operand, step)
     return " + ".join(place) if is_position else source.call(loader(dtype), *place)

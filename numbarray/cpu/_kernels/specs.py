@@ -8,7 +8,7 @@ from ..._logic.expression import Expression
 from ..._logic.passes import Pass
 
 # An operand's stride in the innermost loop, in bytes; None if it is only known at run time.
-Step: TypeAlias = int | None
+InnerStride: TypeAlias = int | None
 
 MAX_OPERANDS = 64
 LEAF = 8  # Values that a reduction folds as a tree before it adds them to a running result.
@@ -60,7 +60,7 @@ class MatmulWalkSpec(Spec):
 class ElementwiseSpec(Spec):
     expression: Expression
     positions: tuple[bool, ...]  # For each input, whether it is its own address.
-    steps: tuple[Step, ...]  # For the outputs, then the inputs.
+    steps: tuple[InnerStride, ...]  # For the outputs, then the inputs.
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class ReduceSpec(Spec):
     expression: Expression
     epilogue: Expression
     positions: tuple[bool, ...]
-    steps: tuple[Step, ...]  # For the inputs, from lane to lane.
+    steps: tuple[InnerStride, ...]  # For the inputs, from lane to lane.
     wide: bool  # Whether positions need more than 32 bits.
 
 
@@ -106,8 +106,6 @@ class WeightedRowsSpec(ReduceSpec):
 @dataclass(frozen=True)
 class DenseRowsSpec(ReduceSpec):
     """Here `steps` are along the reduced axis, and each is 0 or the size of an item."""
-
-    fetches_ahead: bool
 
 
 @dataclass(frozen=True)
@@ -155,7 +153,7 @@ class PackSpec(Spec):
     source: DType
     result: DType  # The product's, which the source is rounded to before it is widened.
     tile: TileSpec
-    step: Step  # The source's, from column to column.
+    step: InnerStride  # The source's, from column to column.
     transposing: bool  # Whether squares are turned in registers.
 
 
