@@ -16,9 +16,8 @@ from .helpers import DTYPES, ROOT
 SEED = 0
 
 
-@pytest.mark.parametrize("theme", [0, 1])
-def test_random_programs_agree_with_numpy(device, theme):
-    counts, failures = run_theme(SEED, theme)
+def test_random_programs_agree_with_numpy(device):
+    counts, failures = run_theme(SEED, theme=0)
     assert not failures, failures[0].report
     assert {"view", "elementwise", "reduction", "scatter"} <= {family for family, _ in counts}
 

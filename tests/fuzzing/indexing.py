@@ -9,7 +9,7 @@ from . import differences
 from .arranging import abbreviated, basic_key, integer_text, slice_text
 from .bounds import same
 from .operands import MOST_ELEMENTS, OVERLAPS
-from .program import Step
+from .program import VARIABLE, Step
 from .values import numpy_scalar, python_scalar
 
 
@@ -101,6 +101,13 @@ def assign(draw, _, dtype):
     key = basic_key(draw, draw[x].shape)
     source = _source(draw, dtype, _selected_shape(draw, x + key))
     return Step("assign", "basic", f"{x}{key} = {source}", x, _as_if_copied(x, key, source))
+
+
+def overwrite(draw, step):
+    """Fill an array that a line has just read, and so has yet to read if it is fused."""
+    found = [x for x in VARIABLE.findall(step.text) if not differences.is_scalar(draw[x])]
+    found = [x for x in found if draw[x].flags.writeable and x != step.writes]
+    return Step("assign", "fill", f"{found[0]}.fill(1)", found[0]) if found else None
 
 
 def assign_cast(draw, _, dtype):

@@ -96,7 +96,9 @@ def _write(program, recipes, structure, contents, is_fused):
         draw = Draw(program, random.Random(recipe.seed), free, seeds, is_fused)
         step = recipe.write(draw, recipe.name, dtype)
         program.run(step._replace(is_spoiled=draw.is_spoiled))
-        program.trim(free, 4 if is_fused else 10)
+        if is_fused and free.random() < 0.3 and (step := indexing.overwrite(draw, step)):
+            program.run(step)
+        program.trim(free, 6 if is_fused else 10)
     program.finish()
     if is_fused:
         program.replay_fused()

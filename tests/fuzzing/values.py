@@ -37,7 +37,9 @@ def values(shape, dtype, style, seed):
     result = random_values(shape, dtype, seed)
     if style in ("scaled", "bits") and kind(dtype) == "f":
         if style == "bits":
-            return random_values(shape, f"u{result.itemsize}", seed).view(dtype)
+            result = random_values(shape, f"u{result.itemsize}", seed).view(dtype)
+            result[np.isnan(result)] = np.nan  # C libraries disagree about signalling ones.
+            return result
         return np.asarray(result * 2.0 ** rng.integers(-14, 25, shape)).astype(dtype)
     if style in ("scaled", "bits") and kind(dtype) in "iu":
         return np.asarray(result >> rng.integers(0, 8 * result.itemsize, shape, dtype))
