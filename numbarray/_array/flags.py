@@ -20,28 +20,34 @@ class Flags:
 
     @property
     def c_contiguous(self) -> bool:
+        """Whether the elements lie in C order without gaps."""
         return self._array._layout.c_contiguous
 
     @property
     def f_contiguous(self) -> bool:
+        """Whether the elements lie in Fortran order without gaps."""
         return self._array._layout.f_contiguous
 
     contiguous, fortran = c_contiguous, f_contiguous
 
     @property
     def forc(self) -> bool:
+        """Whether the array is contiguous in either order."""
         return self.f_contiguous or self.c_contiguous
 
     @property
     def fnc(self) -> bool:
+        """Whether it is contiguous in Fortran order and not in C order."""
         return self.f_contiguous and not self.c_contiguous
 
     @property
     def aligned(self) -> bool:
+        """Always true: memory that is not aligned is copied or refused on the way in."""
         return True
 
     @property
     def writeable(self) -> bool:
+        """Whether the elements may be changed through this array. It can be set."""
         return self._array._writeable
 
     @writeable.setter

@@ -77,6 +77,7 @@ class NDArray:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
         return self._layout.shape
 
     @property
@@ -86,30 +87,37 @@ class NDArray:
 
     @property
     def dtype(self) -> DType:
+        """The type of the elements, as a `numpy.dtype`."""
         return self._layout.dtype
 
     @property
     def device(self) -> Device:
+        """The device that holds the elements."""
         return self._layout.device
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self._layout.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return self._layout.size
 
     @property
     def itemsize(self) -> int:
+        """The bytes of one element."""
         return self._layout.dtype.itemsize
 
     @property
     def nbytes(self) -> int:
+        """`size` times `itemsize`. A view may hold on to more memory, or repeat less."""
         return self._layout.nbytes
 
     @property
     def flags(self) -> Flags:
+        """Whether the array is contiguous, aligned and writeable."""
         return Flags(self)
 
     def setflags(self, write: bool | None = None) -> None:
@@ -127,14 +135,17 @@ class NDArray:
 
     @property
     def T(self) -> NDArray:
+        """A view with the axes reversed."""
         return views.permute(self)
 
     @property
     def mT(self) -> NDArray:
+        """A view with the last two axes swapped."""
         return views.swap_last_axes(self)
 
     @property
     def real(self) -> NDArray:
+        """A view of the real parts."""
         return views.part(self, imaginary=False)
 
     @real.setter
@@ -143,6 +154,7 @@ class NDArray:
 
     @property
     def imag(self) -> NDArray:
+        """A view of the imaginary parts, or read-only zeros if the dtype is real."""
         return views.part(self, imaginary=True)
 
     @imag.setter

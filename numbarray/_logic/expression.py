@@ -56,15 +56,18 @@ class Expression(NamedTuple):
     outputs: tuple[int, ...]
 
     def dtype_of(self, value: int) -> DType:
+        """The dtype of the value with this number."""
         count = len(self.inputs)
         return self.inputs[value] if value < count else self.steps[value - count].dtype
 
     @property
     def output_dtypes(self) -> tuple[DType, ...]:
+        """The dtype of each output."""
         return tuple(map(self.dtype_of, self.outputs))
 
     @property
     def has_user_operation(self) -> bool:
+        """Whether a step calls a user's vectorized function."""
         return any(isinstance(step.operation, UserOperation) for step in self.steps)
 
     def ancestry(self, values: Iterable[int], given: Container[int] = ()) -> set[int]:

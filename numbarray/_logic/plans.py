@@ -26,6 +26,7 @@ class Loop(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The number of points."""
         return math.prod(self.shape)
 
     def take(self, axes: Sequence[int]) -> "Loop":

@@ -69,7 +69,7 @@ def _range_of(item: slice, device: DeviceLike | None = None) -> NDArray:
 
 
 class _Grid:
-    """Index it with slices, such as `[0:4, 0:1:5j]`, for the coordinates of that grid."""
+    """The class of `mgrid` and `ogrid`."""
 
     def __init__(self, sparse: bool) -> None:
         self._sparse = sparse
@@ -87,7 +87,7 @@ class _Grid:
 
 
 class _Joiner:
-    """Index it with arrays, numbers and slices, such as `[a, 0, 1:4]`, to join them."""
+    """The class of `r_` and `c_`."""
 
     def __init__(self, as_columns: bool) -> None:
         self._as_columns = as_columns
@@ -108,3 +108,7 @@ class _Joiner:
 
 mgrid, ogrid = _Grid(sparse=False), _Grid(sparse=True)
 r_, c_ = _Joiner(as_columns=False), _Joiner(as_columns=True)
+mgrid.__doc__ = "Index it with slices, such as `[0:4, 0:1:5j]`, for a grid's stacked coordinates."
+ogrid.__doc__ = "As `mgrid`, but a tuple with one array for each axis. They broadcast to the grid."
+r_.__doc__ = "Index it with arrays, numbers and slices, such as `[a, 0, 1:4]`, to join them."
+c_.__doc__ = "As `r_`, but along the last axis. A vector is one column."

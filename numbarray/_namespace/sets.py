@@ -13,6 +13,8 @@ __all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "u
 
 
 class UniqueAllResult(NamedTuple):
+    """What `unique_all` gives."""
+
     values: NDArray
     indices: NDArray
     inverse_indices: NDArray
@@ -20,11 +22,15 @@ class UniqueAllResult(NamedTuple):
 
 
 class UniqueCountsResult(NamedTuple):
+    """What `unique_counts` gives."""
+
     values: NDArray
     counts: NDArray
 
 
 class UniqueInverseResult(NamedTuple):
+    """What `unique_inverse` gives."""
+
     values: NDArray
     inverse_indices: NDArray
 

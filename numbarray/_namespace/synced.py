@@ -43,18 +43,22 @@ class SyncedArray:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of both sides."""
         return self._layout.shape
 
     @property
     def dtype(self) -> dtypes.DType:
+        """The dtype of both sides."""
         return self._layout.dtype
 
     @property
     def device(self) -> Any:
+        """Where the device side is."""
         return self._layout.device
 
     @property
     def head(self) -> Head:
+        """Which side holds the newest values."""
         return self._head
 
     @property

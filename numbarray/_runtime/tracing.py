@@ -38,6 +38,7 @@ class Holder(NamedTuple):
 
     @property
     def source(self) -> str:
+        """The text of the line."""
         return linecache.getline(self.filename, self.lineno).strip()
 
 
