@@ -3,6 +3,9 @@
 Running results ("lanes") are independent, so LLVM vectorizes across them without reordering any
 sum. *Across* the reduced axis, each lane is one output. *Along* it, a row is cut into pieces as
 wide as the lanes, which are combined at the end.
+
+A leaf takes one row from each eighth of the rows, so that memory is read as eight streams. Eight
+neighbouring rows that share pages would defeat the hardware's prefetcher.
 """
 
 from typing import Any
@@ -13,26 +16,24 @@ from ..._codegen.target import Function
 from ..._logic.dtypes import DType
 from .elementwise import ELEMENT_PARAMETERS
 from .lanes import FRAME_HEADER, element_function, lanes_of
-from .memory import loader, prefetch, stack_allocator, storer, tuple_loader
+from .memory import loader, stack_allocator, storer, tuple_loader
 from .specs import LEAF, STRIDED_LANES, ReduceSpec
 from .target import TARGET, inlined, kernel
 
-PIECE_BYTES = 512  # Wide rows are reduced in pieces, between which the next rows are asked for.
-PREFETCH_BYTES = 4096
-
 
 def _leaf_function(element: Function, steps: Reducer) -> Function:
-    source = Source(TARGET, f"{ELEMENT_PARAMETERS}, position, step")
-    values = [source.call(element, f"bases, down, across, row + {i}, column") for i in range(LEAF)]
+    source = Source(TARGET, f"{ELEMENT_PARAMETERS}, gap, position, step")
+    rows = [f"row + {i} * gap" for i in range(LEAF)]
+    values = [source.call(element, f"bases, down, across, {row}, column") for row in rows]
     positions = [f"position + {i} * step" for i in range(LEAF)]
     return source.finish(fold_leaf(source, steps, values, positions))
 
 
 @inlined
 def _stage_nothing(
-    stage: int, bases: Any, down: Any, across: Any, row: int, rows: int, lanes: int
-) -> Any:
-    return bases
+    stage: int, bases: Any, down: Any, across: Any, row: int, gap: int, rows: int, lanes: int
+) -> tuple[Any, int, int]:
+    return bases, row, gap
 
 
 def _through_stage(element: Function, dtype: DType) -> tuple[Function, Function]:
@@ -44,17 +45,17 @@ def _through_stage(element: Function, dtype: DType) -> tuple[Function, Function]
 
     @inlined
     def staged_element(stage: int, down: Any, across: Any, row: int, lane: int) -> Any:
-        return load(stage, ((row & (LEAF - 1)) * STRIDED_LANES + lane) * size)
+        return load(stage, (row * STRIDED_LANES + lane) * size)
 
     @inlined
     def fill(
-        stage: int, bases: Any, down: Any, across: Any, row: int, rows: int, lanes: int
-    ) -> int:
+        stage: int, bases: Any, down: Any, across: Any, row: int, gap: int, rows: int, lanes: int
+    ) -> tuple[int, int, int]:
         for lane in range(lanes):
             for i in range(rows):
-                value = element(bases, down, across, row + i, lane)
+                value = element(bases, down, across, row + i * gap, lane)
                 store(stage, (i * STRIDED_LANES + lane) * size, value)
-        return stage
+        return stage, 0, 1
 
     return staged_element, fill
 
@@ -64,23 +65,12 @@ def build(spec: ReduceSpec) -> Function:
     element, stage = element_function(spec), _stage_nothing
     if steps.locates and None in spec.steps:
         element, stage = _through_stage(element, steps.state_dtypes[0])
-    leaf, accumulate = _leaf_function(element, steps), steps.accumulate
+    leaf, accumulate, combine = _leaf_function(element, steps), steps.accumulate, steps.combine
+    # Leaves interleave, so a tie is decided by its positions.
+    join = inlined(lambda state, x, at: combine(state, (x, at))) if steps.locates else accumulate
     count = len(spec.steps)
     allocate_stage = stack_allocator(LEAF * STRIDED_LANES * steps.state_dtypes[0].itemsize)
     read, read_header = tuple_loader(count), tuple_loader(FRAME_HEADER)
-    itemsize = spec.expression.inputs[0].itemsize
-    is_dense, piece = spec.steps[0] == itemsize, max(STRIDED_LANES, PIECE_BYTES // itemsize)
-
-    @inlined
-    def fetch_ahead(next_leaf: int, pitch: int, lanes: int, first: int, last: int) -> None:
-        """Fetch a share of the next leaf's rows, in the order that they have in memory."""
-        row, lane = divmod(first * LEAF, lanes)
-        at, left = row * pitch + lane * itemsize, (lanes - lane) * itemsize
-        for _ in range(0, (last - first) * LEAF * itemsize, 64):
-            prefetch(next_leaf, at)
-            at, left = at + 64, left - 64
-            if left <= 0:
-                at, left = at + left + pitch - lanes * itemsize, lanes * itemsize
 
     @kernel
     def reduce(frame: int, rows: int, lanes: int) -> int:
@@ -90,27 +80,19 @@ def build(spec: ReduceSpec) -> Function:
         states, _, _, _, origin, pace = read_header(frame, 0)
         bases = read(frame, FRAME_HEADER)
         down, across = read(frame, FRAME_HEADER + count), read(frame, FRAME_HEADER + 2 * count)
-        whole = rows - rows % LEAF
-        room = allocate_stage()
-        for row in range(0, whole, LEAF):
-            # A leaf reads these bytes out of order, which defeats the hardware's prefetcher.
-            if down[0] == lanes * across[0] and 0 < down[0] <= PREFETCH_BYTES // LEAF:
-                for offset in range(0, LEAF * down[0], 64):
-                    prefetch(bases[0], row * down[0] + offset + PREFETCH_BYTES)
-            source = stage(room, bases, down, across, row, LEAF, lanes)
-            for first in range(0, lanes, piece):
-                last = min(first + piece, lanes)
-                if is_dense and lanes > piece and row + 2 * LEAF <= rows:
-                    fetch_ahead(bases[0] + (row + LEAF) * down[0], down[0], lanes, first, last)
-                for lane in range(first, last):
-                    value, position = leaf(
-                        source, down, across, row, lane, origin + row * pace, pace
-                    )
-                    put(states, lane, accumulate(get(states, lane), value, position))
-        source = stage(room, bases, down, across, whole, rows - whole, lanes)
-        for row in range(whole, rows):
+        room, leaves = allocate_stage(), rows // LEAF
+        for row in range(leaves):
+            source, first, gap = stage(room, bases, down, across, row, leaves, LEAF, lanes)
             for lane in range(lanes):
-                value = element(source, down, across, row, lane)
+                value, position = leaf(
+                    source, down, across, first, lane, gap, origin + row * pace, leaves * pace
+                )
+                put(states, lane, join(get(states, lane), value, position))
+        done = leaves * LEAF
+        source, first, _ = stage(room, bases, down, across, done, 1, rows - done, lanes)
+        for row in range(done, rows):
+            for lane in range(lanes):
+                value = element(source, down, across, first + row - done, lane)
                 put(states, lane, accumulate(get(states, lane), value, origin + row * pace))
         return 0
 
