@@ -61,13 +61,14 @@ from numpy import (
 
 from . import _integrations, backends, cpu, cuda, fft, lib, linalg, needle, nn, random, testing
 from ._array import NDArray
-from ._array.numpy_ufuncs import HostFallbackWarning
+from ._array.on_host import HostFallbackWarning
 from ._namespace.convolution import *
 from ._namespace.covariance import *
 from ._namespace.creation import *
 from ._namespace.cumulative import *
 from ._namespace.data_types import *
 from ._namespace.differences import *
+from ._namespace.dtype_limits import *
 from ._namespace.elementwise import *
 from ._namespace.extents import *
 from ._namespace.fallback import module_attribute as __getattr__
@@ -79,7 +80,6 @@ from ._namespace.indexing import *
 from ._namespace.inspection import NamespaceInfo as __array_namespace_info__
 from ._namespace.interpolation import *
 from ._namespace.joining import *
-from ._namespace.limits import *
 from ._namespace.linear_algebra import *
 from ._namespace.manipulation import *
 from ._namespace.matrices import *

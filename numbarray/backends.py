@@ -1,7 +1,18 @@
 """The registry of backends, and what a new backend implements. See docs/architecture.md."""
 
 from ._logic.expression import Expression, Step
-from ._logic.plans import ElementwisePlan, Loop, MatmulPlan, ReductionPlan
+from ._logic.plans import (
+    ElementwisePlan,
+    IndexPlan,
+    Loop,
+    MatmulPlan,
+    NonzeroPlan,
+    ReductionPlan,
+    RowPlan,
+    ScanPlan,
+    SearchPlan,
+    SortPlan,
+)
 from ._runtime.backend import Backend
 from ._runtime.registry import available, get, register
 
@@ -13,6 +24,12 @@ __all__ = [
     "ElementwisePlan",
     "ReductionPlan",
     "MatmulPlan",
+    "RowPlan",
+    "IndexPlan",
+    "ScanPlan",
+    "NonzeroPlan",
+    "SortPlan",
+    "SearchPlan",
     "Loop",
     "Expression",
     "Step",

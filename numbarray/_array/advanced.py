@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from types import EllipsisType, NoneType
 from typing import Any
 
@@ -13,7 +12,7 @@ from .._logic import dtypes
 from .._logic.indexing import select
 from .._logic.layout import reshaped
 from .._scalar.table import OPERATIONS
-from . import bounds, gathering, indexing, ndarray, numpy_ufuncs, selection, storage, transfer
+from . import bounds, gathering, indexing, ndarray, nonzeros, on_host, storage, transfer
 from .gathering import Pick, Selection
 
 BASIC_TYPES = frozenset([int, slice, NoneType, EllipsisType])
@@ -77,12 +76,12 @@ def selected(array: ndarray.NDArray, key: Any) -> Selection:
             axis += 1
         else:
             _check_mask(item, array.shape, named_axis)
-            found, shape, stop = [selection.flatnonzero(item)], layout.shape, axis + taken
+            found, shape, stop = [nonzeros.flatnonzero(item)], layout.shape, axis + taken
             flat = (*shape[:axis], math.prod(shape[axis:stop]), *shape[stop:])
             if taken > 1 and (merged := reshaped(layout, flat)):
                 layout = merged
             elif taken > 1:
-                found = list(selection.coordinates(found[0], item.shape))
+                found = list(nonzeros.coordinates(found[0], item.shape))
             picks += [Pick(indices, axis + i, None) for i, indices in enumerate(found)]
             axis += len(found)
         named_axis += taken
@@ -103,24 +102,15 @@ def at(name: str, array: ndarray.NDArray, key: Any, values: Any) -> None:
     result = OPERATIONS[name].rule([dtype, type(values) if is_weak else operand.dtype], None)[-1]
     has_kernel = name in (("add", "subtract") if dtype.kind == "c" else SCATTERED_OPERATIONS)
     if not (has_kernel and dtypes.can_cast(result, dtype, "same_kind")):
-        _at_on_host(name, array, key, operand)
+        ufunc = getattr(np, OPERATIONS[name].numpy_name)
+        hosts = on_host.mapped(_for_numpy, (key, operand))
+        on_host.call(f"{ufunc.__name__}.at for these dtypes", ufunc.at, (array, *hosts), {})
         return
     if not holds_arrays(key):
         array, key = storage.view(array, *select(layout, key)[:2]), True
     gathering.scatter(selected(array, key), indexing.on_device(operand, dtype, device), name)
 
 
-def _at_on_host(name: str, array: ndarray.NDArray, key: Any, values: Any) -> None:
-    def on_host(x: Any) -> Any:
-        return transfer.to_numpy(x) if isinstance(x, ndarray.NDArray) else x
-
-    ufunc, is_away = getattr(np, OPERATIONS[name].numpy_name), array.device.type != "cpu"
-    if is_away:
-        message = f"{ufunc.__name__}.at runs on the host for these dtypes, not on {array.device}"
-        warnings.warn(message, numpy_ufuncs.HostFallbackWarning, 4)
-    host = on_host(array)
-    ufunc.at(
-        host, tuple(map(on_host, key)) if isinstance(key, tuple) else on_host(key), on_host(values)
-    )
-    if is_away:
-        array[...] = host
+def _for_numpy(item: Any) -> Any:
+    """Indices may be on the host while their array is not."""
+    return transfer.to_numpy(item) if isinstance(item, ndarray.NDArray) else item

@@ -31,6 +31,11 @@ def as_index_array(item: Any, device: Device) -> ndarray.NDArray:
     return item
 
 
+def check_mode(mode: str) -> None:
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', got {mode!r}")
+
+
 def start_check(indices: ndarray.NDArray, axis: int, extent: int) -> Callable[[], None]:
     """Return a function that raises if an index is out of range.
 

@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 
 from .._logic import dtypes
 from .._logic.shapes import as_axis, broadcast_shapes, integers
-from . import convert, elementwise, ndarray, results, selection, sorting, taking, views
+from . import bounds, convert, elementwise, ndarray, nonzeros, results, sorting, taking, views
 
 MOST_PIVOTS = 4  # For more, `argpartition` sorts.
 
@@ -17,14 +17,13 @@ def compress(
     flags = convert.asarray(condition, None, array.device)
     if flags.ndim != 1:
         raise ValueError(f"the condition must be a vector, got shape {flags.shape}")
-    return taking.take(array, selection.flatnonzero(flags), axis, out)
+    return taking.take(array, nonzeros.flatnonzero(flags), axis, out)
 
 
 def choose(
     indices: ndarray.NDArray, choices: Any, out: ndarray.NDArray | None, mode: str
 ) -> ndarray.NDArray:
-    if mode not in ("raise", "wrap", "clip"):
-        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', got {mode!r}")
+    bounds.check_mode(mode)
     if not len(choices):
         raise ValueError("choose needs at least one choice")
     numbers = indices.astype(dtypes.INT64, casting="safe", copy=False)

@@ -150,7 +150,7 @@ def operands(values: Sequence[Any], out: Any = None) -> tuple[list[Any], Device]
 def arrays(values: Sequence[Any], out: Any = None) -> list[ndarray.NDArray]:
     """As `operands`, for operations in which a scalar is a 0-d array."""
     items, device = operands(values, out)
-    return [asarray(item, None, device) for item in items]
+    return [x if isinstance(x, ndarray.NDArray) else asarray(x, None, device) for x in items]
 
 
 def common_dtype(items: Sequence[Any]) -> DType:

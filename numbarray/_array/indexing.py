@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._dispatch.elementwise import copy_call
+from .._dispatch.gather import rows_call
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.indexing import select
-from .._logic.layout import dense, of_result
+from .._logic.layout import dense, of_result, reshaped
 from .._runtime.device import Device
-from . import advanced, convert, elementwise, execute, gathering, ndarray, storage
+from . import advanced, convert, elementwise, execute, gathering, ndarray, nonzeros, storage
 
 
 def get_item(array: ndarray.NDArray, key: Any) -> ndarray.NDArray:
@@ -21,6 +22,10 @@ def get_item(array: ndarray.NDArray, key: Any) -> ndarray.NDArray:
         is_plain = ours.size and ours.shape and theirs.shape and theirs.device is ours.device
         if is_plain and theirs.dtype.kind in "iu":
             return gathering.gather_rows(array, key)
+        is_mask = theirs.dtype.kind == "b" and theirs.shape == ours.shape
+        if is_plain and is_mask and (flat := reshaped(ours, (ours.size,))):
+            positions = nonzeros.flatnonzero(key)
+            return execute.run(rows_call(flat, positions._layout), (array, positions))
     if advanced.holds_arrays(key):
         return gathering.gather(advanced.selected(array, key))
     layout, offset, is_element = select(array._layout, key)

@@ -28,6 +28,7 @@ from . import (
     execute,
     indexing,
     matmul,
+    nonzeros,
     numpy_functions,
     numpy_ufuncs,
     pickling,
@@ -35,18 +36,18 @@ from . import (
     recording,
     reduce,
     rounding,
-    scan,
-    selection,
     sharing,
     shortcuts,
     sorting,
+    statistics,
     storage,
     taking,
     transfer,
+    values,
     views,
 )
 from .flags import Flags
-from .flat import Flat, full_index
+from .flat import Flat
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -288,16 +289,10 @@ class NDArray:
 
     # Values
 
-    def item(self, *index: Any) -> Any:
-        """One element as a Python number: the only one, or that at a flat or full index."""
-        if not index:
-            if self.size != 1:
-                raise ValueError(f"only an array of size 1 is one scalar, got shape {self.shape}")
-            return transfer.to_numpy(self).item()
-        key = index[0] if isinstance(index[0], tuple) else index
-        if len(key) == 1 and self.ndim != 1:
-            key = full_index(self, key[0])
-        return self[(*key, ...)].item()
+    item = values.item
+    __bool__ = values.truth
+    __index__ = values.as_index
+    __round__ = values.rounded
 
     def tolist(self) -> Any:
         """Nested lists of Python numbers."""
@@ -310,48 +305,26 @@ class NDArray:
     def __bytes__(self) -> bytes:
         return self.tobytes()
 
-    def _scalar(self) -> Any:
-        if self._layout.shape:
-            raise TypeError(f"only a 0-d array converts to a Python scalar, got shape {self.shape}")
-        return self.item()
-
-    def __bool__(self) -> bool:
-        if self.size != 1:
-            raise ValueError(
-                f"the truth value of an array of shape {self.shape} is ambiguous: "
-                "use a.any() or a.all()"
-            )
-        return bool(self.item())
-
     def __int__(self) -> int:
-        return int(self._scalar())
+        return int(values.scalar(self))
 
     def __float__(self) -> float:
-        return float(self._scalar())
+        return float(values.scalar(self))
 
     def __complex__(self) -> complex:
-        return complex(self._scalar())
-
-    def __index__(self) -> int:
-        if self.dtype.kind not in "iu":
-            raise TypeError(f"only an integer array can be an index, got dtype {self.dtype}")
-        return self._scalar()
-
-    def __round__(self, ndigits: SupportsIndex | None = None) -> Any:
-        value = self._scalar()
-        return round(value) if ndigits is None else self.round(operator.index(ndigits))
+        return complex(values.scalar(self))
 
     def __trunc__(self) -> int:
-        return math.trunc(self._scalar())
+        return math.trunc(values.scalar(self))
 
     def __floor__(self) -> int:
-        return math.floor(self._scalar())
+        return math.floor(values.scalar(self))
 
     def __ceil__(self) -> int:
-        return math.ceil(self._scalar())
+        return math.ceil(values.scalar(self))
 
     def __format__(self, spec: str) -> str:
-        return format(self._scalar(), spec) if spec else str(self)
+        return format(values.scalar(self), spec) if spec else str(self)
 
     def __repr__(self) -> str:
         return printing.to_repr(self)
@@ -494,7 +467,7 @@ class NDArray:
 
     def nonzero(self) -> tuple[NDArray, ...]:
         """For each axis, the indices of the elements that are not zero."""
-        return selection.nonzero(self)
+        return nonzeros.nonzero(self)
 
     def sort(
         self,
@@ -544,53 +517,19 @@ class NDArray:
 
     # Reductions
 
-    def cumsum(
-        self, axis: SupportsIndex | None = None, dtype: Any = None, out: NDArray | None = None
-    ) -> NDArray:
-        """The running sum along `axis`, or of the flattened array."""
-        return scan.accumulate("add", self, axis, dtype, out)
-
-    def cumprod(
-        self, axis: SupportsIndex | None = None, dtype: Any = None, out: NDArray | None = None
-    ) -> NDArray:
-        """The running product along `axis`, or of the flattened array."""
-        return scan.accumulate("multiply", self, axis, dtype, out)
-
-    def sum(
-        self,
-        axis: AxesLike = None,
-        dtype: Any = None,
-        out: NDArray | None = None,
-        keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
-    ) -> NDArray:
-        """The sum over `axis`, at least as accurate as pairwise summation along any axis."""
-        return reduce.reduce("sum", self, axis, dtype, out, keepdims, initial, where)
-
-    def prod(
-        self,
-        axis: AxesLike = None,
-        dtype: Any = None,
-        out: NDArray | None = None,
-        keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
-    ) -> NDArray:
-        """The product over `axis`."""
-        return reduce.reduce("prod", self, axis, dtype, out, keepdims, initial, where)
-
-    def mean(
-        self,
-        axis: AxesLike = None,
-        dtype: Any = None,
-        out: NDArray | None = None,
-        keepdims: bool = False,
-        *,
-        where: Any = True,
-    ) -> NDArray:
-        """The arithmetic mean over `axis`."""
-        return reduce.reduce("mean", self, axis, dtype, out, keepdims, where=where)
+    sum = statistics.sum
+    prod = statistics.prod
+    mean = statistics.mean
+    var = statistics.var
+    std = statistics.std
+    max = statistics.max
+    min = statistics.min
+    any = statistics.any
+    all = statistics.all
+    argmax = statistics.argmax
+    argmin = statistics.argmin
+    cumsum = statistics.cumsum
+    cumprod = statistics.cumprod
 
     def trace(
         self,
@@ -602,100 +541,6 @@ class NDArray:
     ) -> NDArray:
         """The sum along a diagonal."""
         return reduce.reduce("sum", views.diagonal(self, offset, axis1, axis2), -1, dtype, out)
-
-    def max(
-        self,
-        axis: AxesLike = None,
-        out: NDArray | None = None,
-        keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
-    ) -> NDArray:
-        """The largest element over `axis`; NaN if there is one."""
-        return reduce.reduce("max", self, axis, None, out, keepdims, initial, where)
-
-    def min(
-        self,
-        axis: AxesLike = None,
-        out: NDArray | None = None,
-        keepdims: bool = False,
-        initial: Any = None,
-        where: Any = True,
-    ) -> NDArray:
-        """The smallest element over `axis`; NaN if there is one."""
-        return reduce.reduce("min", self, axis, None, out, keepdims, initial, where)
-
-    def any(
-        self,
-        axis: AxesLike = None,
-        out: NDArray | None = None,
-        keepdims: bool = False,
-        *,
-        where: Any = True,
-    ) -> NDArray:
-        """Whether any element over `axis` is true."""
-        return reduce.reduce("any", self, axis, None, out, keepdims, where=where)
-
-    def all(
-        self,
-        axis: AxesLike = None,
-        out: NDArray | None = None,
-        keepdims: bool = False,
-        *,
-        where: Any = True,
-    ) -> NDArray:
-        """Whether every element over `axis` is true."""
-        return reduce.reduce("all", self, axis, None, out, keepdims, where=where)
-
-    def argmax(
-        self,
-        axis: SupportsIndex | None = None,
-        out: NDArray | None = None,
-        *,
-        keepdims: bool = False,
-    ) -> NDArray:
-        """The index of the first largest element, or of the first NaN."""
-        return reduce.reduce("argmax", self, axis, None, out, keepdims)
-
-    def argmin(
-        self,
-        axis: SupportsIndex | None = None,
-        out: NDArray | None = None,
-        *,
-        keepdims: bool = False,
-    ) -> NDArray:
-        """The index of the first smallest element, or of the first NaN."""
-        return reduce.reduce("argmin", self, axis, None, out, keepdims)
-
-    def var(
-        self,
-        axis: AxesLike = None,
-        dtype: Any = None,
-        out: NDArray | None = None,
-        ddof: float = 0,
-        keepdims: bool = False,
-        *,
-        where: Any = True,
-        mean: Any = None,
-        correction: float | None = None,
-    ) -> NDArray:
-        """The variance over `axis`, dividing by the count less `ddof` (or `correction`)."""
-        return reduce.spread("var", self, axis, dtype, out, ddof, keepdims, where, mean, correction)
-
-    def std(
-        self,
-        axis: AxesLike = None,
-        dtype: Any = None,
-        out: NDArray | None = None,
-        ddof: float = 0,
-        keepdims: bool = False,
-        *,
-        where: Any = True,
-        mean: Any = None,
-        correction: float | None = None,
-    ) -> NDArray:
-        """The standard deviation over `axis`: the square root of `var`."""
-        return reduce.spread("std", self, axis, dtype, out, ddof, keepdims, where, mean, correction)
 
 
 class PendingArray(NDArray):

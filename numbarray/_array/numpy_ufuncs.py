@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._runtime.device import as_device
-from .._scalar.table import OPERATIONS
+from .._scalar.table import NAMES_BY_UFUNC
 from . import (
     contraction,
     convert,
@@ -22,8 +22,7 @@ from . import (
     ufuncs,
 )
 
-_NAMES = {getattr(np, operation.numpy_name): name for name, operation in OPERATIONS.items()}
-_NAMES |= {getattr(np, name): name for name in derived.FUNCTIONS}
+_NAMES = NAMES_BY_UFUNC | {getattr(np, name): name for name in derived.FUNCTIONS}
 _NAMES |= {np.radians: "deg2rad", np.degrees: "rad2deg"}
 # The options that each method takes here, besides `out`.
 _OPTIONS = {
@@ -33,12 +32,6 @@ _OPTIONS = {
     "accumulate": {"axis", "dtype"},
     "at": set(),
 }
-
-
-class HostFallbackWarning(UserWarning):
-    """An operation has no kernel for a GPU, so its operands were copied to the host and back."""
-
-    __module__ = "numbarray"
 
 
 def apply_ufunc(

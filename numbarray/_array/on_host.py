@@ -11,7 +11,13 @@ import numpy as np
 
 from .._logic import dtypes
 from .._runtime.device import Device, as_device
-from . import convert, ndarray, numpy_ufuncs, storage, transfer
+from . import convert, ndarray, storage, transfer
+
+
+class HostFallbackWarning(UserWarning):
+    """An operation has no kernel for a GPU, so its operands were copied to the host and back."""
+
+    __module__ = "numbarray"
 
 
 def warn(message: str) -> None:
@@ -20,7 +26,7 @@ def warn(message: str) -> None:
     level = 1
     while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("numbarray", "numpy"):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, numpy_ufuncs.HostFallbackWarning, level)
+    warnings.warn(message, HostFallbackWarning, level)
 
 
 def mapped(convert_leaf: Callable[[Any], Any], value: Any) -> Any:

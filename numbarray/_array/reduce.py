@@ -39,11 +39,6 @@ def _one_pass_call(
     )
 
 
-def _check_device(array: ndarray.NDArray, out: ndarray.NDArray | None) -> None:
-    if out is not None and storage.prepare_write(out).device is not array._layout.device:
-        raise storage.device_mismatch(array.device, out.device)
-
-
 def reduce(
     name: str,
     array: ndarray.NDArray,
@@ -57,7 +52,7 @@ def reduce(
     is_plain = dtype is out is initial is None and where is True and type(keepdims) is bool
     if is_plain and (axis is None or type(axis) is int):
         return execute.run(_plain_call(name, array._layout, axis, keepdims), (array,))
-    _check_device(array, out)
+    storage.check_out(out, array)
     requested = None if dtype is None else dtypes.as_dtype(dtype)
     axes = reduced_axes(name, array, axis)
     if initial is not None or where is not True:
@@ -87,7 +82,7 @@ def spread(
         call = _one_pass_call(name, array._layout, axis, bool(keepdims), offset)
         if call:
             return execute.run(call, (array,))
-    _check_device(array, out)
+    storage.check_out(out, array)
     axes = reduced_axes(name, array, axis)
     requested = None if dtype is None else dtypes.as_dtype(dtype)
     result_type = result_dtype(name, array.dtype, requested, None if out is None else out._layout)

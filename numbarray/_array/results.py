@@ -13,9 +13,8 @@ def deliver(
 ) -> ndarray.NDArray:
     if out is None:
         return result
-    check_shape(storage.prepare_write(out), result.shape)
-    if out.device is not result.device:
-        raise storage.device_mismatch(result.device, out.device)
+    storage.check_out(out, result)
+    check_shape(out._layout, result.shape)
     if not dtypes.can_cast(result.dtype, out.dtype, casting):
         raise TypeError(f"cannot cast a result of {result.dtype} to an out of {out.dtype}")
     return execute.copy_into(out, result)

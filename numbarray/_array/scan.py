@@ -23,9 +23,8 @@ def accumulate(
     """`name` is any binary operation of the table. An `axis` of None flattens the array first."""
     if axis is None or not array.ndim:
         array, axis = array.reshape(-1), 0 if axis is None else axis
-    layout = None if out is None else storage.prepare_write(out)
-    if layout and layout.device is not array.device:
-        raise storage.device_mismatch(array.device, layout.device)
+    storage.check_out(out, array)
+    layout = None if out is None else out._layout
     running = running_dtype(
         name, array.dtype, None if dtype is None else dtypes.as_dtype(dtype), layout
     )

@@ -74,6 +74,12 @@ def prepare_write(array: Any) -> Layout:
     return array._layout
 
 
+def check_out(out: ndarray.NDArray | None, source: ndarray.NDArray) -> None:
+    """`out`, if it is given, must be writeable and on the device of `source`."""
+    if out is not None and prepare_write(out).device is not source._layout.device:
+        raise device_mismatch(source.device, out.device)
+
+
 def device_mismatch(first: Device, second: Device) -> ValueError:
     return ValueError(
         f"operands are on two devices, {first} and {second}: move one with to_device, "

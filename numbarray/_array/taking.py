@@ -14,9 +14,9 @@ from . import (
     gathering,
     indexing,
     ndarray,
+    nonzeros,
     results,
     scan,
-    selection,
     sorting,
     storage,
     views,
@@ -36,8 +36,7 @@ def _integers(indices: Any, array: ndarray.NDArray) -> ndarray.NDArray:
 
 
 def _pick(indices: ndarray.NDArray, axis: int, extent: int, mode: str) -> Pick:
-    if mode not in ("raise", "wrap", "clip"):
-        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', got {mode!r}")
+    bounds.check_mode(mode)
     if mode == "raise" or not extent:
         return Pick(indices, axis, axis)
     whole = indices.astype(dtypes.INT64, copy=False)
@@ -65,10 +64,8 @@ def take(
 def put(array: ndarray.NDArray, indices: Any, values: Any, mode: str = "raise") -> None:
     storage.prepare_write(array)
     pick = _pick(_integers(indices, array).reshape(-1), 0, array.size, mode)
-    count, flat = (
-        pick.indices.size,
-        indexing.on_device(values, array.dtype, array.device).reshape(-1),
-    )
+    count = pick.indices.size
+    flat = indexing.on_device(values, array.dtype, array.device).reshape(-1)
     if not flat.size:
         return
     if 1 < flat.size < count:  # Values are used again from the first.
@@ -77,7 +74,7 @@ def put(array: ndarray.NDArray, indices: Any, values: Any, mode: str = "raise") 
         gathering.scatter(gathering.across(array.reshape(-1), [pick], 0), flat[:count])
         return
     bounds.start_check(pick.indices, 0, array.size)()
-    places = selection.coordinates(pick.indices.astype(dtypes.INT64) % array.size, array.shape)
+    places = nonzeros.coordinates(pick.indices.astype(dtypes.INT64) % array.size, array.shape)
     picks = [Pick(indices, axis, None) for axis, indices in enumerate(places)]
     gathering.scatter(gathering.across(array, picks, 0), flat[:count])
 

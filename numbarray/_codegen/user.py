@@ -9,11 +9,9 @@ from numba.np.numpy_support import as_dtype
 
 from .._logic import dtypes
 from .._logic.expression import ExpressionBuilder, UserOperation
-from .._scalar.table import OPERATIONS
+from .._scalar.table import NAMES_BY_UFUNC, OPERATIONS
 from . import source
 from .target import Function, Target
-
-_NAMES = {getattr(np, operation.numpy_name): name for name, operation in OPERATIONS.items()}
 
 
 def _intrinsic(target: Target, resolve: Function) -> Function:
@@ -72,7 +70,11 @@ def compiled(target: Target, operation: UserOperation) -> Any:
     def prepare(value: Any) -> Any:
         if not isinstance(value, np.ufunc):
             return target.jit(value)
-        return _from_table(target, _NAMES[value]) if target.intrinsic and value in _NAMES else value
+        return (
+            _from_table(target, NAMES_BY_UFUNC[value])
+            if target.intrinsic and value in NAMES_BY_UFUNC
+            else value
+        )
 
     return operation.build(prepare)
 

@@ -1,1 +1,1 @@
-"""The protocols by which libraries share memory, in terms of addresses and layouts."""
+"""Other libraries' protocols and files: DLPack, the CUDA array interface and .npy."""

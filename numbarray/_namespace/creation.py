@@ -63,7 +63,7 @@ def array(
 
 def ascontiguousarray(a: Any, dtype: Any = None) -> NDArray:
     """An array in C order of at least one dimension, copied only if need be."""
-    result = asarray(a, dtype, "C")
+    result = asarray(a).compact() if dtype is None else asarray(a, dtype, "C")
     return result if result.ndim else result.reshape(1)
 
 

@@ -3,21 +3,12 @@
 from typing import Any, SupportsIndex
 
 from .._array import NDArray, scan
+from .._array.statistics import cumprod, cumsum
 from .creation import asarray
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
 
 Axis = SupportsIndex | None
-
-
-def cumsum(a: Any, axis: Axis = None, dtype: Any = None, out: NDArray | None = None) -> NDArray:
-    """The running sum along `axis`, or of the flattened array."""
-    return scan.accumulate("add", asarray(a), axis, dtype, out)
-
-
-def cumprod(a: Any, axis: Axis = None, dtype: Any = None, out: NDArray | None = None) -> NDArray:
-    """The running product along `axis`, or of the flattened array."""
-    return scan.accumulate("multiply", asarray(a), axis, dtype, out)
 
 
 def _cumulative(

@@ -167,6 +167,7 @@ not_equal = _binary("not_equal", "x1 != x2")
 pow = _binary("pow", "x1 ** x2")
 remainder = _binary("remainder", "x1 % x2, with the sign of x2")
 subtract = _binary("subtract", "x1 - x2")
+_where = shortcuts.ternary("where")
 
 
 def real(x: Any, /, out: NDArray | None = None) -> NDArray:
@@ -239,4 +240,6 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /, out: NDArray | None
         return asarray(condition).nonzero()
     if x1 is None or x2 is None:
         raise ValueError("give both x1 and x2, or neither")
+    if out is None:
+        return _where(condition, x1, x2)
     return elementwise.apply("where", (condition, x1, x2), out)

@@ -2,7 +2,7 @@
 
 from typing import Any, SupportsIndex
 
-from .._array import NDArray, selection, taking
+from .._array import NDArray, nonzeros, taking
 from .creation import asarray
 
 __all__ = [
@@ -47,9 +47,9 @@ def bincount(x: Any, /, weights: Any = None, minlength: SupportsIndex = 0) -> ND
 
 def nonzero(a: Any) -> tuple[NDArray, ...]:
     """For each axis, the indices of the elements that are not zero, in C order."""
-    return selection.nonzero(asarray(a))
+    return nonzeros.nonzero(asarray(a))
 
 
 def flatnonzero(a: Any) -> NDArray:
     """The positions in the flattened array of the elements that are not zero."""
-    return selection.flatnonzero(asarray(a))
+    return nonzeros.flatnonzero(asarray(a))

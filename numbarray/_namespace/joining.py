@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
 from .._array import NDArray, convert, execute, storage, views
-from .._dispatch.call import check_shape
 from .._dispatch.elementwise import Casting
+from .._dispatch.joining import joining
 from .._logic import dtypes
-from .._logic.layout import dense, memory_order
 from .._logic.shapes import as_axis, check_dimensions, integers
 from .creation import asarray
 from .manipulation import atleast_1d, atleast_2d, atleast_3d
@@ -45,44 +44,17 @@ def concat(
             common = convert.common_dtype(items)
             pieces = [asarray(item, common, device=pieces[0].device) for item in items]
         pieces, axis = [piece.reshape(-1) for piece in pieces], 0
-    if not pieces[0].ndim:
-        raise ValueError("zero-dimensional arrays cannot be concatenated")
-    along = as_axis(axis, pieces[0].ndim)
-    shape = _joined_shape(pieces, along)
     if out is not None and dtype is not None:
         raise TypeError("give out or dtype, not both")
-    given = {piece.dtype for piece in pieces}
-    if out is not None:
-        check_shape(out._layout, shape)
-        element = out.dtype
-    else:
-        element = dtypes.promote(*given) if dtype is None else dtypes.as_dtype(dtype)
-    for source in given:
-        if not dtypes.can_cast(source, element, casting):
-            raise TypeError(f"cannot cast {source} to {element} by the rule {casting!r}")
-
-    result = out
-    if result is None or any(views.may_overlap(result, piece) for piece in pieces):
-        order = memory_order(shape, list({x.strides for x in pieces if x.shape[along] > 1}))
-        result = storage.empty(dense(shape, element, pieces[0].device, order))
-    offset = 0
-    for piece in pieces:
-        place = result._layout.view(piece.shape, result.strides)
-        execute.copy_into(storage.view(result, place, offset), piece)
-        offset += piece.shape[along] * result.strides[along]
-    return result if out is None else execute.copy_into(out, result)
-
-
-def _joined_shape(pieces: list[NDArray], axis: int) -> tuple[int, ...]:
-    first = pieces[0].shape
-    before, after = first[:axis], first[axis + 1 :]
-    for number, shape in enumerate(piece.shape for piece in pieces):
-        if len(shape) != len(first) or (shape[:axis], shape[axis + 1 :]) != (before, after):
-            raise ValueError(
-                f"arrays joined along axis {axis} must match in every other, "
-                f"but array 0 has shape {first} and array {number} has shape {shape}"
-            )
-    return (*before, sum(piece.shape[axis] for piece in pieces), *after)
+    layouts, along = tuple([piece._layout for piece in pieces]), as_axis(axis, pieces[0].ndim or 1)
+    element = None if dtype is None else dtypes.as_dtype(dtype)
+    layout, copies = joining(layouts, along, element, casting, None if out is None else out._layout)
+    if out is not None and any(views.may_overlap(out, piece) for piece in pieces):
+        return execute.copy_into(out, concat(pieces, along, dtype=out.dtype, casting=casting))
+    result = storage.empty(layout) if out is None else out
+    for piece, (call, offset) in zip(pieces, copies, strict=True):
+        execute.run(call, (piece,), storage.view(result, call.layout, offset))
+    return result
 
 
 def stack(

@@ -3,7 +3,7 @@
 import math
 from typing import Any, SupportsIndex
 
-from .._array import NDArray, convert, selection
+from .._array import NDArray, convert, nonzeros
 from .._logic import dtypes
 from .._logic.layout import as_order
 from .._logic.shapes import ShapeLike, as_shape, check_dimensions, check_size
@@ -35,7 +35,7 @@ def ix_(*args: Any) -> Indices:
         if vector.ndim != 1:
             raise ValueError(f"ix_ takes vectors, got shape {vector.shape}")
         if vector.dtype == dtypes.BOOL or not vector.size:
-            vector = selection.flatnonzero(vector)
+            vector = nonzeros.flatnonzero(vector)
         found.append(vector[(None,) * axis + (...,) + (None,) * (len(args) - 1 - axis)])
     return tuple(found)
 
@@ -113,7 +113,7 @@ def unravel_index(indices: Any, shape: ShapeLike, order: str = "C") -> Indices:
     check_size(extents, 1)
     positions = _integers(asarray(indices))
     _check_range(positions, math.prod(extents))
-    return selection.coordinates(positions, extents[::step])[::step] if extents else ()
+    return nonzeros.coordinates(positions, extents[::step])[::step] if extents else ()
 
 
 def ravel_multi_index(

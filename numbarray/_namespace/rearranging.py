@@ -104,10 +104,8 @@ def insert(arr: Any, obj: Any, values: Any, axis: SupportsIndex | None = None) -
     places = where(places < 0, places + extent, places)
     places += places.argsort().argsort()  # Each moves on by the number that go before it.
     shape = (*array.shape[:along], extent + places.size, *array.shape[along + 1 :])
-    result, is_old = (
-        empty(shape, array.dtype, device=device),
-        ones(shape[along], bool, device=device),
-    )
+    result = empty(shape, array.dtype, device=device)
+    is_old = ones(shape[along], bool, device=device)
     is_old[places] = False
     result[(*leading, places)] = items
     result[(*leading, is_old)] = array

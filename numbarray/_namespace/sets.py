@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple, SupportsIndex
 
-from .._array import NDArray, convert, gathering, indexing, scan, selection, sorting
+from .._array import NDArray, convert, gathering, indexing, nonzeros, scan, sorting
 from .._logic import dtypes
 from .._logic.shapes import as_axis
 from .creation import asarray, empty, full, ones
@@ -76,7 +76,7 @@ def unique(
         order = sorting.argsort(items) if axis is None else _order_of_rows(items)
         ordered = _rows(items, order)
     starts = _run_starts(ordered, equal_nan and axis is None)
-    firsts = selection.flatnonzero(starts)
+    firsts = nonzeros.flatnonzero(starts)
     values = _rows(ordered, firsts)
     results = [values if axis is None else moveaxis(values, 0, axis)]
     if return_index:

@@ -8,8 +8,8 @@ import numpy as np
 from .._array import NDArray, convert, elementwise
 from .._logic import dtypes
 from .creation import asarray
+from .dtype_limits import finfo
 from .elementwise import isfinite, isinf, isnan, signbit
-from .limits import finfo
 
 __all__ = [
     "allclose", "array_equal", "array_equiv", "errstate", "isclose", "isneginf", "isposinf",

@@ -1,4 +1,7 @@
-"""The table of elementwise operations. A new operation is one entry."""
+"""The table of elementwise operations. A new operation is one entry.
+
+Its name is one of NumPy's. Steps that only the package uses go in `_FLOAT_HELPERS`.
+"""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -65,6 +68,7 @@ class _Table(dict[str, Operation]):
 
 
 OPERATIONS = _Table()
+NAMES_BY_UFUNC: dict[np.ufunc, str] = {}
 
 
 def _define(
@@ -77,6 +81,7 @@ def _define(
     """Add an entry. Its arity and type rule default to those of NumPy's ufunc."""
     numpy_name = numpy_name or name
     ufunc = getattr(np, numpy_name)
+    NAMES_BY_UFUNC[ufunc] = name
     OPERATIONS[name] = Operation(
         name, numpy_name, arity or ufunc.nin, rule or _ufunc_rule(ufunc), functions
     )

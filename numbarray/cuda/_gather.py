@@ -1,7 +1,7 @@
 """Choosing the kernel of a gather or a scatter."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 from .._logic import dtypes
 from .._logic.layout import dense_strides
@@ -105,5 +105,5 @@ def _mover(
         (loop.size, slots, geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)),
         [False] * 4,
         [nbytes, nbytes] if width else [],
-        cache(partial(_mover, gpu, plan, scatters, flags, nbytes // 2)),
+        partial(_mover, gpu, plan, scatters, flags, nbytes // 2),
     )

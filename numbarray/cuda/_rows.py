@@ -19,6 +19,7 @@ from ._kernels.specs import (
     WARP,
     Access,
     RowSpec,
+    most_row_threads,
 )
 
 SINGLES_PER_THREAD, STREAMED_VECTORS = 8, 4
@@ -101,7 +102,7 @@ def _groups_to_hold(length: int, width: int, held_bytes: int) -> int | None:
     costs = {}
     for groups in choices:
         warps = -(-(length // width) // (groups * WARP))
-        most_threads = THREADS if width > 1 and groups == MOST_ROW_VECTORS else ROW_THREADS
+        most_threads = most_row_threads(width, groups)
         if warps * WARP <= most_threads and held_bytes * groups * width <= HELD_BYTES:
             costs[groups] = warps * (groups * width + THREAD_COST)
     return min(costs, key=costs.__getitem__, default=None)

@@ -41,10 +41,8 @@ def prepare(gpu: Gpu, device: Device, plan: ScanPlan) -> Launch:
 
 
 def _lines(gpu: Gpu, plan: ScanPlan) -> Launch:
-    lines, wide = (
-        plan.loop.take(range(len(plan.loop.shape) - 1)),
-        geometry.needs_wide_indices(plan.loop),
-    )
+    lines = plan.loop.take(range(len(plan.loop.shape) - 1))
+    wide = geometry.needs_wide_indices(plan.loop)
     spec = LineScanSpec(plan.operation, plan.dtypes, len(lines.shape), wide)
     constants = (
         *((lines.size, plan.loop.shape[-1]), [strides[-1] for strides in plan.loop.strides]),
@@ -75,10 +73,8 @@ def _tiles(gpu: Gpu, device: Device, plan: ScanPlan, is_aligned: bool) -> Launch
         for strides, dtype in zip(loop.strides, plan.dtypes, strict=True)
     )
     accesses = "single" if out == "repeated" else out, source
-    wide, tiles = (
-        geometry.needs_wide_indices(loop),
-        -(-loop.size // (THREADS * width * VECTORS_PER_THREAD)),
-    )
+    wide = geometry.needs_wide_indices(loop)
+    tiles = -(-loop.size // (THREADS * width * VECTORS_PER_THREAD))
     is_light = accesses == ("dense", "dense") and summed.itemsize <= 4 and not wide
     layout = accesses, width, VECTORS_PER_THREAD, len(loop.shape), wide
     spec = ScanSpec(plan.operation, plan.dtypes, *layout, RESIDENT_BLOCKS if is_light else 1)
@@ -106,10 +102,8 @@ def _tiles(gpu: Gpu, device: Device, plan: ScanPlan, is_aligned: bool) -> Launch
 
 
 def prepare_nonzero(gpu: Gpu, device: Device, plan: NonzeroPlan) -> Launch:
-    wide, tiles = (
-        plan.length >= geometry.NARROW_LIMIT,
-        -(-plan.length // (THREADS * FLAGS_PER_THREAD)),
-    )
+    wide = plan.length >= geometry.NARROW_LIMIT
+    tiles = -(-plan.length // (THREADS * FLAGS_PER_THREAD))
     spec, scalars = NonzeroSpec(FLAGS_PER_THREAD, wide), [False, False, False, True]
     kernel = gpu.launcher(
         spec, (tiles, 1), (plan.length, TILES_AHEAD * gpu.multiprocessors), scalars, written=(0, 2)

@@ -28,11 +28,9 @@ def prepare(gpu: Gpu, device: Device, plan: SortPlan) -> Launch:
 
 def _radix_sort(gpu: Gpu, device: Device, plan: SortPlan, wide: bool) -> Launch:
     """For each byte of the keys from the lowest: count its values, scan the counts, and move."""
-    size, key_bytes, number = (
-        plan.rows * plan.length,
-        plan.dtype.itemsize,
-        dtypes.INT64 if wide else dtypes.INT32,
-    )
+    size = plan.rows * plan.length
+    key_bytes = plan.dtype.itemsize
+    number = dtypes.INT64 if wide else dtypes.INT32
     fits_shared = key_bytes + plan.locates * number.itemsize <= 8
     items = 4 if plan.length <= 2048 else KEYS_PER_THREAD // (1 if fits_shared else 2)
     tiles = -(-plan.length // (THREADS * items))

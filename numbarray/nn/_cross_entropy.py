@@ -125,8 +125,7 @@ def softmax_cross_entropy_with_grad(
 
 
 def _check_out(out: NDArray, logits: NDArray) -> None:
-    check_shape(storage.prepare_write(out), logits.shape)
-    if out.device is not logits.device:
-        raise storage.device_mismatch(logits.device, out.device)
+    storage.check_out(out, logits)
+    check_shape(out._layout, logits.shape)
     if dtypes.kind(out.dtype) != "f":
         raise TypeError(f"out must hold real floats, got dtype {out.dtype}")

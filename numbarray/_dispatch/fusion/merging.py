@@ -19,7 +19,7 @@ from .graph import Node, Placement, ancestry
 from .schedule import Group
 
 # A stored value or an operand, by its number in the graph, or the bytes of a constant.
-Source: TypeAlias = int | bytes
+Origin: TypeAlias = int | bytes
 
 MOST_STEPS = 96  # In one kernel, casts included. Compiling takes longer with each.
 MOST_OPERANDS = 48
@@ -27,7 +27,7 @@ MOST_STRIDES = 320  # A GPU's kernel takes 512 words of parameters.
 
 
 class Input(NamedTuple):
-    source: Source
+    source: Origin
     role: Role
     dtype: DType
     strides: Strides

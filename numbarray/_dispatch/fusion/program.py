@@ -11,7 +11,7 @@ from ..._runtime.kernel_cache import counters
 from ..._runtime.pool import PooledBuffer
 from ..call import hazard, is_hazardous
 from .graph import Domain, Entry, Node, ancestry
-from .merging import Merged, Source
+from .merging import Merged, Origin
 from .schedule import schedule
 
 PROGRAMS = 512  # That are memoised.
@@ -88,7 +88,7 @@ class Program:
         self._operands = max(-min(node.inputs) for node in nodes)
         self._constants = [source for source in sources if isinstance(source, bytes)]
         fresh = [root for kernel in kernels for root in kernel.roots if root != last]
-        order: list[Source | None] = [*range(-1, ~self._operands, -1), *self._constants, last]
+        order: list[Origin | None] = [*range(-1, ~self._operands, -1), *self._constants, last]
         slots = {source: slot for slot, source in enumerate((*order, *fresh))}
         self.buffer_of = {root: position for position, root in enumerate(fresh)}
         last_readers = {x.source: kernel for kernel in kernels for x in kernel.inputs}
@@ -128,7 +128,7 @@ class Program:
 program_of = lru_cache(PROGRAMS)(Program)
 
 
-def _launch_of(nodes: Sequence[Node], kernel: Merged) -> tuple[Launch, Sequence[Source]]:
+def _launch_of(nodes: Sequence[Node], kernel: Merged) -> tuple[Launch, Sequence[Origin]]:
     if len(kernel.members) > 1:
         return kernel.prepare(), [operand.source for operand in kernel.inputs]
     node = nodes[kernel.members[0]]  # Its eager kernel is probably compiled already.

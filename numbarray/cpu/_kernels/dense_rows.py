@@ -24,10 +24,8 @@ def build(spec: DenseRowsSpec) -> Function:
     steps, get, put, obey = lanes_of(spec, collapses=False)
     accumulate, locates, neutral = steps.accumulate, steps.locates, steps.identity[0]
     dtype, nowhere = steps.state_dtypes[0], steps.state_dtypes[1].type(-1 if locates else 0)
-    element, fold = (
-        element_function(spec),
-        fold_in_any_order(spec.reducer.removeprefix("arg"), dtype),
-    )
+    element = element_function(spec)
+    fold = fold_in_any_order(spec.reducer.removeprefix("arg"), dtype)
     count = len(spec.steps)
     read, read_header = tuple_loader(count), tuple_loader(FRAME_HEADER)
     is_compensated = spec.reducer == "sum" and dtype.kind == "f"
@@ -50,7 +48,7 @@ def build(spec: DenseRowsSpec) -> Function:
             value = element(bases, between, along, lane, column)
             first = min(first, offset if (value == best) | (value != value) else np.int32(piece))
             offset = np.int32(offset + 1)
-        return start + first
+        return start + int(first)
 
     @kernel
     def dense_rows(frame: int, length: int, lanes: int) -> int:

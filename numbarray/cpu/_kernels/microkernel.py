@@ -36,10 +36,8 @@ def _emit_tile(
     """Multiply `height` rows by `width` vectors, of which the last has the lanes in `mask`."""
     kind, size = spec.dtype.kind, spec.dtype.itemsize
     vector = ir.VectorType(scalar, spec.lanes)
-    zero, suffix = (
-        ir.Constant(vector, None),
-        f"v{spec.lanes}{'f' if kind == 'f' else 'i'}{8 * size}",
-    )
+    zero = ir.Constant(vector, None)
+    suffix = f"v{spec.lanes}{'f' if kind == 'f' else 'i'}{8 * size}"
     add = {"f": builder.fadd, "b": builder.or_}.get(kind, builder.add)
 
     def multiply_add(x: Any, y: Any, total: Any) -> Any:

@@ -106,10 +106,8 @@ def build(spec: ElementwiseSpec) -> tuple[Any, tuple[Any, ...]]:
         writer(dtype, access, width, groups, spec.rank, wide)
         for dtype, access in zip(expression.output_dtypes, spec.accesses, strict=False)
     ]
-    apply, index = (
-        thread_function(expression, writers, _reader(spec), width, groups),
-        index_type(wide),
-    )
+    apply = thread_function(expression, writers, _reader(spec), width, groups)
+    index = index_type(wide)
     step = index(spec.threads * width)
 
     @cuda.jit

@@ -81,11 +81,9 @@ def build_contest(spec: ContestSpec) -> tuple[Any, tuple[Any, ...]]:
     """
     number_dtype = dtypes.INT64 if spec.wide else dtypes.INT32
     index, locate = index_type(spec.wide), locator(spec.rank, spec.wide)
-    slot_offset, judges, itemsize = (
-        _slot_reader(spec.index_dtype),
-        spec.judges,
-        number_dtype.itemsize,
-    )
+    slot_offset = _slot_reader(spec.index_dtype)
+    judges = spec.judges
+    itemsize = number_dtype.itemsize
     swap, raise_to = swapper(number_dtype), updater(number_dtype, "maximum")
     load, store_flag = loader(number_dtype), storer(dtypes.BOOL)
 

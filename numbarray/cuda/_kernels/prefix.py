@@ -72,11 +72,9 @@ def _tile_prefixer(operation: str, dtype: DType, tile: int) -> Function:
     """Return `exchange(total, first_column, last_column, mail)`, for one whole warp to call."""
     combine, join = binary_function(TARGET, operation, dtype), joiner(operation, dtype)
     scan, read_lane = warp_scanner(operation, dtype), lane_reader(dtype)
-    (post, collect), entry_bytes, tile_bits = (
-        mailbox(dtype),
-        mailbox_bytes(dtype),
-        tile.bit_length() - 1,
-    )
+    (post, collect) = mailbox(dtype)
+    entry_bytes = mailbox_bytes(dtype)
+    tile_bits = tile.bit_length() - 1
 
     @device
     def exchange(total: Any, column: int, last_column: int, mail: Any) -> Any:
@@ -110,11 +108,9 @@ def warp_prefixer(operation: str, dtype: DType, per_warp: int, column_of: Functi
     """
     join, scan = joiner(operation, dtype), warp_scanner(operation, dtype)
     exchange, read_lane = _tile_prefixer(operation, dtype, WARPS * per_warp), lane_reader(dtype)
-    allocate, get, put = (
-        shared_allocator(dtype, WARPS),
-        shared_loader(dtype, 1),
-        shared_storer(dtype),
-    )
+    allocate = shared_allocator(dtype, WARPS)
+    get = shared_loader(dtype, 1)
+    put = shared_storer(dtype)
 
     @device
     def prefix(total: Any, rows: Any, mail: int) -> Any:

@@ -37,9 +37,8 @@ def _memory_type(context: Any, dtype: DType, width: int) -> tuple[Any, int]:
     element = context.get_data_type(value_type(part))
     if part.itemsize < 4 and width > 1:  # PTX moves at most four values at once, so pack them.
         element, count = ir.IntType(8 * min(nbytes, 4)), max(nbytes // 4, 1)
-    return ir.VectorType(
-        element, count
-    ) if count > 1 else element, nbytes if width > 1 else part.itemsize
+    kind = ir.VectorType(element, count) if count > 1 else element
+    return kind, nbytes if width > 1 else part.itemsize
 
 
 def _items(builder: Any, loaded: Any) -> list[Any]:

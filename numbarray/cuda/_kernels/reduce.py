@@ -32,12 +32,10 @@ from .specs import THREADS, WARP, ReduceSpec
 
 def _leaf_function(spec: ReduceSpec, steps: Reducer, whole: bool) -> Function:
     """Return `leaf(bases, strides, place)`: a thread's groups folded, and the winner's position."""
-    width, groups, index, identity = (
-        spec.width,
-        spec.groups,
-        index_type(spec.wide),
-        steps.identity[0],
-    )
+    width = spec.width
+    groups = spec.groups
+    index = index_type(spec.wide)
+    identity = steps.identity[0]
 
     @device
     def masked(value: Scalar, g: int, k: int, place: Any) -> Scalar:
@@ -104,13 +102,11 @@ def _block_combiner(steps: Reducer, along: bool) -> Function:
 def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
     steps = reducer(TARGET, spec.reducer, spec.expression.output_dtypes[0], spec.wide)
     identity, accumulate, locates = steps.identity, steps.accumulate, steps.locates
-    along, width, groups, wide, count = (
-        spec.along,
-        spec.width,
-        spec.groups,
-        spec.wide,
-        len(spec.accesses),
-    )
+    along = spec.along
+    width = spec.width
+    groups = spec.groups
+    wide = spec.wide
+    count = len(spec.accesses)
     index, divide, locate = index_type(wide), divider(wide), locator(spec.kept_rank, wide)
     whole_leaf, last_leaf = _leaf_function(spec, steps, True), _leaf_function(spec, steps, False)
     combine_lanes = _block_combiner(steps, along)

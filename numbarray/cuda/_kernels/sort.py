@@ -199,12 +199,10 @@ def _tile_sorter(items: int) -> Function:
 
 
 def build_pass(spec: DigitSortSpec) -> tuple[Any, tuple[Any, ...]]:
-    raw, index, items, locates = (
-        dtypes.raw(spec.dtype),
-        index_type(spec.wide),
-        spec.items,
-        spec.locates,
-    )
+    raw = dtypes.raw(spec.dtype)
+    index = index_type(spec.wide)
+    items = spec.items
+    locates = spec.locates
     number_dtype, itemsize = np.dtype(index), raw.itemsize
     number_bytes, digit_of = number_dtype.itemsize, _digit_reader(spec.dtype)
     find_tile, sort_tile = _tile_finder(spec), _tile_sorter(items)

@@ -35,6 +35,11 @@ Access: TypeAlias = Literal[
 ]
 
 
+def most_row_threads(width: int, groups: int) -> int:
+    """Fewer, if each holds so many vectors that it needs 80 registers."""
+    return THREADS if width > 1 and groups == MOST_ROW_VECTORS else ROW_THREADS
+
+
 def mailbox_bytes(dtype: DType) -> int:
     """The room in which one block of a scan passes a value on to others."""
     return 8 * -(-dtype.itemsize // 4)
@@ -139,16 +144,11 @@ class RowSpec(Spec):
     @property
     def threads(self) -> int:
         """The most; a launch has as many as its rows need."""
-        return THREADS if self.is_roomy else ROW_THREADS
+        return most_row_threads(self.width, self.groups)
 
     @property
     def resident_blocks(self) -> int:
-        return 3 if self.is_roomy else 1
-
-    @property
-    def is_roomy(self) -> bool:
-        """Whether a thread holds so many vectors that it needs 80 registers."""
-        return self.width > 1 and self.groups == MOST_ROW_VECTORS
+        return 3 if self.threads < ROW_THREADS else 1
 
 
 @dataclass(frozen=True)

@@ -126,10 +126,8 @@ def build(spec: AmpereMatmulSpec) -> tuple[Any, tuple[Any, ...]]:
     copy_left, copy_right = _slice_copier(spec, 0), _slice_copier(spec, 1)
     load_left = _fragment_loader(spec, 0, warp_rows)
     load_right = _fragment_loader(spec, 1, warp_columns)
-    multiply, write_strip = (
-        _step_multiplier(spec, strips, blocks),
-        strip_writer(spec.result, blocks),
-    )
+    multiply = _step_multiplier(spec, strips, blocks)
+    write_strip = strip_writer(spec.result, blocks)
     wait_for_next_slice, zero = copy_waiter(stages - 2), dtypes.widened(spec.element).type(0)
     zero_strip = unrolled(device(lambda j: (zero, zero, zero, zero)), blocks)
     zeros = unrolled(device(lambda i: zero_strip(())), strips)

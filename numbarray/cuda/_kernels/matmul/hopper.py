@@ -42,11 +42,9 @@ PART_PAIRS = {1: [(0, 0)], 3: [(2, 0), (0, 2), (1, 1), (1, 0), (0, 1), (0, 0)]}
 
 def _slice_copier(spec: HopperMatmulSpec, factor: int) -> Function:
     """Return `copy((stage, barrier, line, k, matrix, per_part))` for all of a factor's parts."""
-    boxes, along_depth, part_bytes = (
-        spec.tile[factor] // BOX,
-        spec.along_depth[factor],
-        spec.part_bytes,
-    )
+    boxes = spec.tile[factor] // BOX
+    along_depth = spec.along_depth[factor]
+    part_bytes = spec.part_bytes
     offset = factor * spec.tile[0] * SLICE_BYTES
 
     @device

@@ -86,11 +86,9 @@ def _slice_movers(spec: MatmulSpec, factor: int) -> tuple[Function, Function, Fu
 
 def _slice_multiplier(spec: MatmulSpec) -> Function:
     """Return `multiply((sums, left, left_start, right, right_start))` for one slice."""
-    summed, pitch, quads = (
-        dtypes.widened(spec.dtypes[0]),
-        spec.side + QUAD,
-        spec.side // QUAD_SPACING,
-    )
+    summed = dtypes.widened(spec.dtypes[0])
+    pitch = spec.side + QUAD
+    quads = spec.side // QUAD_SPACING
     multiply_add = multiply_adder(summed)
     load_quad, held = shared_loader(summed, QUAD), quads * QUAD
     load_quads = unrolled(
@@ -118,10 +116,8 @@ def _slice_multiplier(spec: MatmulSpec) -> Function:
 def _result_writer(spec: MatmulSpec) -> Function:
     """Return `write(sums, corner, strides, rows, columns)`; the last two count what is left."""
     result, index, held = spec.dtypes[0], index_type(spec.wide), spec.side // QUAD_SPACING * QUAD
-    narrow, store = (
-        scalar_function(TARGET, conversion(dtypes.widened(result), result)),
-        storer(result),
-    )
+    narrow = scalar_function(TARGET, conversion(dtypes.widened(result), result))
+    store = storer(result)
     itemsize, reach = result.itemsize, spec.side - QUAD_SPACING + QUAD
     width = min(QUAD, VECTOR_BYTES // itemsize)
     store_vector = storer(result, width)

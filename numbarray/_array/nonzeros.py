@@ -14,10 +14,8 @@ NARROW_COUNT = 2**31
 
 def flatnonzero(array: ndarray.NDArray) -> ndarray.NDArray:
     mask, device = array.astype(dtypes.BOOL, "C", copy=False), array.device
-    counter, axes = (
-        dtypes.INT32 if mask.size < NARROW_COUNT else dtypes.INT64,
-        tuple(range(mask.ndim)),
-    )
+    counter = dtypes.INT32 if mask.size < NARROW_COUNT else dtypes.INT64
+    axes = tuple(range(mask.ndim))
     count = execute.ask(reduction_call("sum", mask._layout, axes, False, counter, None), mask)()
     positions = storage.empty(dense((count,), dtypes.INT64, device))
     if count:
