@@ -306,3 +306,21 @@ def test_many_short_rows(device, length):
 )
 def test_each_class_of_reduction(device, name, shape, dtype, layout, axis):
     check(name, *arrays(shape, dtype, layout, values=whole_values), axis)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_rows_of_one_value_sum_as_well_as_in_pairs(device, dtype):
+    for length in [200, 512, 5000]:
+        expected = np.full(2, length * float(np.float32(0.1)))
+        total = na.full((2, length), 0.1, "float32").sum(1, dtype)
+        assert_matches(total, expected, dtype=dtype, ulps=4)
+
+
+@pytest.mark.parametrize("name", ["argmax", "argmin"])
+def test_the_first_of_equal_extremes_wins_wherever_they_lie(device, name):
+    rng = np.random.default_rng(0)
+    values = np.zeros((40, 1500), np.float32)
+    for row, extreme in enumerate([1 if name == "argmax" else -1, np.nan] * 20):
+        values[row, rng.integers(1500, size=3)] = extreme
+    for x in [values, values.T.copy().T, np.repeat(values, 2, 1)[:, ::2]]:
+        assert_matches(getattr(na.asarray(x), name)(1), getattr(x, name)(1))

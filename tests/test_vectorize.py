@@ -214,3 +214,9 @@ SETTINGS, LONG, TABLE = {"scale": 2}, list(range(5000)), np.ones(3)
 def test_what_cannot_be_a_kernel(device, function, error, named):
     with pytest.raises(error, match=named):
         na.vectorize(function)(na.ones(2))
+
+
+def test_no_module_of_the_users_is_imported_by_accident(tmp_path):
+    (tmp_path / "constants.py").write_text("print('imported')")
+    code = "import numbarray as na; print(na.vectorize(lambda x: x * 2)(na.arange(2)))"
+    assert run_python(code, PYTHONPATH=tmp_path) == "[0 2]"

@@ -17,9 +17,11 @@ WRITE = "a write needs the pending values, or would change what they read"
 EXPORT = "{} hands out memory that a pending value reads"
 NEEDED = "{} cannot fuse, and needs a pending value in memory"
 
-_VALUE_READS = ("item", "tolist", "bool", "int", "float", "complex", "index", "repr", "str")
+_VALUE_READS = ("item", "tolist", "int", "float", "complex", "repr", "str")
 _OPERATIONS = {
     **{name: f"a value read ({name})" for name in (*_VALUE_READS, "format", "asnumpy", "array")},
+    "truth": "a value read (bool)",
+    "as_index": "a value read (index)",
     **dict.fromkeys(("rmatmul", "imatmul"), "matmul"),
     **dict.fromkeys(("setitem", "operate", "function"), "a write"),
     "getitem": "indexing",

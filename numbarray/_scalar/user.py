@@ -51,7 +51,9 @@ class _Attributes(NamedTuple):
     values: _Table
 
     def build(self, prepare: Prepare) -> Any:
-        module = ModuleType("constants")  # The one kind of object whose attributes Numba reads.
+        # The one kind of object whose attributes Numba reads. Numba may import its name, which
+        # must therefore not be that of a user's module.
+        module = ModuleType(__name__)
         vars(module).update(zip(self.names, self.values.build(prepare), strict=True))
         return module
 

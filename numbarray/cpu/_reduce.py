@@ -38,7 +38,9 @@ def _has_dense_rows(plan: ReductionPlan) -> bool:
         and any(strides)
         and None not in map(step_class, strides, plan.expression.inputs)
         and relative_cost(plan.expression) == 1
-        and all(dtype.kind != "c" for dtype in plan.expression.inputs)
+        and all(
+            dtype.kind != "c" for dtype in plan.expression.inputs + plan.expression.output_dtypes
+        )
     )
 
 

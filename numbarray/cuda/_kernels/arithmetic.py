@@ -6,6 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numpy import float32
 
 from ..._codegen.lowering import call_external, shared_primitives
 from ..._codegen.target import Function, Target
@@ -95,6 +96,12 @@ def float_extreme(name: str) -> Function:
 _SHARED = shared_primitives(intrinsic, lambda name, bits: f"__nv_{name}{'f' * (bits == 32)}")
 _PORTABLE = Target(device, _SHARED)
 _fabs, _like, _library_hypot = (_SHARED[f] for f in (scalar.fabs, scalar.like, scalar.hypot))
+_multiply_add, _copysign = _SHARED[scalar.multiply_add], _SHARED[scalar.copysign]
+# A fit of log2(1 - erf(x)) / x up to 4, highest power first.
+_LOG2_ERFC = (
+    *map(float32, (-4.3756485e-05, 0.00043404775, -0.0014573463, -0.0008195527)),
+    *map(float32, (0.028286912, -0.14849421, -0.91841424, -1.6279087)),
+)
 
 
 @device
@@ -120,6 +127,24 @@ def _rounded_square(x: Any) -> Any:
     return _rounded_product(x, x)
 
 
+@intrinsic
+def _power_of_two(_: Any, x: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        text = "ex2.approx.ftz.f32 $0, $1;"
+        return _instruction(builder, text, "=f,f", ir.FloatType(), *arguments)
+
+    return types.float32(types.float32), lower
+
+
+def _erf_beside_one(x: Any) -> Any:
+    """Its error is about an ULP of 1, to which GELU adds it. NVIDIA's takes twice as long."""
+    size = float32(4) if _fabs(x) > float32(4) else _fabs(x)
+    slope = _LOG2_ERFC[0]
+    for coefficient in _LOG2_ERFC[1:]:
+        slope = _multiply_add(slope, size, coefficient)
+    return _copysign(float32(1) - _power_of_two(slope * size), x)
+
+
 TARGET = Target(
     device,
     _SHARED
@@ -129,7 +154,8 @@ TARGET = Target(
         (name, dtype): function
         for name, function in [("multiply", _rounded_product), ("square", _rounded_square)]
         for dtype in ("float32", "float64")
-    },
+    }
+    | {("erf", "float32"): _erf_beside_one},
     intrinsic,
 )
 
