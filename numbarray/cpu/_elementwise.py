@@ -4,11 +4,14 @@ from .._logic.dtypes import DType
 from .._logic.expression import CHEAP_OPERATIONS, Expression
 from .._logic.plans import ElementwisePlan
 from .._runtime.backend import Launch
+from ._kernels import processor
 from ._kernels.specs import ElementwiseSpec, InnerStride
 from ._walk import launcher, walker, with_rows
 
 TILE_ELEMENTS = 1 << 15
 CROSSED_TILE = 64, 64  # Rows and columns, for operands that lie in different orders.
+STREAMED_BYTES = 48 << 20  # An output so large would not be found in the cache again.
+SHORTEST_STREAMED_ROW = 4096  # In bytes.
 
 
 def step_class(stride: int, dtype: DType) -> InnerStride:
@@ -41,4 +44,11 @@ def prepare(plan: ElementwisePlan) -> Launch:
         row_axis, columns = len(loop.shape) - 2, min(loop.shape[-1], TILE_ELEMENTS)
         rows = TILE_ELEMENTS // columns
     work = loop.size * relative_cost(plan.expression)
-    return launcher(*walker(spec, loop, row_axis, rows, columns, work), work)
+    itemsize = plan.dtypes[0].itemsize
+    streams = (
+        loop.size * itemsize >= STREAMED_BYTES
+        and columns * itemsize >= SHORTEST_STREAMED_ROW
+        and steps[0] == itemsize
+        and not (crossed or processor.is_arm())
+    )
+    return launcher(*walker(spec, loop, row_axis, rows, columns, work, streams), work)

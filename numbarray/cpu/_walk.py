@@ -22,7 +22,7 @@ def with_rows(loop: Loop) -> Loop:
 
 
 def walker(
-    spec: Spec, loop: Loop, row_axis: int, rows: int, columns: int, work: int
+    spec: Spec, loop: Loop, row_axis: int, rows: int, columns: int, work: int, streams: bool = False
 ) -> tuple[BoundKernel, int]:
     """Return `run(start, stop, *operands)` over tiles of `rows` by `columns`, and their number."""
     tiles = loop.tiled(row_axis, rows, columns)
@@ -33,7 +33,7 @@ def walker(
         *(strides[-1] for strides in loop.strides),
         *axis_table(tiles),
     ]
-    return bound_kernel(WalkSpec(), table, work >= WORK_WITHOUT_GIL), tiles.size
+    return bound_kernel(WalkSpec(streams), table, work >= WORK_WITHOUT_GIL), tiles.size
 
 
 def axis_table(loop: Loop) -> list[int]:

@@ -2,7 +2,6 @@
 
 It takes the frame and commands of `lanes`. A lane is an output, and the frame's rows are the
 elements of the reduced axis. Those are folded a piece at a time, in any order within a piece.
-Memory is read in order, and prefetching by hand only slowed that on a Zen 4.
 """
 
 from typing import Any
@@ -10,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from ..._codegen.target import Function
+from . import processor
 from .any_order import fold_in_any_order
 from .lanes import FRAME_HEADER, element_function, lanes_of
-from .memory import tuple_loader
-from .specs import DenseRowsSpec
+from .memory import prefetch_for_later, tuple_loader
+from .specs import CACHE_LINE, DenseRowsSpec
 from .target import inlined, kernel
 
 SUM_PIECE = 256  # So that a vector's lane adds no more values in a row than pairwise summation.
 PIECE_BYTES = 2048
+AHEAD_BYTES = 4096
 
 
 def build(spec: DenseRowsSpec) -> Function:
@@ -26,7 +27,8 @@ def build(spec: DenseRowsSpec) -> Function:
     dtype, nowhere = steps.state_dtypes[0], steps.state_dtypes[1].type(-1 if locates else 0)
     element = element_function(spec)
     fold = fold_in_any_order(spec.reducer.removeprefix("arg"), dtype)
-    count = len(spec.steps)
+    count, step = len(spec.steps), spec.steps[0] or 0
+    fetches_ahead = not processor.is_amd()  # It gains a half on a Xeon, and loses on a Zen 4.
     read, read_header = tuple_loader(count), tuple_loader(FRAME_HEADER)
     is_compensated = spec.reducer == "sum" and dtype.kind == "f"
     piece = SUM_PIECE if is_compensated else PIECE_BYTES // spec.expression.inputs[0].itemsize
@@ -64,6 +66,11 @@ def build(spec: DenseRowsSpec) -> Function:
                 state = state[0], nowhere
             while start < length:
                 stop = min(start + piece, length)
+                if fetches_ahead:
+                    row, offset = bases[0] + lane * between[0] + AHEAD_BYTES, start * step
+                    while offset < stop * step:
+                        prefetch_for_later(row, offset)
+                        offset += CACHE_LINE
                 state = accumulate(state, stretch(bases, between, along, lane, start, stop), start)
                 start = stop
             if not locates:

@@ -28,6 +28,10 @@ def has(feature: str) -> bool:
     return f"+{feature}" in identity()[2].split(",")
 
 
+def is_amd() -> bool:
+    return has("sse4a")  # No other maker has these instructions.
+
+
 def is_arm() -> bool:
     return identity()[0].startswith(("aarch64", "arm64"))
 

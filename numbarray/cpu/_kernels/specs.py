@@ -43,7 +43,7 @@ class ServeSpec(Spec):
 
 @dataclass(frozen=True)
 class WalkSpec(Spec):
-    pass
+    streams: bool = False  # Whether the first operand is written past the caches.
 
 
 @dataclass(frozen=True)

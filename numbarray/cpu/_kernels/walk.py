@@ -9,6 +9,7 @@ from typing import Any
 from ..._codegen.target import Function
 from .memory import call_kernel, stack_allocator, tuple_loader, words_at
 from .specs import MAX_OPERANDS, WalkSpec
+from .streaming import streamer
 from .target import inlined, kernel
 
 HEADER = 7
@@ -27,9 +28,14 @@ def advance(addresses: Any, count: int, axes: int, rank: int, index: int) -> Non
             addresses[operand] += position * table[at + 1 + operand]
 
 
+@inlined
+def _plainly(loop: int, frame: int, count: int, rows: int, columns: int) -> None:
+    call_kernel(loop, frame, rows, columns)
+
+
 def build(spec: WalkSpec) -> Function:
     allocate_frame = stack_allocator(8 * 3 * MAX_OPERANDS)
-    read_header = tuple_loader(HEADER)
+    read_header, run_tile = tuple_loader(HEADER), streamer() if spec.streams else _plainly
 
     @kernel
     def walk(arguments: int, start: int, stop: int) -> int:
@@ -47,9 +53,8 @@ def build(spec: WalkSpec) -> Function:
                 frame[operand] = operands[operand]
             advance(frame, count, axes, rank, tile)
             height = min(tile_rows, rows - row * tile_rows)
-            call_kernel(
-                loop, frame_address, height, min(tile_columns, columns - column * tile_columns)
-            )
+            width = min(tile_columns, columns - column * tile_columns)
+            run_tile(loop, frame_address, count, height, width)
             column += 1
             if column == across:
                 row, column = (row + 1 if row + 1 < down else 0), 0
