@@ -52,8 +52,10 @@ def concat(
     if out is not None and any(views.may_overlap(out, piece) for piece in pieces):
         return execute.copy_into(out, concat(pieces, along, dtype=out.dtype, casting=casting))
     result = storage.empty(layout) if out is None else out
+    storage.expose(result)
     for piece, (call, offset) in zip(pieces, copies, strict=True):
-        execute.run(call, (piece,), storage.view(result, call.layout, offset))
+        call.launch(result._address + offset, piece._address)
+        execute.count_launch()
     return result
 
 
