@@ -146,6 +146,7 @@ def test_a_capsule_may_die_while_an_exception_is_pending(memory):
     start = memory.memory_allocated()
     with pytest.raises(ZeroDivisionError):
         print(na.ones(3).__dlpack__(), na.from_dlpack(na.ones(3)), 1 / 0)
+    memory.synchronize()  # A GPU gives borrowed memory back only once its work is done.
     assert memory.memory_allocated() == start
 
 

@@ -18,7 +18,7 @@ from .reduce import (
     reduction_call,
     reduction_launch,
 )
-from .rows import rows_of
+from .rows import SMALL, rows_of
 
 SHORTEST_ROW = 32  # Shorter ones are reduced faster side by side.
 MOST_FOR_ONE_ELEMENT = 1 << 28
@@ -128,6 +128,8 @@ def _by_moments(
     sample = [1 if axis in axes else extent for axis, extent in enumerate(source.shape)]
     centres, find_centres = source.view(tuple(sample), source.strides), None
     if out.dtype.itemsize > 4 or count > MOST_FOR_ONE_ELEMENT:
+        if source.size <= SMALL:  # A second pass costs little, and is exact on simple numbers.
+            return None
         sample, cut = list(source.shape), max(axes, key=source.shape.__getitem__)
         sample[cut] = -(-sample[cut] // 4)
         quarter = source.view(tuple(sample), source.strides)

@@ -49,6 +49,7 @@ def prepare(plan: ElementwisePlan) -> Launch:
         loop.size * itemsize >= STREAMED_BYTES
         and columns * itemsize >= SHORTEST_STREAMED_ROW
         and steps[0] == itemsize
+        and relative_cost(plan.expression) == 1  # Else the work hides ordinary stores.
         and not (crossed or processor.is_arm())
     )
     return launcher(*walker(spec, loop, row_axis, rows, columns, work, streams), work)

@@ -17,7 +17,7 @@ from .specs import CACHE_LINE, DenseRowsSpec
 from .target import inlined, kernel
 
 SUM_PIECE = 256  # So that a vector's lane adds no more values in a row than pairwise summation.
-PIECE_BYTES = 2048
+PIECE_BYTES = 1024
 AHEAD_BYTES = 4096
 
 
