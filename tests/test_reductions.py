@@ -324,3 +324,15 @@ def test_the_first_of_equal_extremes_wins_wherever_they_lie(device, name):
         values[row, rng.integers(1500, size=3)] = extreme
     for x in [values, values.T.copy().T, np.repeat(values, 2, 1)[:, ::2]]:
         assert_matches(getattr(na.asarray(x), name)(1), getattr(x, name)(1))
+
+
+@pytest.mark.parametrize("name", ["any", "all", "max", "min", "argmax", "argmin"])
+@pytest.mark.parametrize("usual", [False, True])
+def test_a_boolean_answer_that_is_known_early(device, name, usual):
+    rng = np.random.default_rng(0)
+    values = np.full((6, 40, 5000), usual)
+    values.flat[rng.integers(values.size, size=300)] = not usual
+    a = na.asarray(values)
+    for key in np.s_[...], np.s_[:, ::2, :4097]:
+        for axis in [None, 2] if name.startswith("arg") else [None, 2, (0, 2)]:
+            assert_matches(getattr(a[key], name)(axis), getattr(values[key], name)(axis))

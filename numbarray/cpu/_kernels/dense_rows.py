@@ -31,6 +31,7 @@ def build(spec: DenseRowsSpec) -> Function:
     fetches_ahead = not processor.is_amd()  # It gains a half on a Xeon, and loses on a Zen 4.
     read, read_header = tuple_loader(count), tuple_loader(FRAME_HEADER)
     is_compensated = spec.reducer == "sum" and dtype.kind == "f"
+    can_settle = dtype.kind == "b"  # Nothing changes an `any` once it is true, and so on.
     piece = SUM_PIECE if is_compensated else PIECE_BYTES // spec.expression.inputs[0].itemsize
 
     @inlined
@@ -64,7 +65,7 @@ def build(spec: DenseRowsSpec) -> Function:
             state, start = get(states, lane), 0
             if locates:  # Until the row's end, the position is that of the best piece.
                 state = state[0], nowhere
-            while start < length:
+            while start < length and not (can_settle and state[0] != neutral):
                 stop = min(start + piece, length)
                 if fetches_ahead:
                     row, offset = bases[0] + lane * between[0] + AHEAD_BYTES, start * step
