@@ -114,3 +114,32 @@ def test_a_processor_without_fused_products():
             check("sin", x), check("asin", x / 30), check("log10", x), check("pow", x, x)
     """
     run_python(code, NUMBA_CPU_NAME="generic")
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize("odd_base", [0, -2, 1e-40, np.inf, np.nan])
+def test_an_odd_base_does_not_change_the_powers_beside_it(device, dtype, odd_base):
+    bases, exponents = np.exp(random_values(3000, dtype)), 9 * random_values(3000, dtype, seed=1)
+    alone = na.asnumpy(na.asarray(bases.copy()) ** na.asarray(exponents))
+    bases[::300] = odd_base
+    check("pow", bases, exponents)
+    is_same = np.arange(3000) % 300 != 0
+    assert_matches((na.asarray(bases) ** na.asarray(exponents))[is_same], alone[is_same])
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+def test_powers_of_plain_bases_with_extreme_exponents(device, dtype):
+    near_one = 1 + np.arange(-2, 3) * np.finfo(dtype).eps
+    bases = np.array([2.0**-126, 0.5, *near_one, 3, np.finfo(dtype).max], dtype)
+    sizes = np.array([0, np.finfo(dtype).smallest_subnormal, 1e9, np.finfo(dtype).max], dtype)
+    check("pow", *(x.ravel() for x in np.meshgrid(bases, np.concatenate([sizes, -sizes]))))
+
+
+@pytest.mark.parametrize("name", ["exp", "sin"])
+@pytest.mark.parametrize("columns", [1, 63, 64, 65, 127, 128, 129, 577])
+def test_a_result_does_not_depend_on_the_layout_on_the_cpu(name, columns):
+    function = getattr(na, name)
+    a = na.asarray(random_values((5, 2 * columns + 1), "float32"), device="cpu")
+    dense = na.asnumpy(function(a))
+    for key in np.s_[:, :columns], np.s_[:, 1::2], np.s_[:, ::-1], np.s_[0, ::3]:
+        assert_matches(function(a[key]), dense[key])

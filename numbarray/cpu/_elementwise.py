@@ -5,11 +5,12 @@ from .._logic.expression import CHEAP_OPERATIONS, Expression
 from .._logic.plans import ElementwisePlan
 from .._runtime.backend import Launch
 from ._kernels import processor
-from ._kernels.specs import ElementwiseSpec, InnerStride
+from ._kernels.specs import ElementwiseSpec, InnerStride, LongMathSpec
 from ._walk import launcher, walker, with_rows
 
 TILE_ELEMENTS = 1 << 15
 CROSSED_TILE = 64, 64  # Rows and columns, for operands that lie in different orders.
+SHORTEST_LONG_ROW = 128
 STREAMED_BYTES = 48 << 20  # An output so large would not be found in the cache again.
 SHORTEST_STREAMED_ROW = 4096  # In bytes.
 
@@ -33,7 +34,11 @@ def prepare(plan: ElementwisePlan) -> Launch:
         strides = [strides[-1] for strides in loop.strides]
     steps = tuple(map(step_class, strides, plan.dtypes))
     positions = tuple(role == "position" for role in plan.roles[len(plan.expression.outputs) :])
-    spec = ElementwiseSpec(plan.expression, positions, steps)
+    cost = relative_cost(plan.expression)
+    # A single row counts as long, so that one kernel serves dense arrays of any size.
+    is_long = len(plan.loop.shape) == 1 or loop.shape[-1] >= SHORTEST_LONG_ROW
+    kind = LongMathSpec if is_long and cost > 1 else ElementwiseSpec
+    spec = kind(plan.expression, positions, steps)
 
     crossed = [a for i in range(len(steps)) if (a := loop.crossed_axis(i)) is not None]
     if crossed:
@@ -43,13 +48,13 @@ def prepare(plan: ElementwisePlan) -> Launch:
     else:
         row_axis, columns = len(loop.shape) - 2, min(loop.shape[-1], TILE_ELEMENTS)
         rows = TILE_ELEMENTS // columns
-    work = loop.size * relative_cost(plan.expression)
+    work = loop.size * cost
     itemsize = plan.dtypes[0].itemsize
     streams = (
         loop.size * itemsize >= STREAMED_BYTES
         and columns * itemsize >= SHORTEST_STREAMED_ROW
         and steps[0] == itemsize
-        and relative_cost(plan.expression) == 1  # Else the work hides ordinary stores.
+        and cost == 1  # Else the work hides ordinary stores.
         and not (crossed or processor.is_arm())
     )
     return launcher(*walker(spec, loop, row_axis, rows, columns, work, streams), work)

@@ -36,6 +36,7 @@ BUILDERS = {
     specs.ReduceWalkSpec: reduce_walk.build,
     specs.MatmulWalkSpec: matmul_walk.build,
     specs.ElementwiseSpec: elementwise.build,
+    specs.LongMathSpec: elementwise.build,
     specs.RowSpec: rows.build,
     specs.TransposeSpec: copy.build,
     specs.ReduceSpec: reduce.build,

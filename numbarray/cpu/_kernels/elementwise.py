@@ -8,8 +8,9 @@ from ..._codegen.source import Source
 from ..._codegen.target import Function
 from ..._logic.dtypes import BOOL, DType, widened
 from ..._logic.expression import Expression, Step
+from .math_loop import math_loop
 from .memory import loader, storer, tuple_loader
-from .specs import ElementwiseSpec, InnerStride
+from .specs import ElementwiseSpec, InnerStride, LongMathSpec
 from .target import TARGET, inlined, kernel
 from .vector_math import IS_USUAL, SPECIALISTS, USUAL
 
@@ -60,8 +61,14 @@ def _for_usual_arguments(expression: Expression) -> tuple[Expression, Expression
     return expression._replace(steps=tuple(steps)), tested.part(inputs, verdicts)
 
 
+def _has_vector_math(expression: Expression) -> bool:
+    return not expression.has_user_operation and any(
+        (name, widened(dtype).name) in SPECIALISTS for name, _, dtype in expression.steps
+    )
+
+
 def _row_function(spec: ElementwiseSpec) -> Function:
-    element = _element_function(spec, spec.expression)
+    element, interleaves = _element_function(spec, spec.expression), isinstance(spec, LongMathSpec)
 
     @inlined
     def plainly(bases: Any, down: Any, across: Any, row: int, start: int, stop: int) -> None:
@@ -69,8 +76,10 @@ def _row_function(spec: ElementwiseSpec) -> Function:
             element(bases, down, across, row, column)
 
     if not (forms := _for_usual_arguments(spec.expression)):
-        return plainly
-    usual_element, source = _element_function(spec, forms[0]), Source(TARGET, ELEMENT_PARAMETERS)
+        return math_loop(element, interleaves) if _has_vector_math(spec.expression) else plainly
+    usually = math_loop(_element_function(spec, forms[0]), interleaves)
+    generally = math_loop(element, interleaves=False)
+    source = Source(TARGET, ELEMENT_PARAMETERS)
     is_usual = source.finish(" & ".join(source.evaluate(forms[1], _inputs(source, spec))))
 
     @inlined
@@ -81,10 +90,9 @@ def _row_function(spec: ElementwiseSpec) -> Function:
             for column in range(start, end):
                 are_usual &= is_usual(bases, down, across, row, column)
             if are_usual:
-                for column in range(start, end):
-                    usual_element(bases, down, across, row, column)
+                usually(bases, down, across, row, start, end)
             else:
-                plainly(bases, down, across, row, start, end)
+                generally(bases, down, across, row, start, end)
             start = end
 
     return in_pieces

@@ -64,6 +64,11 @@ class ElementwiseSpec(Spec):
 
 
 @dataclass(frozen=True)
+class LongMathSpec(ElementwiseSpec):
+    """For a costly expression on rows that fill several vectors a turn. See `math_loop`."""
+
+
+@dataclass(frozen=True)
 class RowSpec(ElementwiseSpec):
     passes: tuple[Pass, ...]
 

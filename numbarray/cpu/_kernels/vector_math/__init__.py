@@ -39,13 +39,19 @@ def _where_usual(functions: Functions, is_usual: Function, general: ModuleType) 
     return entries
 
 
+def _power(general: Function, plain: Function) -> Functions:
+    """Both vectorize, and they share their arithmetic, so they give the same bits."""
+    return {"pow": general, USUAL.format("pow"): plain, IS_USUAL.format("pow"): powers.is_plain}
+
+
 def _by_dtype() -> dict[str, Functions]:
     single = exponentials.SINGLE | logarithms.SINGLE | inverse_trigonometry.SINGLE | powers.SINGLE
     double = exponentials.DOUBLE | logarithms.DOUBLE | inverse_trigonometry.DOUBLE | powers.DOUBLE
+    single |= _power(powers.pow_32, powers.plain_pow_32)
     if processor.has("fma") or processor.is_arm():  # These need exact products.
         single |= _where_usual(trigonometry.SINGLE, trigonometry.is_moderate_32, primitives)
         double |= _where_usual(trigonometry.DOUBLE, trigonometry.is_moderate_64, primitives)
-        double["pow"] = powers.pow_64
+        double |= _power(powers.pow_64, powers.plain_pow_64)
     long_division = _where_usual(division.THROUGH_FLOAT64, division.fits_float64, integers)
     return {
         "float32": single,

@@ -41,16 +41,16 @@ def with_edges(x: Scalar, y: Scalar) -> Scalar:
     return like(x, math.nan) if x < like(x, 0) else y
 
 
-def split_32(x: Scalar) -> tuple[Scalar, Scalar]:
+def split_32(x: Scalar, may_be_subnormal: bool) -> tuple[Scalar, Scalar]:
     """Return (n, f), where x = 2**n * (1 + f) and 1 + f is within sqrt(2) of 1."""
-    subnormal = x < f32(2.0**-126)
+    subnormal = may_be_subnormal & (x < f32(2.0**-126))
     bits = i32(to_bits(x * f32(2.0**23) if subnormal else x) - SQRT_HALF_BITS_32)
     n = f32(i32(bits >> 23)) - (f32(23) if subnormal else f32(0))
     return n, from_bits(i32((bits & 0x7FFFFF) + SQRT_HALF_BITS_32)) - f32(1)
 
 
-def split_64(x: Scalar) -> tuple[Scalar, Scalar]:
-    subnormal = x < 2.0**-1022
+def split_64(x: Scalar, may_be_subnormal: bool) -> tuple[Scalar, Scalar]:
+    subnormal = may_be_subnormal & (x < 2.0**-1022)
     bits = to_bits(x * 2.0**52 if subnormal else x) - SQRT_HALF_BITS_64
     # An unsigned shift, since AVX2 has no signed one for 64 bits.
     biased = np.int64(np.uint64(bits + (1023 << 52)) >> np.uint64(52))
@@ -60,7 +60,7 @@ def split_64(x: Scalar) -> tuple[Scalar, Scalar]:
 
 def _log_parts_32(x: Scalar) -> tuple[Scalar, Scalar]:
     """Return (n, log(1 + f))."""
-    n, f = split_32(x)
+    n, f = split_32(x, True)
     return n, multiply_add(horner(f, LOG_32), f * f, f)
 
 
@@ -73,7 +73,7 @@ def _excess_64(f: Scalar, extra: Scalar) -> Scalar:
 
 
 def _log_parts_64(x: Scalar) -> tuple[Scalar, Scalar]:
-    n, f = split_64(x)
+    n, f = split_64(x, True)
     return n, _excess_64(f, 0.0) + f
 
 
@@ -83,7 +83,7 @@ def log_32(x: Scalar) -> Scalar:
 
 
 def log_64(x: Scalar) -> Scalar:
-    n, f = split_64(x)
+    n, f = split_64(x, True)
     return with_edges(x, multiply_add(n, LN2_HIGH_64, _excess_64(f, n * LN2_LOW_64) + f))
 
 

@@ -18,13 +18,14 @@ from ...._scalar.primitives import (
 )
 from .exponentials import EXP_64, LN2, LN2_HIGH_64, LN2_LOW_64, clamped, scaled_64
 from .logarithms import split_32, split_64, with_edges
-from .polynomials import ROUNDER_64, horner, sum_and_error
+from .polynomials import ROUNDER_64, halves, horner_in_halves, sum_and_error
 
 # Taylor's series: of 2 atanh(s) / (s log 2) in s**2, and of 2**r. They give about 32 bits.
-SHORT_LOG2 = tuple(2 / (power * LN2) for power in range(11, 0, -2))
-SHORT_EXP2 = tuple(LN2**power / math.factorial(power) for power in range(8, -1, -1))
+SHORT_LOG2 = halves(tuple(2 / (power * LN2) for power in range(11, 0, -2)))
+SHORT_EXP2 = halves(tuple(LN2**power / math.factorial(power) for power in range(8, -1, -1)))
 # Of (2 atanh(s) - 2 s - 2 s**3 / 3) / s**5 in s**2.
-LONG_LOG = tuple(2 / power for power in range(25, 3, -2))
+LONG_LOG = halves(tuple(2 / power for power in range(25, 3, -2)))
+LONG_EXP = halves(EXP_64)
 TWO_THIRDS_LOW = 3.700743415417188e-17
 
 
@@ -38,20 +39,34 @@ def _completed(x: Scalar, y: Scalar, size: Scalar) -> Scalar:
     return like(x, math.nan) if is_complex else result
 
 
-def pow_32(x: Scalar, y: Scalar) -> Scalar:
-    """In float64, since the logarithm's error is multiplied by the exponent."""
-    n, f = split_32(fabs(x))
+def is_plain(x: Scalar, y: Scalar) -> bool:
+    """Whether the base is a positive normal number, and the exponent finite. NaN is not."""
+    infinity = like(x, math.inf)
+    return (x >= like(x, 2.0**-126)) & (x < infinity) & (fabs(y) < infinity)
+
+
+def _power_32(n: Scalar, f: Scalar, y: Scalar) -> Scalar:
+    """(2**n * (1 + f)) ** y, in float64, since the logarithm's error is multiplied by y."""
     s = f64(f) / (2.0 + f64(f))
-    log2 = multiply_add(horner(s * s, SHORT_LOG2), s, f64(with_edges(fabs(x), n)))
+    log2 = multiply_add(horner_in_halves(s * s, SHORT_LOG2), s, f64(n))
     t = clamped(log2 * f64(y), -200, 200)
     shifted = t + (ROUNDER_64 + 1023)
-    fraction = horner(t - (shifted - (ROUNDER_64 + 1023)), SHORT_EXP2)
-    return _completed(x, y, f32(fraction * from_bits(to_bits(shifted) << 52)))
+    fraction = horner_in_halves(t - (shifted - (ROUNDER_64 + 1023)), SHORT_EXP2)
+    return f32(fraction * from_bits(to_bits(shifted) << 52))
 
 
-def _long_log(x: Scalar) -> tuple[Scalar, Scalar]:
-    """log(x) to 64 bits, as the sum of two floats. Each `_low` is what its namesake lacks."""
-    n, f = split_64(x)
+def plain_pow_32(x: Scalar, y: Scalar) -> Scalar:
+    n, f = split_32(x, False)
+    return _power_32(n, f, y)
+
+
+def pow_32(x: Scalar, y: Scalar) -> Scalar:
+    n, f = split_32(fabs(x), True)
+    return _completed(x, y, _power_32(with_edges(fabs(x), n), f, y))
+
+
+def _long_log(n: Scalar, f: Scalar) -> tuple[Scalar, Scalar]:
+    """log(2**n * (1 + f)) to 64 bits, as two floats. Each `_low` is what its namesake lacks."""
     divisor, divisor_low = sum_and_error(2.0, f)
     inverse = 1.0 / divisor
     s = f * inverse
@@ -59,7 +74,7 @@ def _long_log(x: Scalar) -> tuple[Scalar, Scalar]:
     square = s * s
     cube = s * square
     cube_low = multiply_add(s, multiply_add(s, s, -square), multiply_add(s, square, -cube))
-    series = horner(square, LONG_LOG)
+    series = horner_in_halves(square, LONG_LOG)
     factor = multiply_add(square, series, 2 / 3)
     factor_low = multiply_add(square, series, 2 / 3 - factor) + TWO_THIRDS_LOW
     term = cube * factor
@@ -72,10 +87,8 @@ def _long_log(x: Scalar) -> tuple[Scalar, Scalar]:
     return total, multiply_add(n, LN2_LOW_64, low)
 
 
-def pow_64(x: Scalar, y: Scalar) -> Scalar:
+def _power_64(log: Scalar, log_low: Scalar, y: Scalar) -> Scalar:
     """It is within 0.8 ULP, so a power that a float can hold comes out exactly."""
-    log, log_low = _long_log(fabs(x))
-    log = with_edges(fabs(x), log)
     t = y * log
     t_low = multiply_add(y, log_low, multiply_add(y, log, -t)) if fabs(t) < 750.0 else 0.0
     t = clamped(t, -750, 750)
@@ -83,8 +96,20 @@ def pow_64(x: Scalar, y: Scalar) -> Scalar:
     n = shifted - (ROUNDER_64 + 2046)
     r, r_low = sum_and_error(multiply_add(n, -LN2_HIGH_64, t), multiply_add(n, -LN2_LOW_64, t_low))
     head, error = sum_and_error(1.0, r)
-    rest = multiply_add(horner(r, EXP_64), r * r, multiply_add(r_low, head, error))
-    return _completed(x, y, scaled_64(head + rest, to_bits(shifted)))
+    rest = multiply_add(horner_in_halves(r, LONG_EXP), r * r, multiply_add(r_low, head, error))
+    return scaled_64(head + rest, to_bits(shifted))
+
+
+def plain_pow_64(x: Scalar, y: Scalar) -> Scalar:
+    n, f = split_64(x, False)
+    log, log_low = _long_log(n, f)
+    return _power_64(log, log_low, y)
+
+
+def pow_64(x: Scalar, y: Scalar) -> Scalar:
+    n, f = split_64(fabs(x), True)
+    log, log_low = _long_log(n, f)
+    return _completed(x, y, _power_64(with_edges(fabs(x), log), log_low, y))
 
 
 def _unless_infinite(a: Scalar, b: Scalar, length: Scalar) -> Scalar:
@@ -117,5 +142,5 @@ def modulus_64(z: Scalar) -> Scalar:
     return hypot_64(z.real, z.imag)
 
 
-SINGLE = {"hypot": hypot_32, "pow": pow_32}
+SINGLE = {"hypot": hypot_32}
 DOUBLE = {"hypot": hypot_64}
