@@ -11,11 +11,12 @@ from numba.extending import intrinsic
 
 from ..._codegen.target import Function
 from .atomics import fence
-from .memory import I32, I64, WORD, call_kernel, pointer_to, stack_allocator, words_at
+from .memory import I32, I64, WORD, call_kernel, pointer_to, prefetch, stack_allocator, words_at
 from .specs import CACHE_LINE, MAX_OPERANDS
 from .target import inlined
 
-PIECE_BYTES = 1024
+PIECE_BYTES = 512
+AHEAD_BYTES = 4096
 
 
 @intrinsic
@@ -28,6 +29,14 @@ def _stream_line(_: Any, target: Any, source: Any, offset: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(WORD, WORD, WORD), lower
+
+
+@inlined
+def _fetch_ahead(address: int, step: int, length: int) -> None:
+    """Else nothing would be read while a piece goes out."""
+    if 0 < step <= CACHE_LINE:
+        for offset in range(0, length * step, CACHE_LINE):
+            prefetch(address + AHEAD_BYTES, offset)
 
 
 def streamer() -> Function:
@@ -59,6 +68,8 @@ def streamer() -> Function:
                 elif length >= per_line:
                     frame[0], length = piece, min(length & -per_line, per_piece)
                 call_kernel(loop, frame_address, 1, length)
+                for i in range(1, count):
+                    _fetch_ahead(frame[i], tile[2 * count + i], length)
                 if frame[0] == piece:
                     for offset in range(0, length * itemsize, CACHE_LINE):
                         _stream_line(target, piece, offset)
