@@ -7,6 +7,7 @@ from .._runtime.backend import Launch
 from .._runtime.device import Device
 from . import _dot
 from ._elementwise import TILE_ELEMENTS, relative_cost, step_class
+from ._kernels import processor
 from ._kernels.specs import (
     LANE_BYTES,
     LEAF,
@@ -67,7 +68,8 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
         spec = DenseRowsSpec(*formula)
     elif is_weighted and _dot.is_sum_of_float_products(plan):
         is_large = work * itemsize >= LARGE_MATRIX_BYTES
-        spec = WeightedRowsSpec(*formula, fetches_ahead=is_large)
+        fetches_ahead = is_large and not processor.is_zen_5()  # There it loses up to a third.
+        spec = WeightedRowsSpec(*formula, fetches_ahead)
         work *= WORK_PER_THREAD // _dot.ELEMENTS_PER_THREAD if is_large else 1
 
     if is_dense:

@@ -32,6 +32,11 @@ def is_amd() -> bool:
     return has("sse4a")  # No other maker has these instructions.
 
 
+def is_zen_5() -> bool:
+    """Or later."""
+    return is_amd() and has("avx512vp2intersect")
+
+
 def is_arm() -> bool:
     return identity()[0].startswith(("aarch64", "arm64"))
 
