@@ -18,6 +18,7 @@ from .target import inlined, kernel
 
 SUM_PIECE = 256  # So that a vector's lane adds no more values in a row than pairwise summation.
 PIECE_BYTES = 1024
+LONG_PIECE_BYTES = 1 << 20  # Where nothing is done between pieces, since each ends in a slow fold.
 AHEAD_BYTES = 4096
 
 
@@ -32,7 +33,8 @@ def build(spec: DenseRowsSpec) -> Function:
     read, read_header = tuple_loader(count), tuple_loader(FRAME_HEADER)
     is_compensated = spec.reducer == "sum" and dtype.kind == "f"
     can_settle = dtype.kind == "b"  # Nothing changes an `any` once it is true, and so on.
-    piece = SUM_PIECE if is_compensated else PIECE_BYTES // spec.expression.inputs[0].itemsize
+    piece_bytes = PIECE_BYTES if locates or can_settle or fetches_ahead else LONG_PIECE_BYTES
+    piece = SUM_PIECE if is_compensated else piece_bytes // spec.expression.inputs[0].itemsize
 
     @inlined
     def stretch(bases: Any, between: Any, along: Any, lane: int, start: int, stop: int) -> Any:
