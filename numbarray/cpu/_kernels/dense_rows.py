@@ -13,13 +13,12 @@ from . import processor
 from .any_order import fold_in_any_order
 from .lanes import FRAME_HEADER, element_function, lanes_of
 from .memory import prefetch_for_later, tuple_loader
-from .specs import CACHE_LINE, DenseRowsSpec
+from .specs import AHEAD_BYTES, CACHE_LINE, DenseRowsSpec
 from .target import inlined, kernel
 
 SUM_PIECE = 256  # So that a vector's lane adds no more values in a row than pairwise summation.
 PIECE_BYTES = 1024
 LONG_PIECE_BYTES = 1 << 20  # Where nothing is done between pieces, since each ends in a slow fold.
-AHEAD_BYTES = 4096
 
 
 def build(spec: DenseRowsSpec) -> Function:

@@ -8,14 +8,13 @@ from ..._codegen.source import Source
 from ..._codegen.target import Function
 from ..._logic.dtypes import BOOL, DType, widened
 from ..._logic.expression import Expression, Step
-from .math_loop import math_loop
+from .math_loop import PIECE, math_loop
 from .memory import loader, storer, tuple_loader
-from .specs import ElementwiseSpec, InnerStride, LongMathSpec
+from .specs import ElementwiseSpec, InnerStride
 from .target import TARGET, inlined, kernel
 from .vector_math import IS_USUAL, SPECIALISTS, USUAL
 
 ELEMENT_PARAMETERS = "bases, down, across, row, column"
-TESTED_PIECE = 512
 
 
 def place_of(operand: int, step: InnerStride) -> tuple[str, str]:
@@ -53,7 +52,7 @@ def _for_usual_arguments(expression: Expression) -> tuple[Expression, Expression
         if (USUAL.format(name), widened(dtype).name) in SPECIALISTS:
             steps[number] = Step(USUAL.format(name), arguments, dtype)
             tests.append(Step(IS_USUAL.format(name), arguments, BOOL))
-    if not tests or expression.has_user_operation:  # It must not be given a wrong value.
+    if not tests:
         return None
     inputs = range(len(expression.inputs))
     verdicts = range(len(inputs) + len(steps), len(inputs) + len(steps) + len(tests))
@@ -61,24 +60,10 @@ def _for_usual_arguments(expression: Expression) -> tuple[Expression, Expression
     return expression._replace(steps=tuple(steps)), tested.part(inputs, verdicts)
 
 
-def _has_vector_math(expression: Expression) -> bool:
-    return not expression.has_user_operation and any(
-        (name, widened(dtype).name) in SPECIALISTS for name, _, dtype in expression.steps
-    )
-
-
-def _row_function(spec: ElementwiseSpec) -> Function:
-    element, interleaves = _element_function(spec, spec.expression), isinstance(spec, LongMathSpec)
-
-    @inlined
-    def plainly(bases: Any, down: Any, across: Any, row: int, start: int, stop: int) -> None:
-        for column in range(start, stop):
-            element(bases, down, across, row, column)
-
+def _math_row(spec: ElementwiseSpec, element: Function) -> Function:
     if not (forms := _for_usual_arguments(spec.expression)):
-        return math_loop(element, interleaves) if _has_vector_math(spec.expression) else plainly
-    usually = math_loop(_element_function(spec, forms[0]), interleaves)
-    generally = math_loop(element, interleaves=False)
+        return math_loop(element, spec)
+    usually, generally = math_loop(_element_function(spec, forms[0]), spec), math_loop(element)
     source = Source(TARGET, ELEMENT_PARAMETERS)
     is_usual = source.finish(" & ".join(source.evaluate(forms[1], _inputs(source, spec))))
 
@@ -86,7 +71,7 @@ def _row_function(spec: ElementwiseSpec) -> Function:
     def in_pieces(bases: Any, down: Any, across: Any, row: int, start: int, stop: int) -> None:
         """A piece is tested before any of it is stored, since an output may be an input."""
         while start < stop:
-            end, are_usual = min(start + TESTED_PIECE, stop), True
+            end, are_usual = min(start + PIECE, stop), True
             for column in range(start, end):
                 are_usual &= is_usual(bases, down, across, row, column)
             if are_usual:
@@ -96,6 +81,20 @@ def _row_function(spec: ElementwiseSpec) -> Function:
             start = end
 
     return in_pieces
+
+
+def _row_function(spec: ElementwiseSpec) -> Function:
+    expression, element = spec.expression, _element_function(spec, spec.expression)
+    is_math = any((name, widened(dtype).name) in SPECIALISTS for name, _, dtype in expression.steps)
+    if is_math and not expression.has_user_operation:  # That must not be given a wrong value.
+        return _math_row(spec, element)
+
+    @inlined
+    def plainly(bases: Any, down: Any, across: Any, row: int, start: int, stop: int) -> None:
+        for column in range(start, stop):
+            element(bases, down, across, row, column)
+
+    return plainly
 
 
 def build(spec: ElementwiseSpec) -> Function:

@@ -9,10 +9,12 @@ from numba.extending import intrinsic
 
 from ..._codegen.lowering import call_external
 from ..._codegen.target import Function
-from .memory import I32, I64, WORD
+from .memory import I8, I32, I64, WORD, emit_prefetch, pointer_to
+from .specs import AHEAD_BYTES, CACHE_LINE, ElementwiseSpec, LongMathSpec
 
 # Each step of a polynomial waits for the one before, and only other vectors can fill those waits.
 VECTORS_A_TURN = 4
+PIECE = 256  # In elements.
 
 
 def _interleaving(module: ir.Module) -> ir.MDValue:
@@ -31,8 +33,23 @@ def _unguessable(builder: Any, strides: Any) -> Any:
     return cgutils.pack_array(builder, floored)
 
 
-def math_loop(element: Function, interleaves: bool) -> Function:
-    """Return `loop(bases, down, across, row, start, stop)`, which calls `element` along a row."""
+def _fetch_ahead(builder: Any, spec: LongMathSpec, place: list[Any], start: Any, stop: Any) -> None:
+    """An interleaved loop loads in bursts, and would leave the memory idle between them."""
+    bases, down, _, row = place
+    for operand in range(len(spec.expression.outputs), len(spec.steps)):
+        if step := spec.steps[operand]:
+            base, pitch = (builder.extract_value(words, operand) for words in (bases, down))
+            ahead = builder.add(builder.add(base, builder.mul(row, pitch)), I64(AHEAD_BYTES))
+            first, end = builder.mul(start, I64(step)), builder.mul(stop, I64(step))
+            with cgutils.for_range_slice(builder, first, end, I64(CACHE_LINE)) as (offset, _):
+                emit_prefetch(builder, pointer_to(builder, I8, ahead, offset))
+
+
+def math_loop(element: Function, spec: ElementwiseSpec | None = None) -> Function:
+    """Return `loop(bases, down, across, row, start, stop)`, which calls `element` along a row.
+
+    It interleaves if `spec` is for long rows.
+    """
 
     def loop(
         typing: Any, bases: Any, down: Any, across: Any, row: Any, start: Any, stop: Any
@@ -43,11 +60,21 @@ def math_loop(element: Function, interleaves: bool) -> Function:
         def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             *place, first, end = arguments
             place[2] = _unguessable(builder, place[2])
-            with cgutils.for_range_slice(builder, first, end, I64(1)) as (column, _):
-                context.get_function(callee, called)(builder, (*place, column))
-                last_block = builder.block
-            if interleaves:
-                last_block.terminator.set_metadata("llvm.loop", _interleaving(builder.module))
+
+            def emit_loop(start: Any, stop: Any) -> Any:
+                with cgutils.for_range_slice(builder, start, stop, I64(1)) as (column, _):
+                    context.get_function(callee, called)(builder, (*place, column))
+                    last_block = builder.block
+                return last_block.terminator
+
+            if isinstance(spec, LongMathSpec):
+                with cgutils.for_range_slice(builder, first, end, I64(PIECE)) as (start, _):
+                    limits = [builder.add(start, I64(PIECE)), end]
+                    stop = call_external(builder, "llvm.smin.i64", I64, limits)
+                    _fetch_ahead(builder, spec, place, start, stop)
+                    emit_loop(start, stop).set_metadata("llvm.loop", _interleaving(builder.module))
+            else:
+                emit_loop(first, end)
             return context.get_dummy_value()
 
         return types.void(bases, down, across, WORD, WORD, WORD), lower

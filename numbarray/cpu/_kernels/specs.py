@@ -18,6 +18,7 @@ STRIDED_LANES = 64  # The most of them when each reads a cache line of its own.
 DOT_ROWS = 4  # Dot products that are summed side by side.
 KEPT_BYTES = 256 << 10  # Of the stack, for what one pass along a row keeps for another.
 CACHE_LINE = 64
+AHEAD_BYTES = 4096  # How far along a row a kernel prefetches.
 SEAT_BYTES = 128  # What a team keeps for each thread.
 
 

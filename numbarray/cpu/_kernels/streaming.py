@@ -12,11 +12,10 @@ from numba.extending import intrinsic
 from ..._codegen.target import Function
 from .atomics import fence
 from .memory import I32, I64, WORD, call_kernel, pointer_to, prefetch, stack_allocator, words_at
-from .specs import CACHE_LINE, MAX_OPERANDS
+from .specs import AHEAD_BYTES, CACHE_LINE, MAX_OPERANDS
 from .target import inlined
 
 PIECE_BYTES = 512
-AHEAD_BYTES = 4096
 
 
 @intrinsic
