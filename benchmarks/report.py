@@ -1,4 +1,7 @@
-"""Write the manual's chart and its page of measurements, from `benchmarks.compare --json`."""
+"""Write the manual's chart and its page of measurements, from the files in `benchmarks/results`.
+
+Those come from `benchmarks.compare --json`, and are kept so that one device can be measured alone.
+"""
 
 import argparse
 import contextlib
@@ -13,12 +16,14 @@ from .summary import SUMMARY_COLUMNS, Results, by_group, speedup, summary_rows
 from .tables import Table, duration
 
 DOCS = Path(__file__).parent.parent / "docs"
+RESULTS = Path(__file__).parent / "results"
 FASTER, SLOWER = "#2a6fb0", "#d1492e"
 TICKS = 0.25, 0.5, 1, 2, 4, 8, 16, 32
 INTRODUCTION = """# Measurements
 
 `python -m benchmarks.report` writes this page. [Performance](performance.md) gives the method, and
-explains the losses. A name ends with the shape of the first operand."""
+explains the losses. A name ends with the shape of the first operand. Where NumPy has no such
+function, a speed-up on the CPU is over PyTorch."""
 
 
 def title(results: Results) -> str:
@@ -81,17 +86,27 @@ def print_tables(results: Results) -> None:
             table.print_row(case["name"], *times, f"{ratio:.2f}" if ratio else "", *shares)
 
 
+def print_page(runs: list[Results]) -> None:
+    print(INTRODUCTION)
+    for results in runs:
+        print_tables(results)
+
+
+def kept_runs() -> list[Results]:
+    paths = RESULTS / "cuda.json", RESULTS / "cpu.json"
+    return [json.loads(path.read_text()) for path in paths if path.exists()]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.report", description=__doc__)
-    parser.add_argument("files", nargs="+", type=Path, help="the first two are also drawn")
-    runs = [json.loads(path.read_text()) for path in parser.parse_args().files]
+    parser.parse_args()
+    if not (runs := kept_runs()):
+        parser.error(f"there is no cuda.json or cpu.json in {RESULTS}")
     if failed := [case["name"] for run in runs for case in run["cases"] if "error" in case]:
         parser.error(f"these cases failed: {', '.join(failed)}")
-    draw(runs[:2], DOCS / "speedups.svg")
+    draw(runs, DOCS / "speedups.svg")
     with (DOCS / "measurements.md").open("w") as page, contextlib.redirect_stdout(page):
-        print(INTRODUCTION)
-        for results in runs:
-            print_tables(results)
+        print_page(runs)
 
 
 if __name__ == "__main__":

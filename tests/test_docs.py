@@ -88,6 +88,21 @@ def test_the_readme_lists_every_page():
     assert {"README.md", *listed} == set(PAGES)
 
 
+def test_the_measurements_and_their_chart_follow_from_the_kept_results(capsys, tmp_path):
+    pytest.importorskip("matplotlib")
+    from benchmarks import report
+
+    runs = report.kept_runs()
+    report.print_page(runs)
+    assert capsys.readouterr().out == text_of("docs/measurements.md")
+    report.draw(runs, tmp_path / "chart.svg")
+    drawn, kept = (
+        re.findall(r">([^<>]+)</text>", path.read_text(encoding="utf-8"))
+        for path in (tmp_path / "chart.svg", ROOT / "docs" / "speedups.svg")
+    )
+    assert "Reductions" in drawn and sorted(drawn) == sorted(kept)
+
+
 def test_the_dask_example_handles_more_data_than_its_workers_may_hold(device):
     pytest.importorskip("distributed")
     script, kind = str(ROOT / "examples" / "dask_covariance.py"), device.partition(":")[0]
