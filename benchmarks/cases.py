@@ -7,7 +7,7 @@ from dataclasses import replace
 from . import everyday
 from .case import Case, Input, Shape, Target, Tolerance, case
 from .programs import programs
-from .summary import FORCED_TIERS
+from .summary import FORCED_TIERS, GPU_PEERS
 
 M = 2**20
 
@@ -24,7 +24,6 @@ PRODUCT_TOLERANCES = {
     "int32": None,
 }
 
-GPU_PEERS = "PyTorch", "CuPy"
 STREAMING = Target(0.95, GPU_PEERS, bandwidth=0.85)
 
 TRANSPOSED_COPY = "xp.ascontiguousarray(a.T)"

@@ -10,6 +10,8 @@ import subprocess
 import sys
 import time
 
+from .tables import Table
+
 # Each step prints the time of day, so that the first includes the interpreter's own start.
 PROGRAM = """
 import json, sys, time
@@ -45,10 +47,10 @@ def main() -> None:
     runs = [start(options.device) for _ in range(max(options.repeats, 1))]
     if any(compiled for _, compiled in runs):
         sys.exit("The kernel cache is not in use: `python -m numbarray info` says why.")
-    print(f"{'Seconds since launch':<22}{'median':>8}{'best':>8}")
+    table = Table({"Seconds since launch": 22, "Median": 0, "Best": 5})
     for step in runs[0][0]:
         seconds = [marks[step] for marks, _ in runs]
-        print(f"{step:<22}{statistics.median(seconds):>8.3f}{min(seconds):>8.3f}")
+        table.print_row(step, f"{statistics.median(seconds):.3f}", f"{min(seconds):.3f}")
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@ from typing import Any
 
 Results = dict[str, Any]
 
+GPU_PEERS = "PyTorch", "CuPy"
 # The libraries that a speed-up is over: the fastest that ran of the first list that has any.
-PEERS = {"cpu": [("NumPy",), ("PyTorch",)], "cuda": [("PyTorch", "CuPy")]}
+PEERS = {"cpu": [("NumPy",), ("PyTorch",)], "cuda": [GPU_PEERS]}
 FORCED_TIERS = "Forced tiers"  # Kernels for other cards, which this one would never choose.
 
 

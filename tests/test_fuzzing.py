@@ -11,7 +11,8 @@ from numbarray._scalar.table import OPERATIONS
 
 from .fuzzing import arranging, differences, elementwise, folding
 from .fuzzing.themes import THEMES_PER_ROUND, Recipe, recipes_of, run_recipes, run_theme
-from .helpers import DTYPES, ROOT
+from .helpers import DTYPES
+from .manual import text_of
 
 SEED = 0
 
@@ -30,7 +31,7 @@ def test_a_round_holds_every_operation_on_every_dtype():
 
 
 def test_every_exemption_is_a_documented_difference():
-    text = " ".join((ROOT / "docs" / "differences.md").read_text(encoding="utf-8").split())
+    text = " ".join(text_of("docs/differences.md").split())
     assert [quote for quote in differences.QUOTES if quote not in text] == []
 
 

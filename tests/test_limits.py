@@ -15,7 +15,8 @@ from numbarray._logic.shapes import MAX_DIMENSIONS
 from numbarray._namespace.vectorizing import MOST_PARAMETERS
 from numbarray._scalar.user import LONGEST_TABLE
 
-from .helpers import ROOT, assert_matches, counted
+from .helpers import assert_matches, counted
+from .manual import text_of
 
 TOO_MANY_DIMENSIONS = """
     xp.zeros(over)
@@ -234,7 +235,7 @@ def test_a_very_long_fused_chain_is_cut_into_kernels(device):
 
 
 def test_the_page_of_limits_has_the_figures_of_the_code():
-    text = " ".join((ROOT / "docs" / "limits.md").read_text(encoding="utf-8").split())
+    text = " ".join(text_of("docs/limits.md").split())
     rows = dict(re.findall(r"\| (\w+) [^|]+\| ([\d,]+) \|", text))
     assert rows == {
         "Dimensions": str(MAX_DIMENSIONS),

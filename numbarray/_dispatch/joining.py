@@ -5,7 +5,7 @@ from functools import lru_cache
 from .._logic import dtypes
 from .._logic.dtypes import DType
 from .._logic.layout import Layout, dense, memory_order
-from .._logic.shapes import Shape, as_axis
+from .._logic.shapes import Shape
 from .call import Call, check_shape
 from .elementwise import Casting, copy_call
 
@@ -15,7 +15,10 @@ MOST_REMEMBERED_PIECES = 16
 def joining(
     pieces: tuple[Layout, ...], axis: int, dtype: DType | None, casting: Casting, out: Layout | None
 ) -> tuple[Layout, list[tuple[Call, int]]]:
-    """The result's layout, and each piece's copy with the offset in bytes that it goes to."""
+    """The result's layout, and each piece's copy with the offset in bytes that it goes to.
+
+    `axis` is in range, and not negative.
+    """
     plan = _plan if len(pieces) <= MOST_REMEMBERED_PIECES else _plan.__wrapped__
     return plan(pieces, axis, dtype, casting, out)
 
@@ -26,7 +29,6 @@ def _plan(
 ) -> tuple[Layout, list[tuple[Call, int]]]:
     if not pieces[0].shape:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
-    axis = as_axis(axis, len(pieces[0].shape))
     shape, given = _joined_shape(pieces, axis), {piece.dtype for piece in pieces}
     if out is None:
         order = memory_order(shape, list({x.strides for x in pieces if x.shape[axis] > 1}))

@@ -13,7 +13,7 @@ from . import processor
 from .any_order import fold_in_any_order
 from .lanes import FRAME_HEADER, element_function, lanes_of
 from .memory import prefetch_for_later, tuple_loader
-from .specs import AHEAD_BYTES, CACHE_LINE, DenseRowsSpec
+from .specs import AHEAD_BYTES, DenseRowsSpec
 from .target import inlined, kernel
 
 SUM_PIECE = 256  # So that a vector's lane adds no more values in a row than pairwise summation.
@@ -69,10 +69,8 @@ def build(spec: DenseRowsSpec) -> Function:
             while start < length and not (can_settle and state[0] != neutral):
                 stop = min(start + piece, length)
                 if fetches_ahead:
-                    row, offset = bases[0] + lane * between[0] + AHEAD_BYTES, start * step
-                    while offset < stop * step:
-                        prefetch_for_later(row, offset)
-                        offset += CACHE_LINE
+                    ahead = bases[0] + lane * between[0] + AHEAD_BYTES
+                    prefetch_for_later(ahead, start * step, stop * step)
                 state = accumulate(state, stretch(bases, between, along, lane, start, stop), start)
                 start = stop
             if not locates:

@@ -10,7 +10,7 @@ from ..._logic.dtypes import BOOL, DType, widened
 from ..._logic.expression import Expression, Step
 from .math_loop import PIECE, math_loop
 from .memory import loader, storer, tuple_loader
-from .specs import ElementwiseSpec, InnerStride
+from .specs import ElementwiseSpec, InnerStride, ReduceSpec
 from .target import TARGET, inlined, kernel
 from .vector_math import IS_USUAL, SPECIALISTS, USUAL
 
@@ -30,8 +30,8 @@ def operand_value(
     return " + ".join(place) if is_position else source.call(loader(dtype), *place)
 
 
-def _inputs(source: Source, spec: ElementwiseSpec) -> list[str]:
-    first = len(spec.expression.outputs)
+def input_values(source: Source, spec: ElementwiseSpec | ReduceSpec) -> list[str]:
+    first = len(spec.steps) - len(spec.expression.inputs)  # Any outputs come before them.
     return [
         operand_value(source, first + i, dtype, spec.steps[first + i], spec.positions[i])
         for i, dtype in enumerate(spec.expression.inputs)
@@ -40,7 +40,7 @@ def _inputs(source: Source, spec: ElementwiseSpec) -> list[str]:
 
 def _element_function(spec: ElementwiseSpec, expression: Expression) -> Function:
     source = Source(TARGET, ELEMENT_PARAMETERS)
-    for i, result in enumerate(source.evaluate(expression, _inputs(source, spec))):
+    for i, result in enumerate(source.evaluate(expression, input_values(source, spec))):
         source.call(storer(expression.output_dtypes[i]), *place_of(i, spec.steps[i]), result)
     return source.finish()
 
@@ -65,7 +65,7 @@ def _math_row(spec: ElementwiseSpec, element: Function) -> Function:
         return math_loop(element, spec)
     usually, generally = math_loop(_element_function(spec, forms[0]), spec), math_loop(element)
     source = Source(TARGET, ELEMENT_PARAMETERS)
-    is_usual = source.finish(" & ".join(source.evaluate(forms[1], _inputs(source, spec))))
+    is_usual = source.finish(" & ".join(source.evaluate(forms[1], input_values(source, spec))))
 
     @inlined
     def in_pieces(bases: Any, down: Any, across: Any, row: int, start: int, stop: int) -> None:

@@ -9,7 +9,7 @@ from ..._codegen.reducers import Reducer, reducer
 from ..._codegen.source import Source, scalar_function
 from ..._codegen.target import Function
 from ..._scalar.primitives import from_bits as bits_to_float
-from .elementwise import ELEMENT_PARAMETERS, operand_value
+from .elementwise import ELEMENT_PARAMETERS, input_values
 from .memory import loader, storer, tuple_loader
 from .specs import LANE_BYTES, ReduceSpec
 from .target import TARGET, inlined
@@ -31,11 +31,7 @@ class Lanes(NamedTuple):
 
 def element_function(spec: ReduceSpec) -> Function:
     source = Source(TARGET, ELEMENT_PARAMETERS)
-    inputs = [
-        operand_value(source, i, dtype, spec.steps[i], spec.positions[i])
-        for i, dtype in enumerate(spec.expression.inputs)
-    ]
-    return source.finish(*source.evaluate(spec.expression, inputs))
+    return source.finish(*source.evaluate(spec.expression, input_values(source, spec)))
 
 
 def lanes_of(spec: ReduceSpec, collapses: bool) -> Lanes:

@@ -9,8 +9,8 @@ from numba.extending import intrinsic
 
 from ..._codegen.lowering import call_external
 from ..._codegen.target import Function
-from .memory import I8, I32, I64, WORD, emit_prefetch, pointer_to
-from .specs import AHEAD_BYTES, CACHE_LINE, ElementwiseSpec, LongMathSpec
+from .memory import I32, I64, WORD, emit_prefetches
+from .specs import AHEAD_BYTES, ElementwiseSpec, LongMathSpec
 
 # Each step of a polynomial waits for the one before, and only other vectors can fill those waits.
 VECTORS_A_TURN = 4
@@ -41,8 +41,7 @@ def _fetch_ahead(builder: Any, spec: LongMathSpec, place: list[Any], start: Any,
             base, pitch = (builder.extract_value(words, operand) for words in (bases, down))
             ahead = builder.add(builder.add(base, builder.mul(row, pitch)), I64(AHEAD_BYTES))
             first, end = builder.mul(start, I64(step)), builder.mul(stop, I64(step))
-            with cgutils.for_range_slice(builder, first, end, I64(CACHE_LINE)) as (offset, _):
-                emit_prefetch(builder, pointer_to(builder, I8, ahead, offset))
+            emit_prefetches(builder, ahead, first, end)
 
 
 def math_loop(element: Function, spec: ElementwiseSpec | None = None) -> Function:

@@ -9,7 +9,7 @@ from ..._codegen.target import Function
 from ..._logic.expression import ExpressionBuilder
 from .memory import loader, prefetch, stack_allocator, storer, tuple_loader
 from .microkernel import tile_multiplier
-from .specs import CACHE_LINE, TileSpec
+from .specs import TileSpec
 from .target import TARGET, inlined, kernel
 
 
@@ -58,8 +58,8 @@ def build(spec: TileSpec) -> Function:
             while column < columns:
                 if lookahead and row == 0:
                     for k in range(depth):
-                        for line in range(0, row_bytes, CACHE_LINE):
-                            prefetch(right + panel * panel_step + lookahead, k * right_down + line)
+                        ahead = right + panel * panel_step + lookahead + k * right_down
+                        prefetch(ahead, 0, row_bytes)
                 k = 0
                 while k < depth:
                     strip = left + row * left_down + k * size

@@ -12,6 +12,7 @@ from ..._codegen.lowering import call_external, value_type
 from ..._codegen.target import Function
 from ..._logic import dtypes
 from ..._logic.dtypes import DType
+from .specs import CACHE_LINE
 
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 WORD = types.int64
@@ -144,14 +145,23 @@ def emit_prefetch(builder: Any, pointer: Any, level: int = 1) -> None:
     call_external(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, *hints])
 
 
+def emit_prefetches(builder: Any, base: Any, start: Any, stop: Any, level: int = 1) -> None:
+    with cgutils.for_range_slice(builder, start, stop, I64(CACHE_LINE)) as (offset, _):
+        emit_prefetch(builder, pointer_to(builder, I8, base, offset), level)
+
+
 def _prefetcher(level: int) -> Function:
-    """Return `prefetch(base, offset)`, which starts loading a line. It need not be valid."""
+    """Return `prefetch(base, start, stop)`, which starts loading the lines between those offsets.
+
+    They need not be valid.
+    """
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        emit_prefetch(builder, pointer_to(builder, I8, *arguments), level)
+        base, start, stop = arguments
+        emit_prefetches(builder, base, start, stop, level)
         return context.get_dummy_value()
 
-    return intrinsic(lambda _, base, offset: (types.void(WORD, WORD), lower))
+    return intrinsic(lambda _, base, start, stop: (types.void(WORD, WORD, WORD), lower))
 
 
 prefetch, prefetch_for_later = _prefetcher(1), _prefetcher(2)

@@ -106,10 +106,8 @@ def _sweep(spec: RowSpec, each: Pass) -> Function:
         states, totals = identities, neutral
         next_row = place[0][lead] + (place[3] + 1) * place[1][lead]
         while start < stop:
-            end, offset = start + PIECE if start + PIECE < stop else stop, start * ahead
-            while offset < end * ahead:
-                prefetch_for_later(next_row, offset)
-                offset += CACHE_LINE
+            end = start + PIECE if start + PIECE < stop else stop
+            prefetch_for_later(next_row, start * ahead, end * ahead)
             (states, totals), start = join(states, stretch(place, start, end)), end
         return totals
 

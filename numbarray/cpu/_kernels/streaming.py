@@ -30,14 +30,6 @@ def _stream_line(_: Any, target: Any, source: Any, offset: Any) -> Any:
     return types.void(WORD, WORD, WORD), lower
 
 
-@inlined
-def _fetch_ahead(address: int, step: int, length: int) -> None:
-    """Else nothing would be read while a piece goes out."""
-    if 0 < step <= CACHE_LINE:
-        for offset in range(0, length * step, CACHE_LINE):
-            prefetch(address + AHEAD_BYTES, offset)
-
-
 def streamer() -> Function:
     """Return `stream(loop, frame, count, rows, columns)`, for a dense first operand."""
     allocate_frame = stack_allocator(8 * 3 * MAX_OPERANDS)
@@ -67,8 +59,10 @@ def streamer() -> Function:
                 elif length >= per_line:
                     frame[0], length = piece, min(length & -per_line, per_piece)
                 call_kernel(loop, frame_address, 1, length)
-                for i in range(1, count):
-                    _fetch_ahead(frame[i], tile[2 * count + i], length)
+                for i in range(1, count):  # Else nothing would be read while the piece goes out.
+                    step = tile[2 * count + i]
+                    if 0 < step <= CACHE_LINE:
+                        prefetch(frame[i] + AHEAD_BYTES, 0, length * step)
                 if frame[0] == piece:
                     for offset in range(0, length * itemsize, CACHE_LINE):
                         _stream_line(target, piece, offset)

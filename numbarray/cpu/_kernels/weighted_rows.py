@@ -12,7 +12,7 @@ from . import reduce
 from .atomics import fence
 from .lanes import FRAME_HEADER
 from .memory import loader, new_frame, prefetch_for_later, stack_allocator, storer, tuple_loader
-from .specs import CACHE_LINE, LANE_BYTES, LEAF, WeightedRowsSpec
+from .specs import LANE_BYTES, LEAF, WeightedRowsSpec
 from .target import TARGET, kernel
 
 PLAIN_ROWS = 8 * LEAF
@@ -58,8 +58,8 @@ def build(spec: WeightedRowsSpec) -> Function:
                 for first in range(0, lanes, piece):
                     if fetches_ahead:  # The next leaf's share of this piece.
                         for row in range(LEAF, 2 * LEAF):
-                            for line in range(0, PIECE_BYTES, CACHE_LINE):
-                                prefetch_for_later(values + row * row_step, first * size + line)
+                            share = values + row * row_step + first * size
+                            prefetch_for_later(share, 0, PIECE_BYTES)
                     for lane in range(first, min(first + piece, lanes)):
                         at = lane * size
                         term = leaf(weights, weight_step, values, row_step, at)

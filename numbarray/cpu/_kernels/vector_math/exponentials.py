@@ -7,10 +7,10 @@ from numpy import float32 as f32
 from numpy import int32 as i32
 
 from ...._codegen.target import Function
+from ...._scalar.floats import LN2
 from ...._scalar.primitives import Scalar, copysign, fabs, from_bits, like, multiply_add, to_bits
 from .polynomials import ROUNDER_32, ROUNDER_64, horner, singles
 
-LN2 = math.log(2)
 # log(2) in two parts; the first has so few bits that its product with an exponent is exact.
 LN2_HIGH_32, LN2_LOW_32 = f32(355 / 512), f32(LN2 - 355 / 512)
 LN2_HIGH_64, LN2_LOW_64 = float.fromhex("0x1.62e42feep-1"), 1.9082149292705877e-10

@@ -8,6 +8,7 @@ from numpy import float64 as f64
 from numpy import int32 as i32
 
 from ...._codegen.target import Function
+from ...._scalar.floats import LN2
 from ...._scalar.primitives import (
     Scalar,
     copysign,
@@ -18,7 +19,7 @@ from ...._scalar.primitives import (
     sqrt,
     to_bits,
 )
-from .exponentials import LN2, LN2_HIGH_64, LN2_LOW_64, exp_64
+from .exponentials import LN2_HIGH_64, LN2_LOW_64, exp_64
 from .polynomials import ROUNDER_64, horner, singles
 
 LN10 = math.log(10)

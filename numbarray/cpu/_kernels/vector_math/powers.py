@@ -5,6 +5,7 @@ import math
 from numpy import float32 as f32
 from numpy import float64 as f64
 
+from ...._scalar.floats import LN2
 from ...._scalar.primitives import (
     Scalar,
     copysign,
@@ -16,7 +17,7 @@ from ...._scalar.primitives import (
     sqrt,
     to_bits,
 )
-from .exponentials import EXP_64, LN2, LN2_HIGH_64, LN2_LOW_64, clamped, scaled_64
+from .exponentials import EXP_64, LN2_HIGH_64, LN2_LOW_64, clamped, scaled_64
 from .logarithms import split_32, split_64, with_edges
 from .polynomials import ROUNDER_64, halves, horner_in_halves, sum_and_error
 
