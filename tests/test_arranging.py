@@ -1,9 +1,11 @@
 """Joining, splitting, rearranging and padding; diagonals, triangles and grids."""
 
+import numpy as np
 import pytest
 
 import numbarray as na
 
+from .helpers import LAYOUTS, arrays, assert_matches
 from .statements import assert_as_numpy, assert_refused, lines, refusals, run
 
 EXACT = """
@@ -130,6 +132,21 @@ def test_logarithmic_ranges(device):
 def test_joining_into_an_input(device):
     x = na.arange(4.0)
     assert na.concatenate([x[2:], x[:2]], out=x).tolist() == [2, 3, 0, 1]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(("shape", "dtype"), [((40, 64), "int16"), ((67, 1031), "float32")])
+def test_joining_pieces_of_one_layout(device, layout, shape, dtype):
+    ours, theirs = zip(*(arrays(shape, dtype, layout, seed) for seed in range(3)), strict=True)
+    for axis in range(2):
+        assert_matches(na.concat(ours, axis), np.concatenate(theirs, axis))
+    assert_matches(na.stack(ours, -1), np.stack(theirs, -1))
+
+
+@pytest.mark.simulate
+def test_joining_a_pair(device):
+    (a, x), (b, y) = arrays((5, 7)), arrays((5, 7), seed=1)
+    assert_matches(na.concat([a, b, a], 1), np.concatenate([x, y, x], 1))
 
 
 def test_many_dimensions(device):

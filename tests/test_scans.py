@@ -37,7 +37,7 @@ def test_axes_and_layouts(device, layout):
         *((n,) for n in (0, 1, 5, 127, 128, 129, 4095, 4096, 4097, 4096 * 33, 4096 * 1057 + 3)),
         *(
             (300_000 // n + 2, n)
-            for n in (1, 2, 3, 4, 33, 128, 511, 512, 4095, 4096, 9001, 140_001)
+            for n in (1, 2, 3, 4, 33, 128, 511, 512, 1023, 3068, 3072, 4095, 4096, 9001, 140_001)
         ),
         (3, 0),
     ],
@@ -98,7 +98,10 @@ def test_other_operations(device, name):
 @pytest.mark.simulate
 @pytest.mark.parametrize(
     ("shape", "dtype", "axis"),
-    [((3, 700), "float64", 1), ((41, 3), "float32", 1), ((3, 1030), "int64", 0)],
+    [
+        *(((3, 700), "float64", 1), ((5, 499), "float64", 1)),
+        *(((41, 3), "float32", 1), ((3, 1030), "int64", 0)),
+    ],
 )
 def test_each_class_of_scan(device, shape, dtype, axis):
     a, x = arrays(shape, dtype, values=whole_values)

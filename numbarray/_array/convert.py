@@ -149,6 +149,9 @@ def operands(values: Sequence[Any], out: Any = None) -> tuple[list[Any], Device]
 
 def arrays(values: Sequence[Any], out: Any = None) -> list[ndarray.NDArray]:
     """As `operands`, for operations in which a scalar is a 0-d array."""
+    devices = {x._layout.device if isinstance(x, ndarray.NDArray) else None for x in values}
+    if out is None and len(devices) == 1 and None not in devices:
+        return list(values)
     items, device = operands(values, out)
     return [x if isinstance(x, ndarray.NDArray) else asarray(x, None, device) for x in items]
 

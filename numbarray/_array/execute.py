@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -50,7 +49,7 @@ def ask(call: Call, array: ndarray.NDArray) -> Callable[[], int]:
     device, address = call.layout.device, array._address
     fetch = device._backend.ask(device, call.layout.nbytes, lambda out: call.launch(out, address))
     count_launch()
-    return lambda: int.from_bytes(fetch(), sys.byteorder)
+    return fetch
 
 
 def overlaps(call: Call, inputs: Sequence[Any], out: ndarray.NDArray) -> bool:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
-from .._dispatch.call import check_shape
+from .._dispatch.call import Call, check_shape
 from .._dispatch.scan import running_dtype, scan_call
 from .._logic import dtypes
-from .._logic.layout import dense
+from .._logic.layout import MEMO_SIZE, Layout, dense
 from .._logic.shapes import as_axis
 from . import execute, ndarray, storage
+
+
+@lru_cache(MEMO_SIZE)
+def _plain_call(name: str, source: Layout, axis: int) -> Call:
+    running = running_dtype(name, source.dtype, None, None)
+    return scan_call(name, source, as_axis(axis, len(source.shape)), running, None)
 
 
 def accumulate(
@@ -23,6 +29,8 @@ def accumulate(
     """`name` is any binary operation of the table. An `axis` of None flattens the array first."""
     if axis is None or not array.ndim:
         array, axis = array.reshape(-1), 0 if axis is None else axis
+    if dtype is out is None and type(axis) is int:
+        return execute.run(_plain_call(name, array._layout, axis), (array,))
     storage.check_out(out, array)
     layout = None if out is None else out._layout
     running = running_dtype(

@@ -53,8 +53,9 @@ def concat(
         return execute.copy_into(out, concat(pieces, along, dtype=out.dtype, casting=casting))
     result = storage.empty(layout) if out is None else out
     storage.expose(result)
-    for piece, (call, offset) in zip(pieces, copies, strict=True):
-        call.launch(result._address + offset, piece._address)
+    addresses = [piece._address for piece in pieces]
+    for call, offset, chosen in copies:
+        call.launch(result._address + offset, *addresses[chosen])
         execute.count_launch()
     return result
 

@@ -42,6 +42,8 @@ class Backend(ABC):
 
     #: The most that a device's pool keeps cached, as a share of that device's memory.
     cache_share = 1.0
+    #: About how much it copies in the time of a launch. Pairs of smaller copies share one.
+    bytes_per_launch = 0
 
     @abstractmethod
     def device_count(self) -> int:
@@ -114,15 +116,15 @@ class Backend(ABC):
         """Prepare elementwise operations and reductions along one axis, all in one kernel."""
         raise _missing(device, "row")
 
-    def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], bytes]:
-        """Have `write(address)` store a few bytes, and return a function that gives them.
+    def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], int]:
+        """Have `write(address)` store one unsigned integer, and return a function that gives it.
 
-        That function should wait for no work that was asked for later.
+        That function is called at most once. It need not wait for work that was asked for later.
         """
         buffer, answer = device._pool.take(nbytes), np.empty(nbytes, np.uint8)
         write(buffer.address)
         self.download(device, answer, buffer.address)
-        return answer.tobytes
+        return answer.view(f"u{nbytes}").item
 
     def copy(self, device: Device, plan: ElementwisePlan) -> Launch:
         """Prepare a plan whose expression passes its one input through unchanged."""

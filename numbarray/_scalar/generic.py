@@ -1,6 +1,6 @@
 """Scalar functions that serve several kinds of number."""
 
-from .primitives import Scalar, like
+from .primitives import Scalar, like, multiply_add
 
 
 def identity(x: Scalar) -> Scalar:
@@ -17,6 +17,14 @@ def never(x: Scalar) -> bool:
 
 def square(x: Scalar) -> Scalar:
     return x * x
+
+
+def horner(x: Scalar, coefficients: tuple[Scalar, ...]) -> Scalar:
+    """A polynomial, whose highest power comes first."""
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = multiply_add(total, x, coefficient)
+    return total
 
 
 def sign(x: Scalar) -> Scalar:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -65,10 +66,10 @@ class CpuBackend(Backend):
     def download(self, device: Device, target: np.ndarray, address: int) -> None:
         ctypes.memmove(address_of(target), address, target.nbytes)
 
-    def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], bytes]:
+    def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], int]:
         answer = ctypes.create_string_buffer(nbytes)
         write(ctypes.addressof(answer))
-        return lambda: answer.raw
+        return lambda: int.from_bytes(answer.raw, sys.byteorder)
 
     def elementwise(self, device: Device, plan: ElementwisePlan) -> Launch:
         return _elementwise.prepare(plan)

@@ -23,6 +23,7 @@ from .._runtime.device import Device
 from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.pool import Buffer, PooledBuffer
 from . import _elementwise, _gather, _matmul, _reduce, _rows, _scan, _sort
+from ._answers import Answers
 from ._driver import Driver
 from ._foreign_kernels import link_streams
 from ._gpu import Gpu
@@ -50,11 +51,13 @@ def open_backend() -> "CudaBackend":
 class CudaBackend(Backend):
     gpu_class = Gpu
     folds_rows = sums_moments = True
+    bytes_per_launch = 8 << 20
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
         self.gpus = [self.gpu_class(driver, index) for index in range(driver.device_count())]
         self._stagers = [Stager(gpu) for gpu in self.gpus]
+        self._answers = [Answers(gpu) for gpu in self.gpus]
         self._returns = [Returns(gpu.ordering) for gpu in self.gpus]
 
     def device_count(self) -> int:
@@ -87,8 +90,8 @@ class CudaBackend(Backend):
     def download(self, device: Device, target: np.ndarray, address: int) -> None:
         self._stagers[device.index].download(address_of(target), address, target.nbytes)
 
-    def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], bytes]:
-        return self._stagers[device.index].ask(nbytes, write)
+    def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], int]:
+        return self._answers[device.index].ask(write)
 
     def synchronize(self, device: Device) -> None:
         ordering = self.gpus[device.index].ordering

@@ -137,6 +137,10 @@ class Driver(Library):
                 c_void_p(stream),
             )
 
+    def zero(self, index: int, address: int, nbytes: int, stream: int) -> None:
+        with self.context(index):
+            self._call("cuMemsetD8Async", c_uint64(address), 0, c_size_t(nbytes), c_void_p(stream))
+
     def synchronize(self, index: int) -> None:
         with self.context(index):
             self._call("cuCtxSynchronize")

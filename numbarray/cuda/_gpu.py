@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from .._runtime import kernel_cache
 from .._runtime.backend import Launch
 from ._driver import Driver
-from ._kernels.specs import Spec
+from ._kernels.specs import EARLY_START, Spec
 from ._ordering import Ordering, Queue
 from ._quiet import before_importing_numba_cuda
 
@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 # Narrower parameters are read from the start of their slot, as suits a little-endian machine.
 _GRID = struct.Struct("7I4x")  # Grid, block and dynamic shared bytes; the stream follows.
 _CONFIGURATION_BYTES = 56
+# The CUlaunchAttribute PROGRAMMATIC_STREAM_SERIALIZATION, turned on.
+_MAY_START_EARLY = (ctypes.c_uint64 * 9)(6, 1)
 _MOST_PARAMETERS = 512  # The driver's limit of 4 KiB.
 _COMPILER_PACKAGES = (
     *("numba-cuda", "nvidia-nvvm", "nvidia-nvjitlink"),
@@ -136,8 +138,9 @@ class Gpu:
         if grid[0] >= 2**31 or grid[1] >= 2**16:
             raise ValueError(f"this operation needs a grid of {grid} blocks, which is too many")
         dimensions = _GRID.pack(*grid, 1, threads or spec.threads, 1, 1, spec.shared_bytes)
-        # The configuration ends with two words for launch attributes, of which there are none.
-        words = _add_words([0, 0], constants)
+        # The configuration ends with the address of the launch's attributes, and their number.
+        attributes = [ctypes.addressof(_MAY_START_EARLY), int(self.capability >= EARLY_START)]
+        words = _add_words(attributes, constants)
         fixed = struct.pack(f"{len(words)}Q", *words)
         operand_formats = "".join(
             f"{spec.scalar_bytes}s" if is_scalar else "q" for is_scalar in scalars

@@ -8,8 +8,9 @@ from .._runtime.backend import Launch
 from .._runtime.device import Device
 from .._runtime.pool import Allocator
 from . import _geometry as geometry
+from . import _meeting
 from ._gpu import Gpu
-from ._kernels.specs import THREADS, VECTOR_BYTES, WARP, Access, ReduceSpec
+from ._kernels.specs import MEETINGS, THREADS, VECTOR_BYTES, WARP, Access, ReduceSpec
 from ._tiles import SECTOR_BYTES
 
 VECTORS_PER_LEAF = 4
@@ -21,7 +22,7 @@ ROOMY_LEAF, MANY_OUTPUTS = 12, 1 << 16  # For many short rows, if that halves th
 FEW_BLOCKS, MANY_BLOCKS = 4, 16
 OUTPUTS_ACROSS = 64  # Side by side in a block that also has several threads for each.
 BRIEF_LENGTH, BRIEF_BYTES = 4096, 12 << 20
-SCRATCH_BYTES = 1 << 19  # Partial results may take this, or 1/256 of the input.
+MOST_PARTS_PER_LANE = 8  # For the last block to combine. More are spread over a second launch.
 
 
 def prepare(gpu: Gpu, device: Device, plan: ReductionPlan) -> Launch:
@@ -126,7 +127,7 @@ def _launch(
     is_brief = not along and _suits_one_launch(gpu, outputs, length, inputs[0].itemsize)
     lanes = THREADS // (SECTOR_BYTES // inputs[0].itemsize) if is_brief else lanes
     blocks = -(-outputs // _slots(along, outputs, lanes))
-    scratch_limit = max(SCRATCH_BYTES, outputs * length * inputs[0].itemsize // 256)
+    scratch_limit = max(_meeting.RESULT_BYTES, outputs * length * inputs[0].itemsize // 256)
     parts = min(
         1 if is_brief else _parts_to_fill(gpu, blocks, inputs[0].itemsize * width),
         length // (lanes * leaf * LEAVES_PER_THREAD),
@@ -143,21 +144,30 @@ def _launch(
     scalars = [False, *(access == "scalar" for access in accesses), False]
     written = 0, len(inputs) + 1  # The scratch comes last.
 
-    def stage(lanes: int, parts_out: int, parts_in: int) -> Launch:
+    alignments = [geometry.alignment(a, d, width) for a, d in zip(accesses, inputs, strict=True)]
+    masks = [(i, alignment - 1) for i, alignment in enumerate(alignments, 1) if alignment > 1]
+
+    def stage(lanes: int, parts_out: int, parts_in: int, meet: bool = False) -> Launch:
         slots = _slots(along, outputs, lanes)
-        sizes = outputs, length, span, lanes, slots, parts_out, parts_in
+        sizes = outputs, length, span, lanes, slots, parts_out, parts_in, meet
         (per_row,) = geometry.divisors((lanes if along else slots,), wide)
         grid = -(-outputs // slots), parts_out
         return gpu.launcher(
             spec, grid, (sizes, per_row, divisor, *layout), scalars, written=written
         )
 
-    first = stage(lanes, parts, 0)
-    second = stage(_lanes_for_parts(along, outputs, parts), 1, parts) if parts > 1 else None
-    take_scratch = Allocator(device._pool, outputs * parts * spec.state_bytes).take
-    alignments = [geometry.alignment(a, d, width) for a, d in zip(accesses, inputs, strict=True)]
-    masks = [(i, alignment - 1) for i, alignment in enumerate(alignments, 1) if alignment > 1]
-    fallback = None
+    scratch_bytes = outputs * parts * spec.state_bytes
+    can_meet = (
+        1 < parts <= MOST_PARTS_PER_LANE * lanes
+        and blocks <= MEETINGS
+        and scratch_bytes <= _meeting.RESULT_BYTES
+    )
+    first, default = stage(lanes, parts, 0), gpu.ordering.default
+    only = stage(lanes, parts, 0, meet=True) if can_meet else None
+    # With the same lanes as a meeting, the sums have the same order on every stream.
+    last_lanes = lanes if can_meet else _lanes_for_parts(along, outputs, parts)
+    second = stage(last_lanes, 1, parts) if parts > 1 else None
+    take_scratch, fallback = Allocator(device._pool, scratch_bytes).take, None
 
     def launch(*operands: Any) -> None:
         nonlocal fallback
@@ -168,6 +178,8 @@ def _launch(
                 return
         if second is None:
             first(*operands, 0)
+        elif only and gpu.current_queue is default:
+            only(*operands, _meeting.place(gpu))
         else:
             scratch = take_scratch()
             first(*operands, scratch.address)

@@ -1,5 +1,6 @@
 """Choosing the kernel of a scan: tiles that pass their totals on, or a thread for each line."""
 
+import math
 from functools import cache, partial
 
 from .._logic import dtypes
@@ -23,6 +24,7 @@ VECTORS_PER_THREAD = 4
 RESIDENT_BLOCKS = 5  # While some wait for their prefixes, others must keep the memory busy.
 FLAGS_PER_THREAD = 32
 TILES_AHEAD = 2  # For each multiprocessor: how far before the blocks the L2 cache is filled.
+LEAST_FILL = 0.75  # Of a tile that holds whole rows, and so waits for no other.
 FEWEST_LINES = 1024  # For a thread each.
 ASSOCIATIVE = frozenset(
     [
@@ -52,7 +54,7 @@ def _lines(gpu: Gpu, plan: ScanPlan) -> Launch:
 
 
 def _with_mail(gpu: Gpu, device: Device, run: Launch, tiles: int, dtype: DType) -> Launch:
-    """Give `run` a third operand: a zeroed entry for each tile, and for each group of them."""
+    """Give `run` a third operand: a zeroed entry for each linked tile, and for each group."""
     if tiles == 1:
         return lambda out, source, *rest: run(out, source, 0, *rest)
     take_mail = filled_scratch(gpu, device, (tiles + tiles // 31) * mailbox_bytes(dtype), 0)
@@ -74,20 +76,24 @@ def _tiles(gpu: Gpu, device: Device, plan: ScanPlan, is_aligned: bool) -> Launch
     )
     accesses = "single" if out == "repeated" else out, source
     wide = geometry.needs_wide_indices(loop)
-    tiles = -(-loop.size // (THREADS * width * VECTORS_PER_THREAD))
+    room = THREADS * width * VECTORS_PER_THREAD
+    in_whole_rows = room - room % math.lcm(plan.loop.shape[-1], width)
+    is_linked = in_whole_rows < LEAST_FILL * room
+    span = room if is_linked else in_whole_rows
+    tiles = -(-loop.size // span)
     is_light = accesses == ("dense", "dense") and summed.itemsize <= 4 and not wide
     layout = accesses, width, VECTORS_PER_THREAD, len(loop.shape), wide
     spec = ScanSpec(plan.operation, plan.dtypes, *layout, RESIDENT_BLOCKS if is_light else 1)
     constants = (
         *(loop.size, TILES_AHEAD * gpu.multiprocessors),
-        geometry.divisors(plan.loop.shape[-1:], wide),
+        *(geometry.divisors(plan.loop.shape[-1:], wide), span),
         *(geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)),
     )
     run = _with_mail(
         gpu,
         device,
         gpu.launcher(spec, (tiles, 1), constants, [False] * 3, written=(0, 2)),
-        tiles,
+        tiles if is_linked else 1,
         summed,
     )
     masks = [

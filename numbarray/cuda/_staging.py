@@ -8,7 +8,6 @@ import ctypes
 from collections import deque
 from collections.abc import Callable
 
-from .._runtime.backend import Launch
 from .._runtime.threads import run_in_parallel
 from ._driver import Driver
 from ._gpu import Gpu
@@ -91,22 +90,6 @@ class Stager:
                 collect(*arriving)
 
         _in_chunks(move, nbytes)
-
-    def ask(self, nbytes: int, write: Launch) -> Callable[[], bytes]:
-        """The kernel writes to pinned memory itself: a copy after it would stall the next one."""
-        stage = self._take()
-        write(stage.address)
-        stage.copied.record(self._gpu.current_queue.stream)
-        # The host waits for this write before the stage is used again, so no stream has to.
-        self._gpu.ordering.remove_block(stage.address)
-
-        def collect() -> bytes:
-            stage.copied.wait()
-            found = ctypes.string_at(stage.address, nbytes)
-            self._spare.append(stage)
-            return found
-
-        return collect
 
 
 def _in_chunks(move: Callable[[list[tuple[int, int]]], None], nbytes: int) -> None:

@@ -32,6 +32,14 @@ def updater(dtype, operation):
     return update
 
 
+def arrive(address, operands):
+    counter = device_bytes(address, 4).view(np.int32)
+    found = counter[0]
+    assert 0 <= found <= operands[0], "the counter was not zeroed"
+    counter[0] = 0 if found == operands[0] else found + 1
+    return found
+
+
 def count_in_shared(array, index):
     with _lock:
         array[index] += 1

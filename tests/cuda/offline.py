@@ -54,6 +54,9 @@ class RecordingDriver(Timeline):
     def copy(self, index, target, source, nbytes, stream):
         """Every value that the host reads is zero."""
 
+    def zero(self, index, address, nbytes, stream):
+        pass
+
     def tensor_map(self, index, extents, steps, box, address):
         return bytes(128)
 

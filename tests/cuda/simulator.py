@@ -82,6 +82,9 @@ class SimulatedDriver(Timeline):
     def copy(self, index, target, source, nbytes, stream):
         ctypes.memmove(target, source, nbytes)
 
+    def zero(self, index, address, nbytes, stream):
+        ctypes.memset(address, 0, nbytes)
+
     def context(self, index):
         return contextlib.nullcontext()
 

@@ -116,6 +116,8 @@ def test_kernel_compiles_and_stays_in_registers(name, capability):
     entry, ptx, cubin = compiled(spec, capability)
     assert f".target sm_{capability[0]}{capability[1]}" in ptx
     assert instruction in ptx
+    assert ("{\n\tgriddepcontrol.wait;" in ptx) == (capability == (9, 0))
+    assert "ld.global.nc" not in ptx  # The assembler could move it ahead of that wait.
     assert not re.search(r"\b(ld|st)\.local", ptx)
     assert cubin.startswith(b"\x7fELF")
     assert entry.encode() in cubin

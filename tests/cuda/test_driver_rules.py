@@ -50,6 +50,7 @@ def make_every_call(driver, index):
     driver.total_memory(index)
     assert (driver.index_of(block + 5), driver.allocation_of(index, block + 5)) == (index, block)
     driver.copy(index, block, pinned, 2**33, stream)
+    driver.zero(index, block, 2**33, stream)
     driver.record(index, event, stream)
     driver.enqueue_wait(index, stream, event)
     driver.milliseconds_between(index, event, event)

@@ -40,6 +40,7 @@ def tiles():
         (a, x), (b, y) = whole((65, columns + 6), layout="padded"), whole((65, columns + 6))
         a[...], x[...] = b, y
         assert_matches(a, x)
+        assert_matches(na.concat([b, b], 1), np.concatenate([y, y], 1))
 
 
 def reductions():

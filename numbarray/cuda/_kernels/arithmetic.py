@@ -12,6 +12,7 @@ from ..._codegen.lowering import call_external, shared_primitives
 from ..._codegen.target import Function, Target
 from ..._scalar import primitives as scalar
 from ..._scalar.casts import float_to_bfloat
+from ..._scalar.generic import horner
 from .numba_cuda import cuda, intrinsic
 
 I16, I32 = ir.IntType(16), ir.IntType(32)
@@ -96,7 +97,7 @@ def float_extreme(name: str) -> Function:
 _SHARED = shared_primitives(intrinsic, lambda name, bits: f"__nv_{name}{'f' * (bits == 32)}")
 _PORTABLE = Target(device, _SHARED)
 _fabs, _like, _library_hypot = (_SHARED[f] for f in (scalar.fabs, scalar.like, scalar.hypot))
-_multiply_add, _copysign = _SHARED[scalar.multiply_add], _SHARED[scalar.copysign]
+_copysign = _SHARED[scalar.copysign]
 # A fit of log2(1 - erf(x)) / x up to 4, highest power first.
 _LOG2_ERFC = (
     *map(float32, (-4.3756485e-05, 0.00043404775, -0.0014573463, -0.0008195527)),
@@ -139,10 +140,7 @@ def _power_of_two(_: Any, x: Any) -> Any:
 def _erf_beside_one(x: Any) -> Any:
     """Its error is about an ULP of 1, to which GELU adds it. NVIDIA's takes twice as long."""
     size = float32(4) if _fabs(x) > float32(4) else _fabs(x)
-    slope = _LOG2_ERFC[0]
-    for coefficient in _LOG2_ERFC[1:]:
-        slope = _multiply_add(slope, size, coefficient)
-    return _copysign(float32(1) - _power_of_two(slope * size), x)
+    return _copysign(float32(1) - _power_of_two(horner(size, _LOG2_ERFC) * size), x)
 
 
 TARGET = Target(

@@ -47,6 +47,9 @@ def swapper(dtype: DType) -> Function:
     return _atomic(f"atom.global.cas.b{8 * dtype.itemsize} $0, [$1], $2, $3;", *[dtype] * 3)
 
 
+# `arrive(address, (last,))` counts up to `last` and then from 0 again, and gives what it found.
+# Whoever arrives sees what earlier arrivals had written.
+arrive = _atomic("atom.acq_rel.gpu.global.inc.u32 $0, [$1], $2;", dtypes.INT32, dtypes.INT32)
 _load_fresh = _atomic("ld.volatile.global.u64 $0, [$1];", dtypes.INT64)
 _store_at_once = _atomic("st.volatile.global.u64 [$0], $1;", None, dtypes.INT64)
 

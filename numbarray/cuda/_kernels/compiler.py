@@ -35,6 +35,8 @@ def compile_to_ptx(spec: specs.Spec, capability: tuple[int, int]) -> tuple[str, 
     name, ptx = numba_cuda.to_ptx(kernel, parameters, _target(spec, capability), bounds)
     if isinstance(spec, specs.HopperMatmulSpec):
         ptx = numba_cuda.with_tensor_maps(ptx, spec.scalar_bytes)
+    if capability >= specs.EARLY_START:
+        ptx = numba_cuda.with_wait_at_start(ptx)
     return name, ptx
 
 

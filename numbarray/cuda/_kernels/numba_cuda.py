@@ -18,6 +18,7 @@ __all__ = ["cuda", "device_array", "intrinsic", "to_cubin", "to_ptx"]
 
 Architecture: TypeAlias = tuple[int, int] | tuple[int, int, str]
 TENSOR_MAPS = "tensor_maps"
+_WAIT = "griddepcontrol.wait;"
 
 
 @contextmanager
@@ -54,6 +55,17 @@ def with_tensor_maps(ptx: str, nbytes: int) -> str:
     )
     if found != 1:
         raise RuntimeError("this version of numba-cuda declares a kernel's parameters in a new way")
+    return ptx
+
+
+def with_wait_at_start(ptx: str) -> str:
+    """Make every thread first wait for the previous kernel to end, and for its writes to arrive.
+
+    Here no kernel can forget it, and the compiler cannot move a load ahead of it.
+    """
+    ptx, found = re.subn(r"\.entry [^{]*\{", rf"\g<0>\n\t{_WAIT}", ptx)
+    if found != 1:
+        raise RuntimeError("this version of numba-cuda declares a kernel in a new way")
     return ptx
 
 

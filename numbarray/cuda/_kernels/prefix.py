@@ -7,6 +7,7 @@ stretch covers only the row of its last element. So whether two totals combine f
 Blocks pass totals on through a tree with 32 branches. Each posts its own, and the last of every 32,
 1024 and so on posts theirs too. The order of every sum is thus fixed, and no block waits for more
 than a few steps. It relies on blocks starting in the order of their numbers, as CUB does.
+If no row goes on from one tile to the next, there is no mail, and its address is 0.
 """
 
 from functools import cache
@@ -80,7 +81,7 @@ def _tile_prefixer(operation: str, dtype: DType, tile: int) -> Function:
     def exchange(total: Any, column: int, last_column: int, mail: Any) -> Any:
         lane, number = cuda.threadIdx.x, np.int64(cuda.blockIdx.x)
         entries, unit_bits = np.int64(cuda.gridDim.x), np.int64(tile_bits)
-        prefix, covered, ends_group = total, np.int64(0), entries > 1
+        prefix, covered, ends_group = total, np.int64(0), mail != 0
         while ends_group or covered < column:
             if ends_group and lane == 0:
                 continues = covered > 0 and last_column >= tile

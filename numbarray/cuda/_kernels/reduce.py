@@ -1,8 +1,9 @@
 """The reduction kernel.
 
 A block holds `slots` outputs, with `lanes` threads for each. A long axis is also cut into parts,
-one for each row of the grid. Those save their results, and a second launch of the same kernel
-combines them. No atomics are used, so the order of every sum is fixed.
+one for each row of the grid. Those save their results, which are combined by the last of them to
+finish if they `meet`, and else by a second launch of the same kernel. No sum is atomic, so the
+order of each is fixed.
 """
 
 from typing import Any
@@ -15,6 +16,7 @@ from ..._codegen.source import Source, scalar_function
 from ..._codegen.target import Function
 from ..._scalar.primitives import Scalar
 from .access import divider, index_type, locator, operand_types, reader, row_bases, words
+from .atomics import arrive
 from .elementwise import evaluate_groups
 from .primitives import (
     TARGET,
@@ -27,7 +29,7 @@ from .primitives import (
     shuffler,
     storer,
 )
-from .specs import THREADS, WARP, ReduceSpec
+from .specs import COUNTER_BYTES, MEETINGS, THREADS, WARP, ReduceSpec
 
 
 def _leaf_function(spec: ReduceSpec, steps: Reducer, whole: bool) -> Function:
@@ -99,6 +101,17 @@ def _block_combiner(steps: Reducer, along: bool) -> Function:
     return combine_lanes
 
 
+@device
+def _finishes_last(scratch: int) -> bool:
+    """Among the blocks that have the same outputs. Their counters lie just before the scratch."""
+    cuda.syncthreads()
+    is_last, others = False, np.int32(cuda.gridDim.y - 1)
+    if cuda.threadIdx.x == 0:
+        counter = scratch + (cuda.blockIdx.x - MEETINGS) * COUNTER_BYTES
+        is_last = arrive(counter, (others,)) == others
+    return cuda.syncthreads_or(np.int32(is_last)) != 0
+
+
 def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
     steps = reducer(TARGET, spec.reducer, spec.expression.output_dtypes[0], spec.wide)
     identity, accumulate, locates = steps.identity, steps.accumulate, steps.locates
@@ -137,46 +150,49 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
         inputs: Any,
         scratch: int,
     ) -> None:
-        outputs, length, span, lanes, slots, parts_out, parts_in = sizes
+        outputs, length, span, lanes, slots, parts_out, parts_in, meet = sizes
         row, column = divide(index(cuda.threadIdx.x), per_row)
         slot, lane = (row, column) if along else (column, row)
         output = index(index(cuda.blockIdx.x) * slots + slot)
-        state = identity
-        if output < outputs and lane < lanes:
-            if parts_in:
-                part = lane
-                while part < parts_in:
-                    at = saved_at(scratch, output, outputs, part, parts_in)
-                    position = load_position(at + position_at) if locates else no_position
-                    state = accumulate(state, load_value(at), position)
-                    part = index(part + lanes)
-            else:
-                bases = bases_of(inputs, output, kept_axes, kept_strides)
-                start, step = index(index(cuda.blockIdx.y) * span), index(lanes * width)
-                stop = index(start + min(span, index(length - start)))
-                first = index(start + lane * width)
-                last_whole = index(stop - (groups - 1) * step - width)
-                while first <= last_whole:
-                    value, winner = whole_leaf(bases, strides, (axes, first, step, stop))
-                    state = accumulate(state, value, winner)
-                    first = index(first + groups * step)
-                if first < stop:
-                    value, winner = last_leaf(bases, strides, (axes, first, step, stop))
-                    state = accumulate(state, value, winner)
+        is_busy, state = output < outputs and lane < lanes, identity
+        if is_busy and not parts_in:
+            bases = bases_of(inputs, output, kept_axes, kept_strides)
+            start, step = index(index(cuda.blockIdx.y) * span), index(lanes * width)
+            stop = index(start + min(span, index(length - start)))
+            first = index(start + lane * width)
+            last_whole = index(stop - (groups - 1) * step - width)
+            while first <= last_whole:
+                value, winner = whole_leaf(bases, strides, (axes, first, step, stop))
+                state = accumulate(state, value, winner)
+                first = index(first + groups * step)
+            if first < stop:
+                value, winner = last_leaf(bases, strides, (axes, first, step, stop))
+                state = accumulate(state, value, winner)
 
-        state = combine_lanes(state, lane, lanes, slots)
-        if output < outputs and lane == 0:
-            if parts_out > 1:
+        if parts_out > 1:
+            state = combine_lanes(state, lane, lanes, slots)
+            if is_busy and lane == 0:
                 at = saved_at(scratch, output, outputs, index(cuda.blockIdx.y), parts_out)
                 store_value(at, state[0])
                 if locates:
                     store_position(at + position_at, state[1])
-            else:
-                result = epilogue(state[result_part], divisor)
-                store_result(target + locate(output, kept_axes, kept_strides[0]), result)
+            if not (meet and _finishes_last(scratch)):
+                return
+            state, parts_in = identity, parts_out
+
+        part = lane
+        while part < parts_in and is_busy:
+            at = saved_at(scratch, output, outputs, part, parts_in)
+            position = load_position(at + position_at) if locates else no_position
+            state = accumulate(state, load_value(at), position)
+            part = index(part + lanes)
+        state = combine_lanes(state, lane, lanes, slots)
+        if is_busy and lane == 0:
+            result = epilogue(state[result_part], divisor)
+            store_result(target + locate(output, kept_axes, kept_strides[0]), result)
 
     return reduce, (
-        *(words(wide, 7), words(wide, 3), types.float64),
+        *(words(wide, 8), words(wide, 3), types.float64),
         *(words(wide, spec.kept_rank, 3), words(wide, count + 1, spec.kept_rank)),
         *(words(wide, spec.reduced_rank, 3), words(wide, count, spec.reduced_rank)),
         *(types.int64, operand_types(spec.accesses), types.int64),

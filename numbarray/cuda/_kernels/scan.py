@@ -65,7 +65,7 @@ def build(spec: ScanSpec) -> tuple[Any, tuple[Any, ...]]:
 
     @device
     def column_of(offset: int, rows: Any) -> Any:
-        return divide(index(index(cuda.blockIdx.x) * np.int32(tile) + offset), rows)[1]
+        return divide(index(index(cuda.blockIdx.x) * rows[3] + offset), rows[:3])[1]
 
     is_dense, itemsize = spec.accesses[1] == "dense", source.itemsize
     fetch_ahead = _prefetcher(tile * itemsize)
@@ -119,23 +119,19 @@ def build(spec: ScanSpec) -> tuple[Any, tuple[Any, ...]]:
     def scan_tiles(
         size: int, ahead: int, rows: Any, axes: Any, strides: Any, operands: Any
     ) -> None:
-        out, values, mail = operands
-        if is_dense:
+        out, values, mail = operands  # `rows` is a divisor, and then the elements of a block.
+        if is_dense and mail:
             fetch_ahead(values, size * itemsize, ahead)
         offset = np.int32((cuda.threadIdx.x >> 5) * per_warp + (cuda.threadIdx.x & 31) * width)
-        place = (
-            axes,
-            index(index(cuda.blockIdx.x) * np.int32(tile) + offset),
-            index(per_group),
-            size,
-        )
+        start = index(index(cuda.blockIdx.x) * rows[3])
+        place = axes, index(start + offset), index(per_group), min(size, index(start + rows[3]))
         running, carry = cuda.local.array(count, sum_type), cuda.local.array(1, sum_type)
         scanned = scan_groups((running, read((values, strides[1], place)), offset, rows, carry))
         results = finish_groups((running, scanned, prefix_of_warp(carry[0], rows, mail), rows[0]))
         write((out, strides[0], place, results))
 
     return scan_tiles, (
-        *(words(wide), types.int32, words(wide, 3), words(wide, spec.rank, 3)),
+        *(words(wide), types.int32, words(wide, 4), words(wide, spec.rank, 3)),
         *(words(wide, 2, spec.rank), words(True, 3)),
     )
 

@@ -10,8 +10,13 @@ from ..._logic.passes import Pass
 THREADS = 256  # In a block, unless its spec says otherwise.
 WARP = 32
 VECTOR_BYTES = 16
+# From this compute capability on, a kernel starts while the one before it ends, and waits for it.
+EARLY_START = 9, 0
 MOST_ROW_VECTORS = 8  # For one thread.
 ROW_THREADS = 1024  # The most for one row. It leaves each of them 64 registers.
+
+MEETINGS = 1024  # The most groups of blocks that can each find their last, in one launch.
+COUNTER_BYTES = 4
 
 QUAD = 4  # The side of the squares that a thread sums without tensor cores.
 SLICE_BYTES = 128  # How deep a slice of a factor is for tensor cores.

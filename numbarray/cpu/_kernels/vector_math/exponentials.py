@@ -8,8 +8,9 @@ from numpy import int32 as i32
 
 from ...._codegen.target import Function
 from ...._scalar.floats import LN2
+from ...._scalar.generic import horner
 from ...._scalar.primitives import Scalar, copysign, fabs, from_bits, like, multiply_add, to_bits
-from .polynomials import ROUNDER_32, ROUNDER_64, horner, singles
+from .polynomials import ROUNDER_32, ROUNDER_64, singles
 
 # log(2) in two parts; the first has so few bits that its product with an exponent is exact.
 LN2_HIGH_32, LN2_LOW_32 = f32(355 / 512), f32(LN2 - 355 / 512)

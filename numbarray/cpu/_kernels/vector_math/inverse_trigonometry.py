@@ -3,8 +3,9 @@
 import math
 
 from ...._codegen.target import Function
+from ...._scalar.generic import horner
 from ...._scalar.primitives import Scalar, copysign, fabs, like, multiply_add, sqrt, to_bits
-from .polynomials import horner, singles
+from .polynomials import singles
 
 TAN_OF_EIGHTH = math.sqrt(2) - 1
 # pi / 4 in two parts.

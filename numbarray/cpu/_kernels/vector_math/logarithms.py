@@ -9,6 +9,7 @@ from numpy import int32 as i32
 
 from ...._codegen.target import Function
 from ...._scalar.floats import LN2
+from ...._scalar.generic import horner
 from ...._scalar.primitives import (
     Scalar,
     copysign,
@@ -20,7 +21,7 @@ from ...._scalar.primitives import (
     to_bits,
 )
 from .exponentials import LN2_HIGH_64, LN2_LOW_64, exp_64
-from .polynomials import ROUNDER_64, horner, singles
+from .polynomials import ROUNDER_64, singles
 
 LN10 = math.log(10)
 # log10(2) in two parts, like log(2).

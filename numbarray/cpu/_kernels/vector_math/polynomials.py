@@ -2,6 +2,7 @@
 
 from numpy import float32 as f32
 
+from ...._scalar.generic import horner
 from ...._scalar.primitives import Scalar, multiply_add
 
 # Adding these leaves the nearest integer in the low bits.
@@ -10,14 +11,6 @@ ROUNDER_32, ROUNDER_64 = f32(1.5 * 2**23), 1.5 * 2**52
 
 def singles(*values: float) -> tuple[f32, ...]:
     return tuple(map(f32, values))
-
-
-def horner(x: Scalar, coefficients: tuple[Scalar, ...]) -> Scalar:
-    """The highest power comes first."""
-    total = coefficients[0]
-    for coefficient in coefficients[1:]:
-        total = multiply_add(total, x, coefficient)
-    return total
 
 
 def horner_in_halves(x: Scalar, coefficients: tuple[Scalar, ...]) -> Scalar:

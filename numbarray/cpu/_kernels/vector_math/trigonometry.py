@@ -6,8 +6,9 @@ from numpy import float32 as f32
 from numpy import float64 as f64
 
 from ...._codegen.target import Function
+from ...._scalar.generic import horner
 from ...._scalar.primitives import Scalar, fabs, like, multiply_add, to_bits
-from .polynomials import ROUNDER_32, ROUNDER_64, horner, singles, sum_and_error
+from .polynomials import ROUNDER_32, ROUNDER_64, singles, sum_and_error
 
 # Each part is what the others lack.
 HALF_PI_32 = singles(1.5707964, -4.371139e-08, -1.7151245e-15)
