@@ -220,3 +220,30 @@ def test_bad_input_raises_before_anything_is_overwritten(device, changes, error,
     with pytest.raises(error, match=named):
         nn.softmax_cross_entropy_with_grad(**arguments)
     assert_matches(a, x)
+
+
+def test_a_repeated_call_uses_its_own_arguments(device):
+    """The second call with some layouts skips the formula, and launches what the first did."""
+    host = na.asarray(2.0, na.float32, device="cpu")
+    for seed in range(3):
+        x, weight, bias = (
+            arrays(shape, seed=seed + 9 * i)[0] for i, shape in enumerate([(5, 5), 5, 5])
+        )
+        host += 1
+        for function, arguments, options in [
+            (na.nn.layer_norm, (x, weight, bias if seed else weight), {}),
+            (na.nn.layer_norm, (x, weight, weight), {}),
+            (na.nn.layer_norm, (x,), {"bias": weight, "weight": bias}),
+            (na.nn.layer_norm, (x,), {"weight": weight, "bias": bias}),
+            (na.nn.layer_norm, (x, weight, bias, seed + 0.5), {}),
+            (na.nn.layer_norm, (x, host, 2.0), {}),
+            (na.nn.softmax, (x, seed % 2), {}),
+            (na.nn.logsumexp, (x, 0, bool(seed)), {}),
+            (na.nn.logsumexp, (x, None), {}),
+            (na.nn.gelu, (x, "tanh" if seed else "none"), {}),
+            (na.nn.sigmoid, (x[:0],), {}),
+        ]:
+            expected = na.fuse(function)(*arguments, **options)
+            assert_matches(function(*arguments, **options), na.asnumpy(expected))
+    with pytest.raises(TypeError):
+        na.nn.softmax(x, 1.0)

@@ -4,6 +4,7 @@ import math
 from typing import Any, Literal
 
 from .._array import NDArray, shortcuts
+from .._array.replaying import replayed
 from .._namespace.creation import asarray
 from .._namespace.elementwise import exp, maximum, tanh, where
 from .._namespace.fusion import fuse
@@ -20,6 +21,7 @@ def relu(x: Any) -> NDArray:
     return maximum(array, False)
 
 
+@replayed
 @fuse
 def sigmoid(x: Any) -> NDArray:
     """1 / (1 + exp(-x)), without overflow."""
@@ -28,6 +30,7 @@ def sigmoid(x: Any) -> NDArray:
     return cast(where(wide < 0, small, 1) / (small + 1), dtype)
 
 
+@replayed
 @fuse
 def gelu(x: Any, approximate: Literal["none", "tanh"] = "none") -> NDArray:
     """`x` times the normal distribution's function of `x`, or GPT-2's approximation by tanh."""

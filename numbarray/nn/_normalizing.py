@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from .._array import NDArray
+from .._array.replaying import replayed
 from .._logic.shapes import AxesLike, broadcast_shapes
 from .._namespace.creation import asarray
 from .._namespace.elementwise import exp, isfinite, log, reciprocal, sqrt, where
@@ -16,6 +17,7 @@ def largest(x: NDArray, axis: AxesLike) -> NDArray:
     return x.max(axis, keepdims=True, initial=None if x.size else -math.inf)
 
 
+@replayed
 @fuse
 def softmax(x: Any, axis: AxesLike = -1) -> NDArray:
     """exp(x), scaled to sum to 1 along `axis`."""
@@ -24,6 +26,7 @@ def softmax(x: Any, axis: AxesLike = -1) -> NDArray:
     return cast(weights * reciprocal(weights.sum(axis, keepdims=True)), dtype)
 
 
+@replayed
 @fuse
 def log_softmax(x: Any, axis: AxesLike = -1) -> NDArray:
     """log(softmax(x)), accurate where that would underflow."""
@@ -32,6 +35,7 @@ def log_softmax(x: Any, axis: AxesLike = -1) -> NDArray:
     return cast(shifted - log(exp(shifted).sum(axis, keepdims=True)), dtype)
 
 
+@replayed
 @fuse
 def logsumexp(x: Any, axis: AxesLike = -1, keepdims: bool = False) -> NDArray:
     """log(sum(exp(x))) along `axis`, without overflow."""
@@ -42,6 +46,7 @@ def logsumexp(x: Any, axis: AxesLike = -1, keepdims: bool = False) -> NDArray:
     return cast(log(total) + shift.reshape(total.shape), dtype)
 
 
+@replayed
 @fuse
 def layer_norm(
     x: Any, weight: Any = None, bias: Any = None, eps: float = 1e-5, *, axis: AxesLike = -1

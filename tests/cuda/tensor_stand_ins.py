@@ -145,15 +145,15 @@ def wait_for_phase(operands):
         assert barrier.changed.wait_for(lambda: barrier.phase != phase, PATIENCE), "a deadlock"
 
 
-_MAP = struct.Struct("6q80x")
+_MAP = struct.Struct("7q72x")
 
 
 def encode_map(extents, steps, box, address):
-    assert box == (64, 64, 1)
+    assert box == (64, min(box[1], 64), 1)
     assert not any(number % 16 for number in (address, *steps))
     assert 2 * extents[0] <= steps[0]
     assert extents[1] * steps[0] <= steps[1]
-    return _MAP.pack(address, *extents, *steps)
+    return _MAP.pack(address, *extents, *steps, box[1])
 
 
 def tensor_maps(_):
@@ -166,13 +166,13 @@ def _swizzled(addresses):
 
 def copy_box(operands):
     target, tensor_map, inner, outer, matrix, barrier = map(int, operands)
-    address, length, rows, matrices, pitch, matrix_step = _MAP.unpack_from(maps, tensor_map)
+    address, length, rows, matrices, pitch, matrix_step, lines = _MAP.unpack_from(maps, tensor_map)
     assert 0 <= matrix < matrices
-    box, nbytes = np.zeros((64, 128), np.uint8), 2 * min(64, length - inner)
-    for row in range(outer, min(outer + 64, rows) if nbytes > 0 else 0):
+    box, nbytes = np.zeros((lines, 128), np.uint8), 2 * min(64, length - inner)
+    for row in range(outer, min(outer + lines, rows) if nbytes > 0 else 0):
         start = address + matrix * matrix_step + row * pitch + 2 * inner
         box[row - outer, :nbytes] = device_bytes(start, nbytes)
-    _shared_bytes(target, box.size)[_swizzled(np.arange(box.size))] = box.ravel()
+    _shared_bytes(target, 64 * 128)[_swizzled(np.arange(box.size))] = box.ravel()
     _barriers[barrier].update(0, -box.size)
 
 

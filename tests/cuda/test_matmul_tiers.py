@@ -39,6 +39,7 @@ def split(device):
     ("tier", "left", "right", "dtype", "layouts"),
     [
         (HOPPER, (3, 24, 136), (136, 64), "float16", "CC"),
+        (HOPPER, (65, 16), (16, 8), "float16", "CC"),
         (HOPPER, (17, 9), (9, 70), "bfloat16", "FF"),
         (HOPPER, (17, 70), (70, 9), "float32", "CF"),
         (AMPERE, (17, 70), (70, 32), "float16", "CC"),
@@ -66,7 +67,12 @@ def test_edges_of_small_tiles(dtype, layouts):
 @pytest.mark.gpu
 @pytest.mark.parametrize("layouts", ORDERS)
 def test_edges_of_large_tiles(dtype, layouts):
-    for rows, depth, columns in [(2048, 520, 2048), (2041, 333, 4087), (1400, 72, 1416)]:
+    for rows, depth, columns in [
+        (2048, 520, 2048),
+        (2041, 333, 4087),
+        (1400, 72, 1416),
+        *((2, 1000, 9001), (33, 1000, 16_500), (64, 200, 33_000)),
+    ]:
         a, b, x, y = operands((rows, depth), (depth, columns), dtype, layouts)
         assert_matches(a @ b, x.astype(np.float32) @ y.astype(np.float32), dtype=dtype, signs=False)
 

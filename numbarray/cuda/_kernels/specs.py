@@ -210,7 +210,13 @@ class HopperMatmulSpec(TensorCoreSpec):
 
     @property
     def threads(self) -> int:
-        return THREADS + WARP  # One more warp, which only asks for the factors.
+        """A warp for every 16 rows, and one more that only asks for the factors."""
+        return (self.tile[0] // 16 + 1) * WARP
+
+    @property
+    def has_short_boxes(self) -> bool:
+        """Whether the left factor's boxes have only its own rows. The TMA is slow to pad them."""
+        return self.tile[0] == BOX and self.along_depth[0]
 
     @property
     def scalar_bytes(self) -> int:

@@ -59,10 +59,17 @@ def _ampere(gpu: Gpu, chosen: Tiling, has_tall_doubles: bool, plan: MatmulPlan) 
     return gpu.launcher(spec, (tasks, 1), constants, [False] * 3)
 
 
+def _hopper_tiles(rows: int, parts: int) -> list[TileOption]:
+    if rows > BOX or parts > 1:
+        return HOPPER_TILES[parts]
+    # The right factor comes at the speed of memory, unless the left adds too much cached traffic.
+    return [TileOption((BOX, n), 1, max(1, 0.75 * (1 + rows / n))) for n in (64, 128, 256)]
+
+
 def hopper(gpu: Gpu, device: Device, plan: MatmulPlan) -> Launch:
     is_split = plan.dtypes[0] == dtypes.FLOAT32
     element, parts = (dtypes.BFLOAT16, 3) if is_split else (plan.dtypes[0], 1)
-    chosen = tiling.choose(gpu, plan, HOPPER_TILES[parts], LEAST_SPAN)
+    chosen = tiling.choose(gpu, plan, _hopper_tiles(plan.rows, parts), LEAST_SPAN)
 
     def multiply(plan: MatmulPlan, *factors: Factor) -> Launch:
         kernel = partial(_hopper, gpu, chosen, parts, factors)
@@ -80,10 +87,10 @@ def hopper(gpu: Gpu, device: Device, plan: MatmulPlan) -> Launch:
     return launch
 
 
-def _mapper(gpu: Gpu, factor: Factor, parts: int) -> Callable[[int], bytes]:
+def _mapper(gpu: Gpu, factor: Factor, parts: int, lines: int) -> Callable[[int], bytes]:
     extents = (*factor.shape[::-1], parts * factor.matrices)
     steps = factor.pitch, factor.matrix_step
-    encode = partial(gpu.driver.tensor_map, gpu.index, extents, steps, (BOX, BOX, 1))
+    encode = partial(gpu.driver.tensor_map, gpu.index, extents, steps, (BOX, lines, 1))
     return lru_cache(REMEMBERED_MAPS)(encode)
 
 
@@ -106,5 +113,6 @@ def _hopper(
     tasks, constants = tiling.tasks_and_constants(counted, chosen, wide)
     blocks = min(tasks, gpu.multiprocessors)
     run = gpu.launcher(spec, (blocks, 1), constants, [False, False, False, True])
-    map_left, map_right = (_mapper(gpu, factor, parts) for factor in factors)
+    map_left = _mapper(gpu, factors[0], parts, plan.rows if spec.has_short_boxes else BOX)
+    map_right = _mapper(gpu, factors[1], parts, BOX)
     return lambda out, left, right: run(out, left, right, map_left(left) + map_right(right))

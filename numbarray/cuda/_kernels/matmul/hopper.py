@@ -1,9 +1,10 @@
 """The product on Hopper's tensor cores: the tensor memory accelerator (TMA) and `wgmma`.
 
 A block stays on its multiprocessor and takes task after task. One thread asks the TMA for slices
-of the factors, 64 deep, which pass through a ring of stages in shared memory. Two warpgroups
-multiply them, each for 64 of the tile's rows. Every stage has a barrier that says it is full, and
-one that says it is empty. The TMA moves boxes of 64 by 64, and fills in zeros past the edges.
+of the factors, 64 deep, which pass through a ring of stages in shared memory. A warpgroup
+multiplies them for each 64 of the tile's rows. Every stage has a barrier that says it is full, and
+one that says it is empty. The TMA moves boxes of 64 by 64, and fills in zeros past the edges. A
+tile of 64 rows is only for a result that has no more.
 
 The factors' parameters differ from the other tiers': a batch offset is the number of a matrix in
 the factor's tensor map, and the first of its strides counts the matrices from one part to the next.
@@ -17,7 +18,7 @@ from numba import types
 from ...._codegen.target import Function
 from ..access import index_type
 from ..primitives import cuda, device, unrolled
-from ..specs import BOX, SLICE_BYTES, SPLIT_SCALE, TENSOR_MAP_BYTES, THREADS, WARP, HopperMatmulSpec
+from ..specs import BOX, SLICE_BYTES, SPLIT_SCALE, TENSOR_MAP_BYTES, WARP, HopperMatmulSpec
 from ..tensor_cores import (
     arrive,
     copy_box,
@@ -33,7 +34,6 @@ from ..tensor_cores import (
 from . import tasks
 from .fragments import strip_writer
 
-MULTIPLYING_WARPS = THREADS // WARP
 BOX_BYTES, BARRIER_BYTES = BOX * SLICE_BYTES, 8
 # The parts of the two factors that are multiplied, smallest product first. Those left out are
 # below float32's precision.
@@ -135,6 +135,7 @@ def build(spec: HopperMatmulSpec) -> tuple[Any, tuple[Any, ...]]:
     stage_bytes = spec.parts * spec.part_bytes
     full_at = stages * stage_bytes
     empty_at = full_at + stages * BARRIER_BYTES
+    multipliers, has_short_boxes = spec.threads - WARP, spec.has_short_boxes
 
     @device
     def advance(stage: int, phase: int) -> tuple[Any, Any]:
@@ -149,6 +150,8 @@ def build(spec: HopperMatmulSpec) -> tuple[Any, tuple[Any, ...]]:
     @device
     def produce(ring: int, sizes: Any, strides: Any, batch_axes: Any, batch_strides: Any) -> None:
         task, stage, phase = index(cuda.blockIdx.x), np.int32(0), np.int32(0)
+        # Rows that are left out hold anything, but reach only results that are not stored.
+        arriving = np.int32(stage_bytes - has_short_boxes * (BOX - sizes[0]) * SLICE_BYTES)
         while task < sizes[6]:
             matrices, top, start, k, depth = find_task(task, sizes, batch_axes, batch_strides)
             stop = index(k + depth)
@@ -156,7 +159,7 @@ def build(spec: HopperMatmulSpec) -> tuple[Any, tuple[Any, ...]]:
                 at, full = ring + stage * stage_bytes, ring + full_at + stage * BARRIER_BYTES
                 # A new barrier counts as having ended the phase before its first.
                 wait_for_phase((ring + empty_at + stage * BARRIER_BYTES, phase ^ 1))
-                expect_bytes((full, stage_bytes))
+                expect_bytes((full, arriving))
                 copy_left((at, full, top, k, matrices[1], strides[1][0]))
                 copy_right((at, full, start, k, matrices[2], strides[2][0]))
                 (stage, phase), k = advance(stage, phase), index(k + BOX)
@@ -184,12 +187,12 @@ def build(spec: HopperMatmulSpec) -> tuple[Any, tuple[Any, ...]]:
         if cuda.threadIdx.x == 0:
             for stage in range(stages):
                 start_barrier((ring + full_at + stage * BARRIER_BYTES, 1))
-                start_barrier((ring + empty_at + stage * BARRIER_BYTES, MULTIPLYING_WARPS))
+                start_barrier((ring + empty_at + stage * BARRIER_BYTES, multipliers // WARP))
             publish_barriers(())
         cuda.syncthreads()
-        if cuda.threadIdx.x < THREADS:
+        if cuda.threadIdx.x < multipliers:
             consume(ring, sizes, strides[0], batch_axes, batch_strides, operands[0])
-        elif cuda.threadIdx.x == THREADS:
+        elif cuda.threadIdx.x == multipliers:
             produce(ring, sizes, strides, batch_axes, batch_strides)
 
     return hopper_matmul, (*tasks.parameters(spec), types.int64)
