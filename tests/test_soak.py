@@ -17,11 +17,11 @@ PROGRAM = """
 
     functools.lru_cache = shrunk
     import numbarray as na
-    from numbarray._array import shortcuts
+    from numbarray._array import replaying, shortcuts
     from tests import soak
     from tests.cuda import offline
 
-    shortcuts.MEMO_SIZE = 4
+    shortcuts.MEMO_SIZE = replaying.PROGRAMS = 4
     na.backends.register("forgetful", offline.load_forgetful)
     print(json.dumps([x._asdict() for x in soak.soak("{device}", {operations}, largest=40)]))
 """
