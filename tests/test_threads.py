@@ -150,6 +150,7 @@ def test_an_interrupted_product_leaves_no_thread_writing():
         a, out = na.ones((900, 900), "float32"), na.zeros((900, 900), "float32")
         na.matmul(a, a, out=out)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         for step in range(1, 20):
             out[...] = 0
             try:
