@@ -52,6 +52,9 @@ TOO_MANY_DIMENSIONS = """
     xp.meshgrid(*[v] * 33)
     xp.ix_(*[[0]] * 33)
     xp.indices((1,) * 32)
+    xp.mgrid[(slice(3),) * 32]
+    xp.ogrid[(slice(3),) * 33]
+    xp.linspace(deep, 1)
     xp.unravel_index(0, over)
     xp.quantile(deep, [0.2, 0.4], axis=0, keepdims=True)
     rng.random(over)
@@ -67,7 +70,13 @@ TOO_MANY_BYTES = """
     xp.arange(2**70)
     xp.arange(1e30)
     xp.linspace(0, 1, 2**62)
+    xp.linspace(long, 1, n)
+    xp.linspace(long[:, None], long)
+    xp.logspace(long, 1, n)
     xp.indices((2**21,) * 3)
+    xp.mgrid[: 2**21, 0.5 : 2**21, : 1 : 2**21 * 1j]
+    xp.histogram2d(v, v, n)
+    xp.histogram2d(v, v, (2**60, [0, 1]))
     xp.meshgrid(long, long)
     xp.broadcast_to(v, (n, n, 4))
     xp.broadcast_shapes((n, 1), (n,))
@@ -110,6 +119,10 @@ AT_THE_LIMIT = """
     xp.linalg.norm(deep, axis=1)
     xp.concatenate([deep, deep], 5)
     deep.sum(0)
+    xp.subtract.reduce(deep.T, axis=())
+    xp.hypot.reduce(deep.T, axis=(), where=deep > 1)
+    xp.median(deep.T, axis=())
+    xp.nanquantile(deep.T, 0.5, axis=())
     xp.concatenate([v] * 1000)
 """
 

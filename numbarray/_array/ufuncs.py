@@ -111,10 +111,12 @@ def reduce(
         raise ValueError(f"{name} depends on the order, so it reduces only one axis, got {axes}")
     element = _running_dtype(name, source, dtype, out)
     start = _start(name, initial, element, source)
-    rows = views.merge_axes(source.astype(element, copy=False), axes, 0)
+    rows = views.merge_axes(source.astype(element, copy=False), axes, first=True)
     if start is None and (where is not True or not len(rows)):
         raise ValueError(f"{name} has no identity, so where= or an empty axis needs initial=")
-    flags = None if where is True else views.merge_axes(masked.spread_mask(where, source), axes, 0)
+    flags = None
+    if where is not True:
+        flags = views.merge_axes(masked.spread_mask(where, source), axes, first=True)
     result = storage.empty(dense(rows.shape[1:], element, source.device))
     if name in _REORDERABLE and len(rows):
         if flags is not None:
@@ -124,6 +126,8 @@ def reduce(
     execute.copy_into(result, rows[0, ...] if start is None else start)
     for i in range(start is None, len(rows)):
         call(name, (result, rows[i, ...]), result, where=True if flags is None else flags[i, ...])
+    if result.ndim + len(axes) < source.ndim:  # The other axes had to be merged too.
+        result = result.reshape(source.shape)
     return results.deliver(views.expand_dims(result, axes) if keepdims else result, out, "unsafe")
 
 

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from .._array import NDArray, convert, views
 from .._logic import dtypes
-from .._logic.shapes import as_shape, check_size
+from .._logic.shapes import as_shape, check_dimensions, check_size
 from .._runtime.device import DeviceLike
 from .creation import asarray, empty
 from .joining import concat
-from .ranges import arange, linspace
+from .ranges import arange, linspace, range_length
 
 __all__ = ["c_", "indices", "meshgrid", "mgrid", "ogrid", "r_"]
 
@@ -60,11 +60,19 @@ def indices(
     return _open_grid(vectors) if sparse else _dense_grid(vectors, dtype, device)
 
 
+def _length_of(item: slice) -> int:
+    if isinstance(item.step, complex):
+        return int(abs(item.step))
+    start = 0 if item.start is None else item.start
+    start, stop = (0, start) if item.stop is None else (start, item.stop)
+    return range_length(start, stop, 1 if item.step is None else item.step)
+
+
 def _range_of(item: slice, device: DeviceLike | None = None) -> NDArray:
     """An imaginary step is a count of points, which then include the stop."""
     start = 0 if item.start is None else item.start
     if isinstance(item.step, complex):
-        return linspace(start, item.stop, int(abs(item.step)), device=device)
+        return linspace(start, item.stop, _length_of(item), device=device)
     return arange(start, item.stop, item.step, device=device)
 
 
@@ -79,6 +87,10 @@ class _Grid:
             return _range_of(key)
         if not (isinstance(key, tuple) and all(isinstance(item, slice) for item in key)):
             raise TypeError(f"a grid is indexed by slices, got {key!r}")
+        if self._sparse:
+            check_dimensions(len(key))
+        else:
+            check_size((len(key), *map(_length_of, key)), dtypes.INT64.itemsize)
         vectors = [_range_of(item) for item in key]
         dtype = dtypes.promote(int, *(vector.dtype for vector in vectors))
         if self._sparse:

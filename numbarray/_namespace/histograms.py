@@ -9,6 +9,7 @@ import numpy as np
 
 from .._array import NDArray, convert
 from .._logic import dtypes
+from .._logic.shapes import check_size
 from .creation import asarray, asnumpy, empty
 from .data_types import result_type
 from .differences import diff
@@ -72,8 +73,19 @@ def _estimated_count(rule: str, values: NDArray, first: Any, last: Any, is_limit
     return math.ceil((float(last) - float(first)) / width) if width else 1
 
 
+def _are_edges(bins: Any) -> bool:
+    return isinstance(bins, list | tuple | range) or getattr(bins, "ndim", 0) > 0
+
+
+def _known_count(bins: Any) -> int:
+    """The number of bins, or 1 if only the values can tell."""
+    if isinstance(bins, str):
+        return 1
+    return max(len(bins) - 1 if _are_edges(bins) else operator.index(bins), 1)
+
+
 def _edges(values: NDArray, bins: Any, limits: Any, dtype: Any = None) -> NDArray:
-    if isinstance(bins, list | tuple | range) or getattr(bins, "ndim", 0) > 0:
+    if _are_edges(bins):
         edges = convert.arrays((bins, values))[0]
         if edges.ndim != 1 or not edges.size or (edges[:-1] > edges[1:]).any():
             raise ValueError("the edges of bins must be a vector that increases monotonically")
@@ -155,16 +167,15 @@ def histogram2d(
     `bins` serves both axes, or is a pair. `range` is a pair.
     """
     *samples, amounts = _with_weights((x, y), weights)
+    is_pair = (isinstance(bins, list | tuple) or np.ndim(bins) > 0) and len(bins) == 2
+    pair = bins if is_pair else (bins, bins)
+    check_size(tuple(map(_known_count, pair)), dtypes.FLOAT64.itemsize)
     dtype = result_type(*samples)
     across, down = (values.astype(dtype, copy=False) for values in samples)
-    is_pair = (isinstance(bins, list | tuple) or np.ndim(bins) > 0) and len(bins) == 2
     rows, columns = (
         _edges(values, each, limits, None if limits is None else result_type(*limits, 0.0))
         for values, each, limits in zip(
-            (across, down),
-            bins if is_pair else (bins, bins),
-            (None, None) if range is None else range,
-            strict=True,
+            (across, down), pair, (None, None) if range is None else range, strict=True
         )
     )
     slots = _slots(across, rows) * (columns.size + 1) + _slots(down, columns)

@@ -54,7 +54,8 @@ class _Rows:
 
     def __init__(self, array: NDArray, axis: AxesLike, skips_nan: bool) -> None:
         self.axes = as_axes(axis, array.ndim)
-        self.values = sorting.sort(views.merge_axes(array, self.axes, array.ndim - len(self.axes)))
+        self.kept = tuple(n for index, n in enumerate(array.shape) if index not in self.axes)
+        self.values = sorting.sort(views.merge_axes(array, self.axes, first=False))
         can_be_nan = dtypes.kind(array.dtype) in "fc" and array.size > 0
         self.propagates_nan = can_be_nan and not skips_nan
         self.count: Any = self.values.shape[-1]
@@ -74,7 +75,7 @@ class _Rows:
         if self.propagates_nan:
             last = self.values[..., -1:]
             found = where(last != last, last, found)
-        result = views.move_axes(found, -1, 0).reshape(leading + found.shape[:-1])
+        result = views.move_axes(found, -1, 0).reshape(leading + self.kept)
         if keepdims:
             result = views.expand_dims(result, tuple(len(leading) + axis for axis in self.axes))
         return results.deliver(result.compact(), out, "unsafe")

@@ -9,6 +9,7 @@ import numpy as np
 from .._array import NDArray, convert, elementwise, execute, views
 from .._logic import dtypes
 from .._logic.dtypes import DType
+from .._logic.shapes import broadcast_shapes, check_size
 from .._runtime.device import DeviceLike, as_device
 from .creation import asarray
 from .data_types import result_type
@@ -21,6 +22,21 @@ def _number(value: Any) -> Any:
     if not isinstance(number, int | float | complex):
         raise TypeError(f"expected a number, got {type(value).__name__}")
     return number
+
+
+def range_length(start: Any, stop: Any, step: Any) -> int:
+    """The number of values that `arange` gives."""
+    start, stop, step = map(_number, (start, stop, step))
+    if step == 0:
+        raise ZeroDivisionError("the step of arange must not be zero")
+    whole = all(isinstance(value, int) for value in (start, stop, step))
+    length = -((start - stop) // step) if whole else (stop - start) / step
+    if not whole and (math.isnan(length) or length == math.inf):
+        raise ValueError(f"arange({start}, {stop}, {step}) has no finite length")
+    count: int = math.ceil(max(length, 0))
+    if start != stop and (start < stop) == (step > 0):
+        return max(count, 1)  # The length may have underflowed.
+    return count
 
 
 def arange(
@@ -39,17 +55,9 @@ def arange(
     elif start is None:
         start = 0
     start, stop, step = map(_number, (start, stop, 1 if step is None else step))
-    whole = all(isinstance(value, int) for value in (start, stop, step))
-    fits = whole and all(-(2**63) <= value < 2**63 for value in (start, stop, step))
+    fits = all(isinstance(x, int) and -(2**63) <= x < 2**63 for x in (start, stop, step))
     element = dtypes.as_dtype((dtypes.INT64 if fits else None) if dtype is None else dtype)
-    if step == 0:
-        raise ZeroDivisionError("the step of arange must not be zero")
-    length = -((start - stop) // step) if whole else (stop - start) / step
-    if not whole and (math.isnan(length) or length == math.inf):
-        raise ValueError(f"arange({start}, {stop}, {step}) has no finite length")
-    count = math.ceil(max(length, 0))
-    if start != stop and (start < stop) == (step > 0):
-        count = max(count, 1)  # The length may have underflowed.
+    count = range_length(start, stop, step)
     if element == dtypes.BOOL and count > 2:
         raise TypeError(f"a range of booleans has at most 2 elements, not {count}")
     # As in NumPy, the step is the difference of the first two elements, in their own dtype.
@@ -66,13 +74,17 @@ def arange(
     return result.astype(element, copy=False)
 
 
-def _ends(start: Any, stop: Any, device: DeviceLike | None) -> tuple[Any, Any, DType, DeviceLike]:
+def _ends(
+    start: Any, stop: Any, count: int, device: DeviceLike | None
+) -> tuple[Any, Any, DType, DeviceLike]:
     """The ends as arrays or NumPy scalars of one floating dtype, that dtype and their device."""
     device = device or next((x.device for x in (start, stop) if isinstance(x, NDArray)), None)
     ends = [
         x if type(x) in convert.SCALAR_TYPES else asarray(x, device=device) for x in (start, stop)
     ]
     dtype = result_type(0.0, *ends)
+    if shapes := [x.shape for x in ends if isinstance(x, NDArray)]:
+        check_size((count, *broadcast_shapes(*shapes)), dtype.itemsize)
     first, last = (x.astype(dtype) if isinstance(x, NDArray) else dtype.type(x) for x in ends)
     return first, last, dtype, as_device(device)
 
@@ -95,7 +107,7 @@ def linspace(
     count = operator.index(num)
     if count < 0:
         raise ValueError(f"the number of samples must not be negative, got {count}")
-    first, last, computed, device = _ends(start, stop, device)
+    first, last, computed, device = _ends(start, stop, count, device)
     intervals = count - 1 if endpoint else count
     with np.errstate(all="ignore"):
         distance = last - first
