@@ -111,12 +111,10 @@ def reduce(
         raise ValueError(f"{name} depends on the order, so it reduces only one axis, got {axes}")
     element = _running_dtype(name, source, dtype, out)
     start = _start(name, initial, element, source)
-    rows = views.merge_axes(source.astype(element, copy=False), axes, first=True)
+    rows = views.merge_axes(source.astype(element, copy=False), axes, 0)
     if start is None and (where is not True or not len(rows)):
         raise ValueError(f"{name} has no identity, so where= or an empty axis needs initial=")
-    flags = None
-    if where is not True:
-        flags = views.merge_axes(masked.spread_mask(where, source), axes, first=True)
+    flags = None if where is True else views.merge_axes(masked.spread_mask(where, source), axes, 0)
     result = storage.empty(dense(rows.shape[1:], element, source.device))
     if name in _REORDERABLE and len(rows):
         if flags is not None:

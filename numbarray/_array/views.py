@@ -62,17 +62,15 @@ def move_axes(array: ndarray.NDArray, source: AxesLike, destination: AxesLike) -
     return permute(array, order)
 
 
-def merge_axes(array: ndarray.NDArray, axes: tuple[int, ...], first: bool) -> ndarray.NDArray:
-    """Make one axis of `axes`, before or after the others. It copies if it must.
+def merge_axes(array: ndarray.NDArray, axes: tuple[int, ...], place: int) -> ndarray.NDArray:
+    """Make one axis of `axes`, at `place` among the others. It copies if it must.
 
     Where that would be one axis too many, the others become one as well.
     """
     others = [axis for axis in range(array.ndim) if axis not in axes]
-    kept = [array.shape[axis] for axis in others] if len(others) < MAX_DIMENSIONS else [array.size]
-    merged = math.prod(array.shape[axis] for axis in axes)
-    if first:
-        return reshape(permute(array, (*axes, *others)), (merged, *kept), "C", None)
-    return reshape(permute(array, (*others, *axes)), (*kept, merged), "C", None)
+    shape = [array.shape[axis] for axis in others] if len(others) < MAX_DIMENSIONS else [array.size]
+    shape.insert(place, math.prod(array.shape[axis] for axis in axes))
+    return reshape(permute(array, (*others[:place], *axes, *others[place:])), shape, "C", None)
 
 
 def span(array: ndarray.NDArray, axis: int, start: int | None, stop: int | None) -> ndarray.NDArray:

@@ -10,7 +10,7 @@ from .._logic.shapes import as_shape, check_dimensions, check_size
 from .._runtime.device import DeviceLike
 from .creation import asarray, empty
 from .joining import concat
-from .ranges import arange, linspace, range_length
+from .ranges import arange, linspace, range_arguments, range_length
 
 __all__ = ["c_", "indices", "meshgrid", "mgrid", "ogrid", "r_"]
 
@@ -64,8 +64,7 @@ def _length_of(item: slice) -> int:
     if isinstance(item.step, complex):
         return int(abs(item.step))
     start = 0 if item.start is None else item.start
-    start, stop = (0, start) if item.stop is None else (start, item.stop)
-    return range_length(start, stop, 1 if item.step is None else item.step)
+    return range_length(*range_arguments(start, item.stop, item.step))
 
 
 def _range_of(item: slice, device: DeviceLike | None = None) -> NDArray:

@@ -55,7 +55,7 @@ class _Rows:
     def __init__(self, array: NDArray, axis: AxesLike, skips_nan: bool) -> None:
         self.axes = as_axes(axis, array.ndim)
         self.kept = tuple(n for index, n in enumerate(array.shape) if index not in self.axes)
-        self.values = sorting.sort(views.merge_axes(array, self.axes, first=False))
+        self.values = sorting.sort(views.merge_axes(array, self.axes, len(self.kept)))
         can_be_nan = dtypes.kind(array.dtype) in "fc" and array.size > 0
         self.propagates_nan = can_be_nan and not skips_nan
         self.count: Any = self.values.shape[-1]

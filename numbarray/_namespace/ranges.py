@@ -24,9 +24,19 @@ def _number(value: Any) -> Any:
     return number
 
 
+def range_arguments(start: Any, stop: Any, step: Any) -> tuple[Any, Any, Any]:
+    """The arguments of `arange` as Python numbers, with the omitted ones filled in."""
+    if start is None and stop is None:
+        raise TypeError("arange needs a stop")
+    if stop is None:
+        start, stop = 0, start
+    elif start is None:
+        start = 0
+    return _number(start), _number(stop), _number(1 if step is None else step)
+
+
 def range_length(start: Any, stop: Any, step: Any) -> int:
-    """The number of values that `arange` gives."""
-    start, stop, step = map(_number, (start, stop, step))
+    """The number of values that `arange` gives for what `range_arguments` returns."""
     if step == 0:
         raise ZeroDivisionError("the step of arange must not be zero")
     whole = all(isinstance(value, int) for value in (start, stop, step))
@@ -48,13 +58,7 @@ def arange(
     device: DeviceLike | None = None,
 ) -> NDArray:
     """Values `step` apart, from `start` up to but not including `stop`."""
-    if start is None and stop is None:
-        raise TypeError("arange needs a stop")
-    if stop is None:
-        start, stop = 0, start
-    elif start is None:
-        start = 0
-    start, stop, step = map(_number, (start, stop, 1 if step is None else step))
+    start, stop, step = range_arguments(start, stop, step)
     fits = all(isinstance(x, int) and -(2**63) <= x < 2**63 for x in (start, stop, step))
     element = dtypes.as_dtype((dtypes.INT64 if fits else None) if dtype is None else dtype)
     count = range_length(start, stop, step)
