@@ -16,7 +16,7 @@ from .hosting import on_device, place  # noqa: F401
 pytestmark = pytest.mark.usefixtures("device")
 
 # Written by the release that brought in its format. Never write it again: add another.
-FORMAT_1 = Path(__file__).parent / "data" / "format_1.pickle"
+FORMAT_1 = Path(__file__).parent / "release" / "format_1.pickle"
 
 
 def round_trip(value, protocol=pickle.HIGHEST_PROTOCOL):
