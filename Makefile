@@ -34,7 +34,7 @@ test: $(call stamp,test,$(TEST_CUDA_EXTRA))
 lint: $(call stamp,lint)
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
-	$(RUN) -m mypy numbarray
+	$(RUN) -m mypy
 
 bench: $(call stamp,bench,$(CUDA_EXTRA))
 	$(RUN) -m benchmarks.compare $(ARGS)

@@ -60,7 +60,8 @@ def product(
 def square_matmul(
     n: int, target: Target | None, dtype: str = "float32", tier: int | None = None
 ) -> Case:
-    return product("matmul", (n, n), (n, n), target, dtype, tier=tier)
+    statement = "matmul(a, b)" if tier else "a @ b"
+    return product("matmul", (n, n), (n, n), target, dtype, statement, tier)
 
 
 def transposed_matmuls(n: int, target: Target, dtype: str = "float32") -> Iterator[Case]:
@@ -82,13 +83,13 @@ def rearrangements(side: int, target_of: Callable[[str], Target]) -> Iterator[Ca
     for rows, columns in [(side, side), (side - 1, side + 1)]:
         size = rows * columns
         indices, mask = Input((rows,), "int64", below=rows), Input((size,), "bool")
-        spread = f"xp.round(100 * xp.std(normal({size})))"  # The libraries' streams differ.
+        deviation = f"xp.round(100 * xp.std(normal({size})))"  # The libraries' streams differ.
         for name, statement, inputs, options in [
             ("cumulative sum", "xp.cumsum(a, 0)", [(size,)], {"tolerance": RUNNING_SUM}),
             ("gather rows", "a[b]", [(rows, columns), indices], {}),
             ("boolean selection", "a[b]", [(size,), mask], {}),
             ("sort", "xp.sort(a)", [(size,)], {}),
-            ("normal numbers", f"normal({size})", [(size,)], {"checked_as": spread}),
+            ("normal numbers", f"normal({size})", [(size,)], {"checked_as": deviation}),
         ]:
             yield case(name, statement, *inputs, target=target_of(name), **options)
 

@@ -1,6 +1,7 @@
 """numbarray and its peers behind one interface."""
 
 import importlib
+import operator
 import string
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -11,11 +12,11 @@ from typing import Any
 import numpy as np
 
 import numbarray as na
+from numbarray._ops.matmul import matmul
 
 from . import formulas, programs
 from .case import Case, Input
 from .inputs import host_array
-from .tiers import force_tier
 
 OURS = "numbarray"
 
@@ -42,6 +43,7 @@ class Library:
     lacks: tuple[str, ...] = ()  # Dtypes.
     fuse: Callable[[Any], Any] = lambda formula: formula
     nn: Any = None
+    matmul_at_tier: Callable[[int | None], Callable[[Any, Any], Any]] = lambda _: operator.matmul
     is_variant: bool = False  # Another way to run a library, timed only where a target names it.
     _uploaded: dict[tuple[Input, int], Any] = field(default_factory=dict)
 
@@ -53,7 +55,6 @@ class Library:
 
     def scope(self, case: Case) -> dict[str, Any]:
         """The names that a statement sees. Inputs shared with the previous case are reused."""
-        force_tier(case.tier)
         keys = [(operand, position) for position, operand in enumerate(case.inputs)]
         kept = {key: self._uploaded[key] for key in keys if key in self._uploaded}
         self._uploaded = {}
@@ -62,7 +63,8 @@ class Library:
         if case.updates is None:
             self._uploaded = arrays
         self.synchronize()
-        return self.names() | dict(zip(string.ascii_lowercase, arrays.values(), strict=False))
+        inputs = dict(zip(string.ascii_lowercase, arrays.values(), strict=False))
+        return self.names() | inputs | {"matmul": self.matmul_at_tier(case.tier)}
 
     def names(self) -> dict[str, Any]:
         """What every statement sees beside its inputs."""
@@ -98,6 +100,7 @@ def numbarray_library(device: str) -> Library:
         controls.empty_cache,
         fuse=na.fuse,
         nn=na.nn,
+        matmul_at_tier=lambda tier: lambda a, b: matmul(a, b, None, tier),
     )
 
 

@@ -63,10 +63,10 @@ def _normal_cdf(xp: Any, x: Any) -> Any:
 
 def black_scholes(xp: Any, price: Any, strike: Any, years: Any) -> tuple[Any, Any]:
     """The values of European calls and puts."""
-    spread = VOLATILITY * xp.sqrt(years)
-    d1 = (xp.log(price / strike) + (RATE + VOLATILITY**2 / 2) * years) / spread
+    deviation = VOLATILITY * xp.sqrt(years)
+    d1 = (xp.log(price / strike) + (RATE + VOLATILITY**2 / 2) * years) / deviation
     discounted = strike * xp.exp(-RATE * years)
-    call = price * _normal_cdf(xp, d1) - discounted * _normal_cdf(xp, d1 - spread)
+    call = price * _normal_cdf(xp, d1) - discounted * _normal_cdf(xp, d1 - deviation)
     return call, call - price + discounted
 
 

@@ -2,6 +2,8 @@
 
 # ruff: noqa: F401, F403, F405 (this file is the namespace; each chapter lists its own names)
 
+import sys as _sys
+import typing as _typing
 from math import e, inf, nan, pi
 
 from ml_dtypes import bfloat16
@@ -59,49 +61,53 @@ from numpy import (
     ushort,
 )
 
-from . import _integrations, backends, cpu, cuda, fft, lib, linalg, needle, nn, random, testing
-from ._array import NDArray
-from ._array.on_host import HostFallbackWarning
-from ._namespace.convolution import *
-from ._namespace.covariance import *
-from ._namespace.creation import *
-from ._namespace.cumulative import *
-from ._namespace.data_types import *
-from ._namespace.differences import *
-from ._namespace.dtype_limits import *
-from ._namespace.elementwise import *
-from ._namespace.extents import *
-from ._namespace.fallback import module_attribute as __getattr__
-from ._namespace.files import *
-from ._namespace.fusion import *
-from ._namespace.grids import *
-from ._namespace.histograms import *
-from ._namespace.indexing import *
-from ._namespace.inspection import NamespaceInfo as __array_namespace_info__
-from ._namespace.interpolation import *
-from ._namespace.joining import *
-from ._namespace.linear_algebra import *
-from ._namespace.manipulation import *
-from ._namespace.matrices import *
-from ._namespace.nan_reductions import *
-from ._namespace.padding import *
-from ._namespace.positions import *
-from ._namespace.quantiles import *
-from ._namespace.ranges import *
-from ._namespace.rearranging import *
-from ._namespace.selecting import *
-from ._namespace.sets import *
-from ._namespace.sorting import *
-from ._namespace.special_values import *
-from ._namespace.statistics import *
-from ._namespace.stride_tricks import *
-from ._namespace.synced import SyncedArray
-from ._namespace.vectorizing import *
+from . import _methods, backends, cpu, cuda, fft, lib, linalg, needle, nn, random, testing
+from ._api.creation.basic import *
+from ._api.creation.grids import *
+from ._api.creation.matrices import *
+from ._api.creation.ranges import *
+from ._api.data_types.inspection import NamespaceInfo as __array_namespace_info__
+from ._api.data_types.limits import *
+from ._api.data_types.queries import *
+from ._api.fusion import *
+from ._api.indexing.positions import *
+from ._api.indexing.selecting import *
+from ._api.indexing.taking import *
+from ._api.io.files import *
+from ._api.logic.comparison import *
+from ._api.manipulation.extents import *
+from ._api.manipulation.joining import *
+from ._api.manipulation.padding import *
+from ._api.manipulation.rearranging import *
+from ._api.manipulation.shapes import *
+from ._api.manipulation.stride_tricks import *
+from ._api.math.convolution import *
+from ._api.math.cumulative import *
+from ._api.math.differences import *
+from ._api.math.elementwise import *
+from ._api.math.interpolation import *
+from ._api.math.products import *
+from ._api.math.rounding import *
+from ._api.sorting.ordering import *
+from ._api.sorting.sets import *
+from ._api.statistics.covariance import *
+from ._api.statistics.histograms import *
+from ._api.statistics.nan_reductions import *
+from ._api.statistics.quantiles import *
+from ._api.statistics.reductions import *
+from ._api.synced import SyncedArray
+from ._api.vectorizing import *
+from ._core.array import NDArray
+from ._interop import missing_names as _missing_names
+from ._interop import public_paths as _public_paths
+from ._interop import registration as _registration
+from ._interop.pickling import _unpickle_array
+from ._ops.on_host import HostFallbackWarning
 from ._runtime.device import Device, default_device, set_default_device
 from ._runtime.kernel_cache import kernel_stats
+from ._runtime.memory_tracking import track_memory
 from ._runtime.pool import OutOfMemoryError
 from ._runtime.threads import get_num_threads, set_num_threads
-from ._runtime.tracing import track_memory
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
@@ -128,3 +134,18 @@ true_divide = divide
 
 # `import *` must not hide the framework that `needle` is named after.
 __all__ = [name for name in dir() if not name.startswith("_") and name != "needle"]
+
+# Public functions return objects of these classes. Pickles find them here, but `dir` does not.
+_UNLISTED = _public_paths.returned_classes()
+
+
+def __getattr__(name: str) -> _typing.Any:
+    return _UNLISTED.get(name) or _missing_names.module_attribute(name)
+
+
+_methods.attach()
+_public_paths.publish(_sys.modules[__name__], **_UNLISTED)
+for _module in (backends, cuda, fft, linalg, needle.cpu, needle.cuda, nn, random, testing):
+    _public_paths.publish(_module)
+_public_paths.alias_moved_modules()
+_registration.install()

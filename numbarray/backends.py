@@ -1,7 +1,7 @@
 """The registry of backends, and what a new backend implements. See docs/architecture.md."""
 
-from ._logic.expression import Expression, Step
-from ._logic.plans import (
+from ._ir.expression import Expression, Step
+from ._ir.plans import (
     ElementwisePlan,
     IndexPlan,
     Loop,

@@ -1,6 +1,6 @@
 """Assertions about arrays, under the names of `numpy.testing`."""
 
-from ._namespace.assertions import (
+from ._api.logic.assertions import (
     assert_allclose,
     assert_almost_equal,
     assert_array_almost_equal,

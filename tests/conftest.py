@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 
 import numbarray as na
+from numbarray._ops import on_host
 from numbarray._runtime import pool
+
+from .hosting import refuse_fallback
 
 pytest.register_assert_rewrite("tests.helpers", "tests.guests")
 # SciPy reads this when it is first imported, which Numba may do in any test.
@@ -47,6 +50,13 @@ def pytest_runtest_setup(item):
 
 def _on_cpu(config):
     return config.getoption("--device") == "cpu"
+
+
+@pytest.fixture(autouse=True)
+def _no_hidden_numpy(request, monkeypatch):
+    """A fallback gives the right answer, on the CPU in silence, so it would hide a lost kernel."""
+    if not request.node.get_closest_marker("host_fallback"):
+        monkeypatch.setattr(on_host, "call", refuse_fallback)
 
 
 @pytest.fixture

@@ -2,12 +2,16 @@
 
 import warnings
 from contextlib import contextmanager
+from unittest import mock
 
 import pytest
 
 import numbarray as na
+from numbarray._ops import on_host
 
 from . import numpy_backend
+
+_call_on_host = on_host.call
 
 
 @pytest.fixture(params=["under test", "interpreted"])
@@ -25,6 +29,27 @@ def on_device():
         yield
 
 
+@contextmanager
+def allowing_fallback():
+    """Yield the names of the functions that NumPy computes meanwhile."""
+    names = []
+
+    def noting(name, *arguments, **options):
+        names.append(name)
+        return _call_on_host(name, *arguments, **options)
+
+    with mock.patch.object(on_host, "call", noting):
+        yield names
+
+
+def refuse_fallback(name, *arguments, **options):
+    pytest.fail(f"{name} fell back to NumPy: use through_host or the marker host_fallback")
+
+
+@contextmanager
 def through_host(device):
-    """Expect the warning, but only from a device that is not the CPU."""
-    return on_device() if device == "cpu" else pytest.warns(na.HostFallbackWarning, match="host")
+    """Expect a fallback, and its warning from any device but the CPU."""
+    warns = on_device() if device == "cpu" else pytest.warns(na.HostFallbackWarning, match="host")
+    with allowing_fallback() as names, warns:
+        yield
+    assert names, "nothing fell back to NumPy"

@@ -17,7 +17,8 @@ PROGRAM = """
 
     functools.lru_cache = shrunk
     import numbarray as na
-    from numbarray._array import replaying, shortcuts
+    from numbarray._core import replaying
+    from numbarray._ops import shortcuts
     from tests import soak
     from tests.cuda import offline
 

@@ -9,8 +9,8 @@ from typing import Any
 from llvmlite import ir
 from numba import from_dtype, types
 
-from .._logic import dtypes
-from .._logic.dtypes import DType
+from .._ir import dtypes
+from .._ir.dtypes import DType
 from .._scalar import primitives
 from .target import Function
 

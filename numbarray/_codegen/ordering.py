@@ -1,6 +1,6 @@
 """The order in which NumPy sorts, and searching by it, for either target."""
 
-from .._logic.dtypes import DType
+from .._ir.dtypes import DType
 from .._scalar.primitives import Scalar
 from .target import Function, Target
 

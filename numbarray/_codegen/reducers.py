@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._logic import dtypes
-from .._logic.dtypes import DType
-from .._logic.expression import FOLDS, Expression
+from .._ir import dtypes
+from .._ir.dtypes import DType
+from .._ir.expression import FOLDS, Expression
 from .._scalar import complex_arithmetic, floats
 from .._scalar.primitives import Scalar, like, make_complex
 from .._scalar.table import OPERATIONS
@@ -28,19 +28,19 @@ State = tuple[Scalar, Scalar]
 
 
 class Reducer(NamedTuple):
-    locates: bool  # Whether the result is the position rather than the value.
+    is_arg_reduction: bool  # Whether the result is the position rather than the value.
     state_dtypes: tuple[DType, DType]
     identity: State
     accumulate: Function  # (running state, a later leaf's value, its position) -> state
     combine: Function  # (state, state) -> state, in any order
-    fold: Function  # Two neighbours of a leaf, in order: values, or states if it locates.
+    fold: Function  # Two neighbours of a leaf, in order: values, or states in an arg-reduction.
 
 
 @cache
 def reducer(target: Target, name: str, dtype: DType, wide: bool) -> Reducer:
     """Positions have 64 bits if `wide`, and else 32, which halves the work of tracking them."""
     if name in ("argmax", "argmin"):
-        return _locating_reducer(target, name, dtype, dtypes.INT64 if wide else dtypes.INT32)
+        return _arg_reducer(target, name, dtype, dtypes.INT64 if wide else dtypes.INT32)
     fold, zero = binary_function(target, FOLDS[name], dtype), dtype.type(0)
 
     @target.jit
@@ -73,7 +73,7 @@ def reducers_of(
     return [(name, dtype, reducer(target, name, dtype, False)) for name, _, dtype in steps]
 
 
-def _locating_reducer(target: Target, name: str, dtype: DType, positions: DType) -> Reducer:
+def _arg_reducer(target: Target, name: str, dtype: DType, positions: DType) -> Reducer:
     comparison = OPERATIONS["less_equal" if name == "argmax" else "greater_equal"]
     yields, index = target.bind(comparison.function_for([dtype])), positions.type
     isnan = target.bind(complex_arithmetic.isnan if dtype.kind == "c" else floats.isnan)
@@ -101,15 +101,15 @@ def _locating_reducer(target: Target, name: str, dtype: DType, positions: DType)
 
 
 def fold_leaf(source: Source, steps: Reducer, values: list[str], positions: list[str]) -> str:
-    """Fold `values`. Return the pair of their result and, if it locates, the winner's position."""
-    if steps.locates:
+    """Fold `values`. Return their result and, in an arg-reduction, the winner's position."""
+    if steps.is_arg_reduction:
         index = steps.state_dtypes[1].type
         positions = [source.call(index, position) for position in positions]
         values = [tuple_of(state) for state in zip(values, positions, strict=True)]
     while len(values) > 1:
         pairs, odd_one = zip(values[::2], values[1::2], strict=False), values[len(values) & ~1 :]
         values = [*(source.call(steps.fold, a, b) for a, b in pairs), *odd_one]
-    return values[0] if steps.locates else f"({values[0]}, 0)"
+    return values[0] if steps.is_arg_reduction else f"({values[0]}, 0)"
 
 
 def _finite_or_zero(x: Scalar) -> Scalar:

@@ -6,9 +6,9 @@ The text holds only numbered names and integers. Everything else reaches it thro
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .._logic import dtypes
-from .._logic.dtypes import DType
-from .._logic.expression import CAST, Expression, UserOperation
+from .._ir import dtypes
+from .._ir.dtypes import DType
+from .._ir.expression import CAST, Expression, UserOperation
 from .._scalar.casts import conversion_chain
 from .._scalar.table import OPERATIONS
 from . import user
@@ -58,7 +58,7 @@ class Source:
         self, name: str, arguments: Sequence[str], given: Sequence[DType], result: DType
     ) -> str:
         if isinstance(name, UserOperation):
-            value = self.call(user.caller(self._target, name), tuple_of(arguments))
+            value = self.call(user.caller(self._target, name, scalar_function), tuple_of(arguments))
             return self.call(result.type, value)
         computed = [dtypes.widened(dtype) for dtype in given]
         function = self._target.specialists.get((name, computed[-1].name))

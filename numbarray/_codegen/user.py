@@ -1,17 +1,20 @@
 """Compiling a user's scalar function for either target."""
 
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba import types
 from numba.np.numpy_support import as_dtype
 
-from .._logic import dtypes
-from .._logic.expression import ExpressionBuilder, UserOperation
+from .._ir import dtypes
+from .._ir.expression import Expression, ExpressionBuilder, UserOperation
 from .._scalar.table import NAMES_BY_UFUNC, OPERATIONS
-from . import source
 from .target import Function, Target
+
+# `source.scalar_function`. It is passed in, because that file calls this one for a user's step.
+Generator: TypeAlias = Callable[[Target, Expression], Function]
 
 
 def _intrinsic(target: Target, resolve: Function) -> Function:
@@ -40,14 +43,8 @@ def _intrinsic(target: Target, resolve: Function) -> Function:
     return target.intrinsic(typed)
 
 
-def _spread(target: Target, count: int, of_tuple: Function) -> Function:
-    names = [f"x{number}" for number in range(count)]
-    text = source.Source(target, ", ".join(names))
-    return text.finish(text.call(of_tuple, source.tuple_of(names)))
-
-
 @cache
-def _from_table(target: Target, name: str) -> Function:
+def _from_table(target: Target, name: str, generate: Generator) -> Function:
     """Our own operation in place of a ufunc, of which numba-cuda knows few."""
     operation = OPERATIONS[name]
 
@@ -58,20 +55,22 @@ def _from_table(target: Target, name: str) -> Function:
         builder, wide = ExpressionBuilder(*given), dtypes.widened
         arguments = tuple(builder.cast(i, wide(dtype)) for i, dtype in enumerate(computed))
         expression = builder.finish(builder.apply(name, arguments, wide(result)))
-        return source.scalar_function(target, expression)
+        return generate(target, expression)
 
-    return _spread(target, operation.arity, _intrinsic(target, resolve))
+    call = _intrinsic(target, resolve)
+    by_arity = lambda a: call((a,)), lambda a, b: call((a, b)), lambda a, b, c: call((a, b, c))
+    return target.jit(by_arity[operation.arity - 1])
 
 
 @cache
-def compiled(target: Target, operation: UserOperation) -> Any:
+def compiled(target: Target, operation: UserOperation, generate: Generator) -> Any:
     """Numba's dispatcher for the function."""
 
     def prepare(value: Any) -> Any:
         if not isinstance(value, np.ufunc):
             return target.jit(value)
         return (
-            _from_table(target, NAMES_BY_UFUNC[value])
+            _from_table(target, NAMES_BY_UFUNC[value], generate)
             if target.intrinsic and value in NAMES_BY_UFUNC
             else value
         )
@@ -80,9 +79,9 @@ def compiled(target: Target, operation: UserOperation) -> Any:
 
 
 @cache
-def caller(target: Target, operation: UserOperation) -> Function:
+def caller(target: Target, operation: UserOperation, generate: Generator) -> Function:
     """A function from the tuple of the operation's arguments to its result."""
-    function = compiled(target, operation)
+    function = compiled(target, operation, generate)
     if target.intrinsic is None:
         return lambda arguments: function(*arguments)
     return _intrinsic(target, lambda kinds: function)

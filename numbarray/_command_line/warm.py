@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from typing import Any
 
-from .._logic.dtypes import as_dtype
+from .._ir.dtypes import as_dtype
 from .._runtime import cache_folder, registry
 from .._runtime.device import as_device, default_device
 from .._runtime.kernel_cache import counters
@@ -26,7 +26,7 @@ def _start_worker() -> None:
 
     parent = multiprocessing.parent_process()
     threading.Thread(target=end_with_parent, args=(parent,), daemon=True).start()
-    set_num_threads(2)  # The team of threads has kernels too.
+    set_num_threads(2)  # The thread pool has kernels too.
 
 
 def _run(device: str, task: workload.Task) -> int:

@@ -13,7 +13,7 @@ import numpy as np
 
 import numbarray as na
 
-from .._logic import dtypes
+from .._ir import dtypes
 
 Call: TypeAlias = Callable[[Any], object]  # Of one operand.
 

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from .._logic import dtypes
-from .._logic.layout import dense_strides, strided
-from .._logic.shapes import as_shape, integers
+from .._ir import dtypes
+from .._ir.layout import dense_strides, strided
+from .._ir.shapes import as_shape, integers
 from .._runtime import registry
+from .._runtime.backend import StreamBackend
 from .._runtime.device import as_device
 from .foreign import Foreign
 
 
-def describe(array: Foreign) -> dict[str, Any]:
+def describe(array: Foreign, stream: int) -> dict[str, Any]:
     address, layout, writeable, _ = array
     return {
         "version": 3,
@@ -21,7 +22,7 @@ def describe(array: Foreign) -> dict[str, Any]:
         "typestr": layout.dtype.str,
         "descr": [("", layout.dtype.str)],
         "data": (address if layout.size else 0, not writeable),
-        "stream": layout.device._backend.claim(layout.device, address),
+        "stream": stream,
     }
 
 
@@ -45,7 +46,8 @@ def borrow(producer: Any, interface: dict[str, Any]) -> Foreign:
     strides = dense_strides(shape, dtype.itemsize) if strides is None else integers(strides)
     address, read_only = interface["data"]
 
-    backend: Any = registry.get("cuda")
+    backend = registry.get("cuda")
+    assert isinstance(backend, StreamBackend)
     device = as_device(f"cuda:{backend.index_of(address)}" if address else "cuda")
     if (stream := interface.get("stream")) is not None:
         backend.wait_for_stream(device, stream)

@@ -4,8 +4,8 @@ import ctypes
 import operator
 from typing import Any
 
-from .._logic import dtypes
-from .._logic.layout import Layout, dense_strides, strided
+from .._ir import dtypes
+from .._ir.layout import Layout, dense_strides, strided
 from .._runtime.device import Device, as_device
 from .._runtime.host_memory import numpy_view
 from .foreign import Foreign

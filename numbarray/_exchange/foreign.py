@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from .._logic import dtypes
-from .._logic.layout import Layout
+from .._ir import dtypes
+from .._ir.layout import Layout
 from .._runtime.host_memory import address_of, numpy_view
 
 

@@ -9,8 +9,8 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
-from .._logic import dtypes
-from .._logic.dtypes import DType
+from .._ir import dtypes
+from .._ir.dtypes import DType
 
 # NumPy reads this as plain V2. Its own V2 has no byte order, and is written "|V2".
 BFLOAT16_TAG = "<V2"

@@ -1,14 +1,18 @@
-"""The protocol that a backend implements."""
+"""The protocol that a backend implements, which is all that the layers above may ask of one.
 
-from __future__ import annotations
+`Backend` is public, and so only ever grows by methods that have a default. The built-in backends
+implement the two private extensions below it as well.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._logic.plans import (
+from .._ir.commands import Command, Commands
+from .._ir.errors import UnsupportedError
+from .._ir.plans import (
     ElementwisePlan,
     IndexPlan,
     MatmulPlan,
@@ -19,17 +23,15 @@ from .._logic.plans import (
     SearchPlan,
     SortPlan,
 )
+from .buffers import ArrayOperand, BorrowedBuffer, Buffer
 
-if TYPE_CHECKING:
-    from .device import Device
-    from .pool import Buffer
-
+Device: TypeAlias = Any  # A `Device` holds its backend, so its class is defined above this file.
 # Takes one argument for each operand of its plan, outputs first: an address or a scalar's bytes.
 Launch: TypeAlias = Callable[..., object]
 
 
-def _missing(device: Device, family: str) -> NotImplementedError:
-    return NotImplementedError(f"the backend {device.type!r} has no {family} kernel")
+def _missing(device: Device, family: str) -> UnsupportedError:
+    return UnsupportedError(f"the backend {device.type!r} has no {family} kernel")
 
 
 class Backend(ABC):
@@ -139,3 +141,83 @@ class Backend(ABC):
 
     def synchronize(self, device: Device) -> None:  # noqa: B027 (optional)
         """Wait for all work on the device."""
+
+
+class BoundKernel(NamedTuple):
+    """A command's kernel as a function of its operands, which come in the command's order."""
+
+    function: Callable[..., object]
+    # An array is passed as its buffer's size and address and its own offset, or as its address.
+    takes_buffers: bool
+
+
+class KernelBackend(Backend):
+    """A backend whose launches are data: it lowers plans to commands, and binds their kernels."""
+
+    @abstractmethod
+    def lower(self, device: Device, primitive: str, plan: Any, **options: Any) -> Commands:
+        """The commands for a plan of one of `PRIMITIVES`. `options` override how it chooses."""
+
+    @abstractmethod
+    def bind(self, device: Device, command: Command) -> BoundKernel:
+        """The function that launches a command's kernel with its grid and its constants."""
+
+    @abstractmethod
+    def read_back(
+        self, device: Device, nbytes: int, write: Callable[[ArrayOperand], object]
+    ) -> Callable[[], int]:
+        """A scalar readback. It is `ask`, except that `write` is given an operand."""
+
+    def buffer_factory(self, device: Device) -> Callable[[], Any] | None:
+        """What makes an empty `PooledBuffer`, if the backend has a subclass of its own."""
+        return None
+
+    def borrow(
+        self, device: Device, address: int, nbytes: int, owner: object, writeable: bool
+    ) -> Buffer:
+        """A buffer over another library's memory, which keeps `owner` while work may use it."""
+        return BorrowedBuffer(address, nbytes, owner, writeable)
+
+    def operand_at(self, device: Device, address: int) -> ArrayOperand:
+        """An operand for a bare address, which is all that a `Launch` is given."""
+        return BorrowedBuffer(address, 0, None, True)
+
+
+class StreamBackend(KernelBackend):
+    """A backend whose work goes to CUDA streams, and what sharing its memory therefore needs."""
+
+    @abstractmethod
+    def index_of(self, address: int) -> int:
+        """The number of the device that holds an address."""
+
+    @abstractmethod
+    def current_stream(self, device: Device) -> int:
+        """The handle of the stream that this thread's work goes to."""
+
+    @abstractmethod
+    def claim(self, device: Device, address: int) -> int:
+        """Order the current stream after all our work on a block. Return that stream."""
+
+    @abstractmethod
+    def export(self, device: Device, buffer: Buffer) -> None:
+        """Note that a buffer is handed out. Work on any stream may use it, even after it dies."""
+
+    @abstractmethod
+    def export_on_current_stream(self, device: Device, buffer: Buffer) -> int:
+        """`export` and `claim`. The stream that is returned lives as long as the buffer."""
+
+    @abstractmethod
+    def export_to_stream(self, device: Device, buffer: Buffer, stream: int) -> None:
+        """`export`, and make a consumer's stream wait for our work on the buffer."""
+
+    @abstractmethod
+    def wait_for_stream(self, device: Device, stream: int) -> None:
+        """Make our later work wait for a producer's stream."""
+
+    @abstractmethod
+    def pinned_bytes(self, device: Device, nbytes: int) -> np.ndarray:
+        """New host memory that the device can copy from by itself."""
+
+    @abstractmethod
+    def upload_pinned(self, device: Device, address: int, source: int, nbytes: int) -> None:
+        """Only enqueue the copy. `source` must not change until it has happened."""

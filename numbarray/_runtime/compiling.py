@@ -9,6 +9,8 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
+from .threads import start_thread
+
 Result = TypeVar("Result")
 
 # Held across a fork, so that no child inherits a compiler that was stopped halfway.
@@ -45,7 +47,7 @@ def run_compiler(work: Callable[[], Result]) -> Result:
     try:
         try:
             # No daemon, because LLVM must not be running when the process's end takes it down.
-            threading.Thread(target=run, name="numbarray-compiler", daemon=False).start()
+            start_thread(threading.Thread(target=run, name="numbarray-compiler", daemon=False))
         except RuntimeError:  # No threads can start while the interpreter exits.
             run()
         done.acquire()  # Not `join`: if that is interrupted, Python takes the thread for ended.

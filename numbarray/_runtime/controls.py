@@ -1,9 +1,10 @@
 """The functions that `numbarray.cpu` and `numbarray.cuda` have in common."""
 
+import importlib
 import numbers
 import operator
 from decimal import Decimal
-from typing import SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 from . import registry
 from .device import Device, DeviceLike, as_device
@@ -20,6 +21,10 @@ class DeviceControls:
 
     def __init__(self, backend_name: str) -> None:
         self._name = backend_name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its methods then pickle as the public module's functions, which they are."""
+        return importlib.import_module, (f"numbarray.{self._name}",)
 
     def device(self, device: Which) -> Device:
         if device is None:

@@ -35,7 +35,7 @@ class Device(str):
     __hash__ = str.__hash__  # Plans are keyed on devices, so this must not run Python.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return as_device, (str(self),)
+        return Device, (str(self),)
 
 
 DeviceLike: TypeAlias = Device | str
@@ -59,7 +59,7 @@ def as_device(device: DeviceLike | None) -> Device:
 def new_device(kind: str, index: int, backend: Backend) -> Device:
     device = str.__new__(Device, kind if kind == "cpu" else f"{kind}:{index}")
     device.type, device.index, device._backend = kind, index, backend
-    device._pool = Pool(device)
+    device._pool = Pool(device, backend)
     return device
 
 

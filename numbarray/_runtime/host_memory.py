@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._logic.dtypes import DType
+from .._ir.dtypes import DType
 
 
 class _Described:

@@ -18,7 +18,7 @@ from .compiling import run_compiler
 PACKAGE = Path(__file__).parent.parent
 # With a backend's own folder of kernels, these hold all the source that reaches a compiler.
 SHARED_SOURCES = (
-    *("_logic/dtypes.py", "_logic/expression.py", "_logic/passes.py"),
+    *("_ir/dtypes.py", "_ir/errors.py", "_ir/expression.py", "_ir/passes.py"),
     *("_scalar", "_codegen"),
 )
 # Numba's settings that leave our code as it is.

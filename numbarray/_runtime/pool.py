@@ -12,20 +12,18 @@ from __future__ import annotations
 
 import gc
 import os
-import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
 
+from .backend import Backend, Device, KernelBackend
+from .buffers import Buffer
 from .interrupts import INTERRUPT_AGAIN, popping, uninterrupted_start
 from .sizes import format_bytes, parse_limit
 
-if TYPE_CHECKING:
-    from .device import Device
-
 SMALLEST_BLOCK = 256
 CLASSES_PER_DOUBLING = 8  # So rounding adds at most 12.5%.
+MOST_HELD_BLOCKS, MOST_HELD_SHARE = 8, 1 / 64  # For each size, and of the limit. See `hold_back`.
 
 # Each is called with every new buffer.
 observers: list[Callable[[PooledBuffer], None]] = []
@@ -34,57 +32,23 @@ observers: list[Callable[[PooledBuffer], None]] = []
 class OutOfMemoryError(MemoryError):
     """A device has no room for an array, even after its cache was released."""
 
-    __module__ = "numbarray"
-
-
-class Buffer:
-    """A range of a device's memory that lives as long as this object."""
-
-    __slots__ = ("address", "_handle", "__weakref__")
-    address: int
-    _handle: weakref.ref[Any]
-
-    @property
-    def nbytes(self) -> int:
-        raise NotImplementedError
-
-    def handle(self, device: Device) -> Any:
-        """The backend's object for this buffer, built on demand because most arrays need none."""
-        handle = self._handle() if hasattr(self, "_handle") else None
-        if handle is None:
-            handle = device._backend.handle(device, self)
-            self._handle = weakref.ref(handle)
-        return handle
-
-
-class BorrowedBuffer(Buffer):
-    """Another library's memory, which `owner` keeps alive."""
-
-    __slots__ = ("nbytes", "owner", "writeable")
-    nbytes: int
-
-    def __init__(self, address: int, nbytes: int, owner: object, writeable: bool) -> None:
-        self.address, self.nbytes, self.owner, self.writeable = address, nbytes, owner, writeable
-
 
 class PooledBuffer(Buffer):
-    __slots__ = ("allocator",)
-    allocator: Allocator
+    """The owner of a block, which goes back to the pool when this object dies."""
 
-    @property
-    def nbytes(self) -> int:
-        return self.allocator.nbytes
+    __slots__ = ("_allocator",)
+    _allocator: Allocator
 
     @uninterrupted_start
     def __del__(self) -> None:
         try:
-            allocator = self.allocator
+            allocator = self._allocator
         except AttributeError:  # Interrupted before it got a block.
             return
         pool = allocator.pool
         pool.allocated = allocated = pool.allocated - allocator.block_size
         try:
-            allocator.free.append(self.address)
+            allocator.free.append(self._address)
             if pool.reserved - allocated > pool.cache_limit:
                 pool.trim()
         except KeyboardInterrupt:  # Python would drop it, as it does any finalizer's error.
@@ -95,29 +59,32 @@ class PooledBuffer(Buffer):
 class Allocator:
     """Hands out buffers of one size. Plans hold one, so that the hot path looks nothing up."""
 
-    __slots__ = ("pool", "nbytes", "block_size", "free", "popped")
+    __slots__ = ("pool", "nbytes", "block_size", "free", "popped", "new_buffer")
 
     def __init__(self, pool: Pool, nbytes: int) -> None:
         self.pool, self.nbytes = pool, nbytes
         self.block_size = block_size(nbytes)
         self.free = pool.free_lists.setdefault(self.block_size, deque())
         self.popped: Iterator[int] = popping(self.free)
+        self.new_buffer = pool.new_buffer or pool.start_buffers()
 
     def take(self) -> PooledBuffer:
         pool = self.pool
-        buffer = PooledBuffer()
+        new_buffer = self.new_buffer  # Python calls a local faster than what looks like a method.
+        buffer = new_buffer()
+        buffer.nbytes = self.nbytes
         size, is_missing = self.block_size, False
         try:
             if pool.choose is None:
-                for buffer.address in self.popped:
+                for buffer._address in self.popped:
                     break
             else:
-                buffer.address = pool.choose(self.free)
+                buffer._address = pool.choose(self.free)
         except IndexError:
             is_missing = True  # Found outside, so that an error has no IndexError as its context.
         if is_missing:
-            buffer.address = pool.find_block(size)
-        buffer.allocator = self
+            buffer._address = pool.find_block(size)
+        buffer._allocator = self
         pool.allocated = allocated = pool.allocated + size
         if allocated > pool.peak:
             pool.peak = allocated
@@ -137,22 +104,15 @@ class Pool:
     """The blocks of one device. `allocated` bytes are in use; `reserved` counts the cache too."""
 
     __slots__ = (
-        *("device", "free_lists", "held_back", "choose"),
-        *(
-            "allocated",
-            "peak",
-            "reserved",
-            "peak_reserved",
-            "requests",
-            "misses",
-            "retries",
-            "failures",
-        ),
+        *("device", "backend", "new_buffer", "free_lists", "held_back", "choose"),
+        *("allocated", "peak", "reserved", "peak_reserved"),
+        *("requests", "misses", "retries", "failures"),
         *("total", "limit", "fraction", "cache_limit"),
     )
 
-    def __init__(self, device: Device) -> None:
-        self.device = device
+    def __init__(self, device: Device, backend: Backend) -> None:
+        self.device, self.backend = device, backend
+        self.new_buffer: Callable[[], PooledBuffer] | None = None  # See `start_buffers`.
         self.free_lists: dict[int, deque[int]] = {}
         self.held_back: dict[int, deque[int]] = {}  # Free only once the device has been idle.
         # Takes a block from a free list, or raises IndexError, if not just any block will do.
@@ -165,7 +125,7 @@ class Pool:
     def start(self) -> Pool:
         """Learn the device's size and read its limit. That starts the device, so it is put off."""
         if not self.total:
-            total = self.device._backend.memory_info(self.device)[1]
+            total = self.backend.memory_info(self.device)[1]
             variable = f"NUMBARRAY_{self.device.type.upper().replace('-', '_')}_MEMORY_LIMIT"
             try:
                 limit = parse_limit(os.environ.get(variable, "").strip() or "100%", total)
@@ -176,6 +136,15 @@ class Pool:
             self.trim()
         return self
 
+    def start_buffers(self) -> Callable[[], PooledBuffer]:
+        """Learn the class of this device's buffers. That may import Numba, so it is put off."""
+        backend = self.backend
+        factory = (
+            backend.buffer_factory(self.device) if isinstance(backend, KernelBackend) else None
+        )
+        self.new_buffer = factory or PooledBuffer
+        return self.new_buffer
+
     def set_limit(self, limit: int, fraction: float) -> None:
         self.limit, self.fraction = limit, fraction
         self.trim()
@@ -185,16 +154,25 @@ class Pool:
 
     def hold_back(self, buffer: PooledBuffer) -> None:
         """Work that we cannot follow may use this buffer's block, even after the buffer dies."""
-        allocator = Allocator(self, buffer.nbytes)
-        allocator.free = self.held_back.setdefault(allocator.block_size, deque())
-        buffer.allocator = allocator
+        held = self.held_back.setdefault(buffer._allocator.block_size, deque())
+        if buffer._allocator.free is not held:
+            allocator = Allocator(self, buffer.nbytes)
+            allocator.free = held
+            buffer._allocator = allocator
 
     def find_block(self, size: int) -> int:
         """Get a block that the free list lacks, making room if need be."""
         self.start()
-        if held := _drain(self.held_back.get(size, deque())):
+        waiting = self.held_back.get(size, deque())
+        # Reusing one means waiting for the whole device, so a few are collected first.
+        is_worth_a_wait = (
+            len(waiting) >= MOST_HELD_BLOCKS
+            or len(waiting) * size >= self.limit * MOST_HELD_SHARE
+            or self.reserved + size > self.limit
+        )
+        if is_worth_a_wait and (held := _drain(waiting)):
             try:
-                self.device._backend.synchronize(self.device)
+                self.backend.synchronize(self.device)
             except BaseException:
                 self.held_back[size].extend(held)
                 raise
@@ -226,7 +204,7 @@ class Pool:
         self.reserved += size  # First, so that another thread cannot count on the same room.
         address = None
         try:
-            address = self.device._backend.allocate(self.device, size)
+            address = self.backend.allocate(self.device, size)
         except MemoryError:
             return None
         finally:
@@ -237,7 +215,7 @@ class Pool:
         return address
 
     def _explain_failure(self, size: int) -> str:
-        free = self.device._backend.memory_info(self.device)[0]
+        free = self.backend.memory_info(self.device)[0]
         advice = (
             "drop arrays that are no longer needed, write in place with out=, use smaller batches"
         )
@@ -253,7 +231,7 @@ class Pool:
 
     def trim(self) -> None:
         """Bring the cache within its bound, and what is reserved within the limit."""
-        bound = int(self.total * self.device._backend.cache_share)
+        bound = int(self.total * self.backend.cache_share)
         self.release_cache(keep=min(bound, self.limit - self.allocated))
         # Arrays may hold more than a lowered limit. Their blocks must then not be cached.
         self.cache_limit = bound if self.reserved <= self.limit else 0
@@ -269,7 +247,7 @@ class Pool:
         with suppress(IndexError):
             for address in popping(free):
                 self.reserved -= size
-                self.device._backend.free(self.device, address)
+                self.backend.free(self.device, address)
                 if self.reserved - self.allocated <= keep:
                     return
 

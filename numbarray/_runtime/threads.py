@@ -2,7 +2,7 @@
 
 Numba's own `prange` either aborts under two callers or kills a forked child. Here the caller
 works on its own job too, so it never waits for a helper that is busy elsewhere. CPU kernels
-have helpers of their own, in `cpu/_team.py`, which take over tasks without the GIL.
+have a pool of their own, in `cpu/_thread_pool.py`, which takes over tasks without the GIL.
 """
 
 import operator
@@ -12,9 +12,22 @@ import threading
 from collections.abc import Callable
 from typing import SupportsIndex
 
+STACK_BYTES = 16 << 20  # Of our own threads. LLVM recurses deeply.
+
 _thread_count: int | None = None
+_stack_size_lock = threading.RLock()
 _jobs: "queue.SimpleQueue[_Job]" = queue.SimpleQueue()
 _helpers: list[threading.Thread] = []
+
+
+def start_thread(thread: threading.Thread) -> None:
+    """Start one of our threads with room on its stack, whatever size the program has chosen."""
+    with _stack_size_lock:
+        chosen = threading.stack_size(STACK_BYTES)
+        try:
+            thread.start()
+        finally:
+            threading.stack_size(chosen)
 
 
 def set_num_threads(count: SupportsIndex) -> None:
@@ -92,7 +105,7 @@ def run_in_parallel(work: Callable[[int, int], object], tasks: int, most_threads
     while len(_helpers) < threads - 1:
         helper = threading.Thread(target=_serve, args=(_jobs,), name="numbarray", daemon=True)
         try:
-            helper.start()
+            start_thread(helper)
         except RuntimeError:  # The system has no more threads, or Python is exiting.
             break
         _helpers.append(helper)
@@ -109,8 +122,8 @@ def run_in_parallel(work: Callable[[int, int], object], tasks: int, most_threads
 
 
 def _forget_helpers() -> None:
-    global _jobs
-    _jobs = queue.SimpleQueue()
+    global _jobs, _stack_size_lock
+    _jobs, _stack_size_lock = queue.SimpleQueue(), threading.RLock()
     _helpers.clear()
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._logic import dtypes
-from .._logic.dtypes import DType
+from .._ir import dtypes
+from .._ir.dtypes import DType
 from .complex_arithmetic import real
 from .primitives import Scalar, fabs, float_to_half, from_bits, half_to_float, like, to_bits
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._logic import dtypes
-from .._logic.dtypes import DType, Promotable
+from .._ir import dtypes
+from .._ir.dtypes import DType, Promotable
 from . import complex_arithmetic as complexes
 from . import complex_functions, floats, generic, integers, primitives, random
 

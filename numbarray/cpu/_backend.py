@@ -4,32 +4,38 @@ import ctypes
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from .._logic.dtypes import UINT8
-from .._logic.plans import (
-    ElementwisePlan,
-    IndexPlan,
-    MatmulPlan,
-    NonzeroPlan,
-    ReductionPlan,
-    RowPlan,
-    ScanPlan,
-    SearchPlan,
-    SortPlan,
-)
-from .._runtime.backend import Backend, Launch
+from .._ir.commands import Command, Commands
+from .._ir.dtypes import UINT8
+from .._runtime.backend import BoundKernel
+from .._runtime.buffers import ArrayOperand, BorrowedBuffer, Buffer
 from .._runtime.device import Device
 from .._runtime.host_memory import address_of, numpy_view
-from .._runtime.pool import Buffer
-from . import _copy, _elementwise, _gather, _matmul, _reduce, _rows, _scan, _sort
+from .._runtime.launching import LinkingBackend
+from . import _copy, _elementwise, _gather, _matmul, _reduce, _rows, _scan, _sort, _tasks
 from ._kernels.specs import CACHE_LINE
 
 ASSUMED_MEMORY = 16 << 30  # Where the system does not say.
+_LOWERINGS: dict[str, Callable[..., Commands]] = {
+    "elementwise": _elementwise.lower,
+    "copy": _copy.lower,
+    "rows": _rows.lower,
+    "reduce": _reduce.lower,
+    "matmul": _matmul.lower,
+    "gather": partial(_gather.lower, scatters=False),
+    "scatter": partial(_gather.lower, scatters=True),
+    "scan": _scan.lower,
+    "nonzero": _scan.lower_nonzero,
+    "sort": _sort.lower,
+    "search": _sort.lower_search,
+}
 
 
-class CpuBackend(Backend):
+class CpuBackend(LinkingBackend):
     cache_share = 1 / 8
     folds_rows = True
 
@@ -66,40 +72,15 @@ class CpuBackend(Backend):
     def download(self, device: Device, target: np.ndarray, address: int) -> None:
         ctypes.memmove(address_of(target), address, target.nbytes)
 
-    def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], int]:
-        answer = ctypes.create_string_buffer(nbytes)
-        write(ctypes.addressof(answer))
-        return lambda: int.from_bytes(answer.raw, sys.byteorder)
+    def read_back(
+        self, device: Device, nbytes: int, write: Callable[[ArrayOperand], object]
+    ) -> Callable[[], int]:
+        word = ctypes.create_string_buffer(nbytes)
+        write(BorrowedBuffer(ctypes.addressof(word), nbytes, word, True))
+        return lambda: int.from_bytes(word.raw, sys.byteorder)
 
-    def elementwise(self, device: Device, plan: ElementwisePlan) -> Launch:
-        return _elementwise.prepare(plan)
+    def lower(self, device: Device, primitive: str, plan: Any, **options: Any) -> Commands:
+        return _LOWERINGS[primitive](plan, **options)
 
-    def copy(self, device: Device, plan: ElementwisePlan) -> Launch:
-        return _copy.prepare(plan)
-
-    def reduce(self, device: Device, plan: ReductionPlan) -> Launch:
-        return _reduce.prepare(device, plan)
-
-    def rows(self, device: Device, plan: RowPlan) -> Launch:
-        return _rows.prepare(plan)
-
-    def matmul(self, device: Device, plan: MatmulPlan) -> Launch:
-        return _matmul.prepare(device, plan)
-
-    def gather(self, device: Device, plan: IndexPlan) -> Launch:
-        return _gather.prepare(plan, scatters=False)
-
-    def scatter(self, device: Device, plan: IndexPlan) -> Launch:
-        return _gather.prepare(plan, scatters=True)
-
-    def scan(self, device: Device, plan: ScanPlan) -> Launch:
-        return _scan.prepare(plan)
-
-    def nonzero(self, device: Device, plan: NonzeroPlan) -> Launch:
-        return _scan.prepare_nonzero(plan)
-
-    def sort(self, device: Device, plan: SortPlan) -> Launch:
-        return _sort.prepare(plan)
-
-    def search(self, device: Device, plan: SearchPlan) -> Launch:
-        return _sort.prepare_search(plan)
+    def bind(self, device: Device, command: Command) -> BoundKernel:
+        return BoundKernel(_tasks.launcher(command), takes_buffers=False)

@@ -1,17 +1,13 @@
 """The reductions that are dot products of many dense rows, such as a matrix times a vector."""
 
-from functools import partial
-
-from .._logic import dtypes
-from .._logic.expression import Expression, Step
-from .._logic.plans import Loop, ReductionPlan
-from .._runtime.backend import Launch
-from .._runtime.threads import get_num_threads
+from .._ir import dtypes
+from .._ir.commands import Commands
+from .._ir.expression import Expression, Step
+from .._ir.plans import Loop, ReductionPlan
 from ._kernels import processor
 from ._kernels.specs import DOT_ROWS, DotSpec
 from ._steps import round_up
-from ._team import run_in_team, run_in_team_if_awake
-from ._walk import walker
+from ._walk import walk
 
 TILE_ELEMENTS = 1 << 15
 ELEMENTS_PER_THREAD = 1 << 17  # With fewer, a thread that is awake costs more than it saves.
@@ -44,16 +40,18 @@ def dot_spec(plan: ReductionPlan) -> DotSpec | None:
     return spec if fits else None
 
 
-def prepare(spec: DotSpec, plan: ReductionPlan) -> Launch:
+def lower(spec: DotSpec, plan: ReductionPlan) -> Commands:
     kept, depth = plan.kept, plan.reduced.size
     along = (0,), *plan.reduced.strides
     loop = Loop(
         (*kept.shape, depth), tuple(a + b for a, b in zip(kept.strides, along, strict=True))
     )
     rows = round_up(max(1, TILE_ELEMENTS // depth), DOT_ROWS)
-    run, tasks = walker(spec, loop, len(kept.shape) - 1, rows, depth, loop.size)
-    most_threads = min(tasks, loop.size // ELEMENTS_PER_THREAD)
-    if most_threads < 2:
-        return partial(run, 0, tasks)
-    share_out = run_in_team_if_awake if loop.size < ELEMENTS_WORTH_WAKING else run_in_team
-    return lambda *operands: share_out(run, tasks, min(most_threads, get_num_threads()), *operands)
+    command = walk(
+        spec, ("array", *plan.roles), 1, loop, (len(kept.shape) - 1, rows, depth), loop.size
+    )
+    grid = command.grid._replace(
+        most_threads=min(command.grid.stop, loop.size // ELEMENTS_PER_THREAD),
+        wakes_threads=loop.size >= ELEMENTS_WORTH_WAKING,
+    )
+    return command._replace(grid=grid)

@@ -1,15 +1,15 @@
 """Choosing the elementwise kernel and its tiles."""
 
-from .._logic.dtypes import DType
-from .._logic.expression import CHEAP_OPERATIONS, Expression
-from .._logic.plans import ElementwisePlan
-from .._runtime.backend import Launch
+from .._ir.commands import Commands
+from .._ir.dtypes import DType
+from .._ir.expression import CHEAP_OPERATIONS, Expression
+from .._ir.plans import ElementwisePlan
 from ._kernels import processor
 from ._kernels.specs import ElementwiseSpec, InnerStride, LongMathSpec
-from ._walk import launcher, walker, with_rows
+from ._walk import walk, with_rows
 
 TILE_ELEMENTS = 1 << 15
-CROSSED_TILE = 64, 64  # Rows and columns, for operands that lie in different orders.
+TRANSPOSED_TILE = 64, 64  # Rows and columns, for operands that lie in different orders.
 SHORTEST_LONG_ROW = 128
 STREAMED_BYTES = 48 << 20  # An output so large would not be found in the cache again.
 SHORTEST_STREAMED_ROW = 4096  # In bytes.
@@ -24,7 +24,7 @@ def relative_cost(expression: Expression) -> int:
     return 1 if all(step.operation in CHEAP_OPERATIONS for step in expression.steps) else 4
 
 
-def prepare(plan: ElementwisePlan) -> Launch:
+def lower(plan: ElementwisePlan) -> Commands:
     loop = with_rows(plan.loop)
     if plan.loop.size == 1:  # Any step will do, so take the usual kernel.
         strides = [
@@ -40,9 +40,9 @@ def prepare(plan: ElementwisePlan) -> Launch:
     kind = LongMathSpec if is_long and cost > 1 else ElementwiseSpec
     spec = kind(plan.expression, positions, steps)
 
-    crossed = [a for i in range(len(steps)) if (a := loop.crossed_axis(i)) is not None]
-    if crossed:
-        row_axis, (rows, columns) = crossed[0], CROSSED_TILE
+    transposed = [a for i in range(len(steps)) if (a := loop.transposed_axis(i)) is not None]
+    if transposed:
+        row_axis, (rows, columns) = transposed[0], TRANSPOSED_TILE
         rows = max(rows, rows * columns // loop.shape[-1])
         columns = max(columns, rows * columns // loop.shape[row_axis])
     else:
@@ -55,6 +55,7 @@ def prepare(plan: ElementwisePlan) -> Launch:
         and columns * itemsize >= SHORTEST_STREAMED_ROW
         and steps[0] == itemsize
         and cost == 1  # Else the work hides ordinary stores.
-        and not (crossed or processor.is_arm())
+        and not (transposed or processor.is_arm())
     )
-    return launcher(*walker(spec, loop, row_axis, rows, columns, work, streams), work)
+    outputs = len(plan.expression.outputs)
+    return walk(spec, plan.roles, outputs, loop, (row_axis, rows, columns), work, streams)

@@ -1,27 +1,25 @@
 """Choosing the kernel of a gather or a scatter, and its tiles."""
 
-from functools import partial
-
-from .._logic.plans import IndexPlan, Loop
-from .._runtime.backend import Launch
+from .._ir.commands import Commands, on, slots
+from .._ir.plans import IndexPlan, Loop
 from ._elementwise import TILE_ELEMENTS
 from ._kernels.specs import IndexSpec
 from ._loader import words
-from ._walk import launcher, walker, with_rows
+from ._walk import walk, with_extra_operand, with_rows
 
 SCATTERED_COST = 4  # Of an element that is reached by itself, beside one in a run.
 
 
-def prepare(plan: IndexPlan, scatters: bool) -> Launch:
+def lower(plan: IndexPlan, scatters: bool) -> Commands:
     shape, strides = with_rows(plan.loop)
-    loop, itemsize = Loop(shape, (*strides, (0,) * len(shape))), plan.dtype.itemsize
+    loop, itemsize = with_extra_operand(Loop(shape, strides)), plan.dtype.itemsize
     has_runs = [operand[-1] for operand in strides] == [itemsize, itemsize, 0]
     spec = IndexSpec(plan.dtype, plan.index_dtype, scatters, plan.operation, has_runs)
     # Tiles of whole rows, or of part of one, keep the loop's order.
     columns = min(shape[-1], TILE_ELEMENTS)
     work = loop.size * (1 if has_runs else SCATTERED_COST)
-    run, tasks = walker(spec, loop, len(shape) - 2, TILE_ELEMENTS // columns, columns, work)
-    in_order = scatters and not plan.is_distinct
-    launch = partial(run, 0, tasks) if in_order else launcher(run, tasks, work)
-    slots = words((plan.extent, plan.step))
-    return lambda *operands: launch(*operands, slots)
+    tile = len(shape) - 2, TILE_ELEMENTS // columns, columns
+    command = walk(spec, ("array", "array", "array", "scalar"), 1, loop, tile, work)
+    if scatters and not plan.is_distinct:  # The last of several values for a slot must stay.
+        command = command._replace(grid=command.grid._replace(most_threads=1))
+    return on(command, *slots(3), words((plan.extent, plan.step)))

@@ -13,7 +13,7 @@ from .._runtime.compiling import run_compiler
 from ._kernels import processor
 from ._kernels.specs import CallSpec, Spec
 
-BoundKernel: TypeAlias = "partial[object]"  # Its one bound argument is the table.
+Walker: TypeAlias = "partial[object]"  # Its one bound argument is the table.
 
 METH_FASTCALL = 0x80
 _addresses: dict[Spec, int] = {}
@@ -78,6 +78,6 @@ def words(values: Iterable[int]) -> bytes:
     return struct.pack(f"{len(items)}q", *items)
 
 
-def bound_kernel(spec: Spec, table: Iterable[int], release_gil: bool) -> BoundKernel:
+def bound_kernel(spec: Spec, table: Iterable[int], release_gil: bool) -> Walker:
     """Return `run(start, stop, *operands)`, which gives the kernel `table` and the operands."""
     return partial(_caller(), words((kernel_address(spec), release_gil, *table)))

@@ -6,8 +6,8 @@ product alone. Everything else may follow the number of threads and the size of 
 
 from typing import NamedTuple
 
-from .._logic import dtypes
-from .._logic.plans import MatmulPlan
+from .._ir import dtypes
+from .._ir.plans import MatmulPlan
 from ._kernels import processor
 from ._kernels.specs import CACHE_LINE, PackSpec
 from ._matmul_kernels import can_skip, left_copier

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._logic import dtypes
-from .._logic.dtypes import DType
-from .._logic.expression import conversion
-from .._logic.plans import MatmulPlan
+from .._ir import dtypes
+from .._ir.dtypes import DType
+from .._ir.expression import conversion
+from .._ir.plans import MatmulPlan
 from ._elementwise import step_class
 from ._kernels import processor
 from ._kernels.specs import ElementwiseSpec, PackSpec, Spec, TileSpec, TransposeSpec

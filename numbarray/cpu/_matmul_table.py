@@ -1,7 +1,7 @@
 """Describing a blocked matrix product to its walker: the tasks, and the workspace's layout."""
 
-from .._logic import dtypes
-from .._logic.plans import Loop, MatmulPlan
+from .._ir import dtypes
+from .._ir.plans import Loop, MatmulPlan
 from ._kernels.specs import CACHE_LINE, MatmulTable, PackSpec, Spec
 from ._loader import kernel_address
 from ._matmul_blocks import Blocks
@@ -45,7 +45,7 @@ def walker_table(
     counter_bytes = shared_blocks * CACHE_LINE
     left_offset = 0 if blocks.shared else right_bytes
     stage_offset = left_offset + left_bytes * bool(copy_left)
-    seat_bytes = stage_offset + round_up(rows * columns * size, CACHE_LINE) * bool(copy_out)
+    worker_bytes = stage_offset + round_up(rows * columns * size, CACHE_LINE) * bool(copy_out)
     by_panel = abs(plan.strides[2][0]) < abs(plan.strides[2][1])  # A piece has long dense lines.
     out, left, right = plan.strides
     return MatmulTable(
@@ -77,8 +77,8 @@ def walker_table(
         shared_step=right_bytes,
         piece_depth=block_depth if by_panel else PIECE_DEPTH,
         piece_columns=panel_columns if by_panel else columns,
-        seats_start=counter_bytes + shared_blocks * right_bytes,
-        seat_bytes=seat_bytes,
+        workers_start=counter_bytes + shared_blocks * right_bytes,
+        worker_bytes=worker_bytes,
         left_offset=left_offset,
         stage_offset=stage_offset,
         rank=rank,

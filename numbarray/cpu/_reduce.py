@@ -2,9 +2,8 @@
 
 import struct
 
-from .._logic.plans import Loop, ReductionPlan
-from .._runtime.backend import Launch
-from .._runtime.device import Device
+from .._ir.commands import Command, CommandList, Commands, Scratch, Slot, slots
+from .._ir.plans import Loop, ReductionPlan
 from . import _dot
 from ._elementwise import TILE_ELEMENTS, relative_cost, step_class
 from ._kernels import processor
@@ -17,9 +16,10 @@ from ._kernels.specs import (
     ReduceWalkSpec,
     WeightedRowsSpec,
 )
-from ._loader import bound_kernel, kernel_address
+from ._loader import kernel_address
 from ._steps import even_step, round_up
-from ._walk import WORK_PER_THREAD, WORK_WITHOUT_GIL, axis_table, launcher
+from ._tasks import WORK_PER_THREAD, Tasks, tasks_for
+from ._walk import axis_table
 
 ROW_LANES = 32  # Running results kept side by side while reducing along one row.
 DENSE_LANES = LANE_BYTES // 16  # The same across rows, with room for any dtype.
@@ -45,20 +45,20 @@ def _has_dense_rows(plan: ReductionPlan) -> bool:
     )
 
 
-def prepare(device: Device, plan: ReductionPlan) -> Launch:
+def lower(plan: ReductionPlan) -> Commands:
     kept, reduced, inputs = plan.kept, plan.reduced, plan.expression.inputs
     # A few long rows are left to the general kernel, which cuts them into parts for threads.
     is_whole = kept.size >= WANTED_TASKS or kept.size * reduced.size < 2 * WORK_PER_THREAD
     if is_whole and (dot := _dot.dot_spec(plan)):
-        return _dot.prepare(dot, plan)
+        return _dot.lower(dot, plan)
     is_dense = _has_dense_rows(plan)
     along = not is_dense and (
         kept.size == 1 or (plan.lies_along and reduced.shape[-1] >= SHORTEST_ROW)
     )
     lane_strides = [s[-1] for s in (reduced.strides if along or is_dense else kept.strides[1:])]
     steps = tuple(map(step_class, lane_strides, inputs))
-    locates = plan.reducer.startswith("arg")
-    wide = locates and reduced.size >= 2**31
+    is_arg_reduction = plan.reducer.startswith("arg")
+    wide = is_arg_reduction and reduced.size >= 2**31
     is_weighted = not along and set(steps) == {0, inputs[0].itemsize}
     positions = tuple(role == "position" for role in plan.roles)
     formula = plan.reducer, plan.expression, plan.epilogue, positions, steps, wide
@@ -87,7 +87,7 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
         tuple((*strides[:-1], strides[-1] * width) for strides in kept.strides),
     )
     value_bytes = round_up(width * itemsize, 8)
-    saved_bytes = value_bytes + 8 * width * locates
+    saved_bytes = value_bytes + 8 * width * is_arg_reduction
     part_bytes = groups.size * saved_bytes
     parts = min(WANTED_TASKS // groups.size, work // WORK_PER_THREAD, SCRATCH_BYTES // part_bytes)
     whole_leaves = LEAF * (lanes if along else 1)
@@ -103,15 +103,11 @@ def prepare(device: Device, plan: ReductionPlan) -> Launch:
         *axis_table(groups),
         *axis_table(reduced),
     ]
-    run = bound_kernel(ReduceWalkSpec(), table, work >= WORK_WITHOUT_GIL)
-    tasks = groups.size * parts
-    reduce_parts = launcher(run, tasks, work)
+    grid, roles = tasks_for(groups.size * parts, work), ("array", *plan.roles)
     if parts == 1:
-        return reduce_parts
-
-    def launch(*operands: int) -> None:
-        scratch = device._pool.take(parts * part_bytes)
-        reduce_parts(*operands, scratch.address)
-        run(tasks, tasks + groups.size, *operands, scratch.address)
-
-    return launch
+        return Command(ReduceWalkSpec(), roles, (0,), grid, table)
+    operands = *slots(len(roles)), Slot(-1)
+    reduce = Command(ReduceWalkSpec(), (*roles, "array"), (0, len(roles)), grid, table, operands)
+    # One more task for each group, numbered after all the others, combines its parts.
+    last_tasks = Tasks(grid.stop + groups.size, grid.releases_gil, start=grid.stop)
+    return CommandList((reduce, reduce._replace(grid=last_tasks)), (Scratch(parts * part_bytes),))

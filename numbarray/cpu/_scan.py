@@ -1,18 +1,16 @@
 """Choosing the kernel of a scan. Each line is summed in order, as in NumPy, by one thread."""
 
-from functools import partial
-
-from .._logic.plans import NonzeroPlan, ScanPlan
-from .._runtime.backend import Launch
+from .._ir.commands import Command, Commands
+from .._ir.plans import NonzeroPlan, ScanPlan
 from ._elementwise import TILE_ELEMENTS
 from ._kernels.specs import SCAN_LANES, NonzeroSpec, ScanSpec
-from ._loader import bound_kernel
-from ._walk import WORK_WITHOUT_GIL, launcher, walker
+from ._tasks import WORK_WITHOUT_GIL, Tasks
+from ._walk import walk
 
 FEWEST_LANES = 4
 
 
-def prepare(plan: ScanPlan) -> Launch:
+def lower(plan: ScanPlan) -> Commands:
     loop = plan.loop
     *_, lines, length = loop.shape
     *_, between, within = loop.strides[1]
@@ -22,9 +20,9 @@ def prepare(plan: ScanPlan) -> Launch:
         tile = max(1, TILE_ELEMENTS // length), length
     else:
         loop, tile = loop.take([*range(rank - 2), -1, -2]), (length, SCAN_LANES)
-    work = 2 * loop.size
-    return launcher(*walker(spec, loop, rank - 2, *tile, work), work)
+    return walk(spec, ("array", "array"), 1, loop, (rank - 2, *tile), 2 * loop.size)
 
 
-def prepare_nonzero(plan: NonzeroPlan) -> Launch:
-    return partial(bound_kernel(NonzeroSpec(), (), plan.length >= WORK_WITHOUT_GIL), 0, plan.length)
+def lower_nonzero(plan: NonzeroPlan) -> Commands:
+    grid = Tasks(plan.length, plan.length >= WORK_WITHOUT_GIL)
+    return Command(NonzeroSpec(), ("array", "array", "position"), (0,), grid)

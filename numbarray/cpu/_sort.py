@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from .._logic import dtypes
-from .._logic.plans import SearchPlan, SortPlan
-from .._runtime.backend import Launch
+from .._ir import dtypes
+from .._ir.commands import Command, Commands, HostFunction
+from .._ir.plans import SearchPlan, SortPlan
 from .._runtime.host_memory import numpy_view
 from ._kernels.specs import SearchSpec
-from ._loader import bound_kernel
-from ._walk import WORK_WITHOUT_GIL, launcher
+from ._tasks import tasks_for
 
 SEARCHES_PER_TASK = 4096
 
@@ -22,10 +21,10 @@ def _restore_order_of_equals(out: np.ndarray, values: np.ndarray) -> None:
         out[np.isnan(out)] = values[np.isnan(values)]
 
 
-def prepare(plan: SortPlan) -> Launch:
+def lower(plan: SortPlan) -> Commands:
     shape, result = (plan.rows, plan.length), dtypes.INT64 if plan.locates else plan.dtype
 
-    def launch(out_address: int, address: int) -> None:
+    def sort(out_address: int, address: int) -> None:
         out = numpy_view(out_address, shape, None, result, None)
         values = numpy_view(address, shape, None, plan.dtype, None)
         if plan.dtype == dtypes.BFLOAT16:  # Its own comparison gives NaN no place.
@@ -42,11 +41,11 @@ def prepare(plan: SortPlan) -> Launch:
             if plan.dtype.kind == "f":
                 _restore_order_of_equals(out, values)
 
-    return launch
+    return Command(HostFunction(sort), ("array", "array"), (0,))
 
 
-def prepare_search(plan: SearchPlan) -> Launch:
+def lower_search(plan: SearchPlan) -> Commands:
     work = 2 * plan.values * plan.length.bit_length()
     table = plan.length, plan.values, SEARCHES_PER_TASK
-    run = bound_kernel(SearchSpec(plan.dtype, plan.inclusive), table, work >= WORK_WITHOUT_GIL)
-    return launcher(run, -(-plan.values // SEARCHES_PER_TASK), work)
+    grid = tasks_for(-(-plan.values // SEARCHES_PER_TASK), work)
+    return Command(SearchSpec(plan.dtype, plan.inclusive), ("array",) * 3, (0,), grid, table)

@@ -2,7 +2,6 @@
 
 from .._runtime import controls as _controls
 from .._runtime import registry as _registry
-from ._numba_kernels import adapt_numba_cuda as _adapt_numba_cuda
 from ._raw.module import module_from_file as module_from_file
 from ._raw.module import module_from_source as module_from_source
 from ._streams import Event as Event
@@ -16,7 +15,6 @@ def _load() -> _registry.Backend:
 
 
 _registry.register("cuda", _load)
-_adapt_numba_cuda()
 _devices = _controls.DeviceControls("cuda")
 
 is_available = _devices.is_available

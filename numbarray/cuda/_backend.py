@@ -2,34 +2,44 @@
 
 import importlib.util
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from .._logic.dtypes import UINT8
-from .._logic.plans import (
-    ElementwisePlan,
-    IndexPlan,
-    MatmulPlan,
-    NonzeroPlan,
-    ReductionPlan,
-    RowPlan,
-    ScanPlan,
-    SearchPlan,
-    SortPlan,
-)
-from .._runtime.backend import Backend, Launch
+from .._ir.commands import Command, Commands
+from .._ir.dtypes import UINT8
+from .._runtime.backend import BoundKernel, StreamBackend
+from .._runtime.buffers import ArrayOperand, BorrowedBuffer, Buffer, Region
+from .._runtime.compiling import run_compiler
 from .._runtime.device import Device
 from .._runtime.host_memory import address_of, numpy_view
-from .._runtime.pool import Buffer, PooledBuffer
-from . import _elementwise, _gather, _matmul, _reduce, _rows, _scan, _sort
-from ._answers import Answers
+from .._runtime.launching import LinkingBackend
+from .._runtime.pool import PooledBuffer
+from . import _bounds_check, _elementwise, _gather, _launcher, _matmul, _reduce, _rows, _scan, _sort
+from ._deferred_release import DeferredRelease
 from ._driver import Driver
 from ._foreign_kernels import link_streams
 from ._gpu import Gpu
+from ._library import driver_version, load_library
+from ._pinned import PinnedBlock
 from ._quiet import before_importing_numba_cuda
-from ._returns import Returns
-from ._staging import PinnedBlock, Stager
+from ._readback import ScalarReadback
+from ._staging import Stager
+
+_LOWERINGS: dict[str, Callable[..., Commands]] = {
+    "elementwise": _elementwise.lower,
+    "copy": _elementwise.lower,  # Its tiles through shared memory serve every expression.
+    "rows": _rows.lower,
+    "reduce": _reduce.lower,
+    "matmul": _matmul.lower,
+    "gather": _gather.lower_gather,
+    "scatter": _gather.lower_scatter,
+    "scan": _scan.lower,
+    "nonzero": _scan.lower_nonzero,
+    "sort": _sort.lower,
+    "search": _sort.lower_search,
+}
 
 
 def open_backend() -> "CudaBackend":
@@ -37,18 +47,36 @@ def open_backend() -> "CudaBackend":
     problems = []
     extra = "'numbarray[cu13]' (or [cu12] for a CUDA 12 driver)"
     try:
-        driver = Driver()
-        extra = f"'numbarray[cu{min(driver.version // 1000, 13)}]'"
+        library = load_library()
+        extra = f"'numbarray[cu{min(driver_version(library) // 1000, 13)}]'"
     except RuntimeError as error:
         problems.append(f"{error}; it needs an NVIDIA GPU and a driver for CUDA 12 or later")
     if importlib.util.find_spec("numba_cuda") is None:
         problems.append(f"numba-cuda is not installed; install {extra}")
     if problems:
         raise RuntimeError(f"CUDA is not available: {'. Also, '.join(problems)}")
-    return CudaBackend(driver)
+    from cuda.bindings import driver as bindings
+
+    try:
+        return CudaBackend(Driver(library, bindings))
+    except RuntimeError as error:
+        raise RuntimeError(f"CUDA is not available: {error}") from None
 
 
-class CudaBackend(Backend):
+@cache
+def _handles() -> Any:
+    """Importing Numba takes half a second, which a program that makes no GPU array is spared."""
+
+    def load() -> Any:
+        before_importing_numba_cuda()
+        from . import _handles
+
+        return _handles
+
+    return run_compiler(load)
+
+
+class CudaBackend(LinkingBackend, StreamBackend):
     gpu_class = Gpu
     folds_rows = sums_moments = True
     bytes_per_launch = 8 << 20
@@ -57,8 +85,10 @@ class CudaBackend(Backend):
         self._driver = driver
         self.gpus = [self.gpu_class(driver, index) for index in range(driver.device_count())]
         self._stagers = [Stager(gpu) for gpu in self.gpus]
-        self._answers = [Answers(gpu) for gpu in self.gpus]
-        self._returns = [Returns(gpu.ordering) for gpu in self.gpus]
+        self._readbacks = [ScalarReadback(gpu) for gpu in self.gpus]
+        self._deferred_release = [DeferredRelease(gpu.ordering) for gpu in self.gpus]
+        is_checked = _bounds_check.is_requested()
+        self._checkers = [_bounds_check.Checker(gpu) if is_checked else None for gpu in self.gpus]
 
     def device_count(self) -> int:
         return len(self.gpus)
@@ -77,12 +107,23 @@ class CudaBackend(Backend):
         self.gpus[device.index].ordering.remove_block(address)
         self._driver.free(device.index, address)
 
-    def handle(self, device: Device, buffer: Buffer) -> Any:
-        before_importing_numba_cuda()
-        from ._kernels.numba_cuda import device_array
+    def buffer_factory(self, device: Device) -> Callable[[], PooledBuffer]:
+        return partial(object.__new__, _handles().PooledHandle)
 
-        with self._driver.context(device.index):
-            return device_array(buffer.address, buffer.nbytes, buffer)
+    def borrow(
+        self, device: Device, address: int, nbytes: int, owner: object, writeable: bool
+    ) -> Buffer:
+        self.claim(device, address)
+        guard = self._deferred_release[device.index].guard(owner)
+        handle = object.__new__(_handles().BorrowedHandle)
+        handle.__init__(address, nbytes, guard, writeable)
+        handle._device = device
+        return handle
+
+    def operand_at(self, device: Device, address: int) -> ArrayOperand:
+        start = self._driver.allocation_of(device.index, address)
+        nbytes = self._driver.allocation_bytes(device.index, address)
+        return Region(BorrowedBuffer(start, nbytes, None, True), address - start)
 
     def upload(self, device: Device, address: int, source: np.ndarray) -> None:
         self._stagers[device.index].upload(address, address_of(source), source.nbytes)
@@ -90,85 +131,58 @@ class CudaBackend(Backend):
     def download(self, device: Device, target: np.ndarray, address: int) -> None:
         self._stagers[device.index].download(address_of(target), address, target.nbytes)
 
-    def ask(self, device: Device, nbytes: int, write: Launch) -> Callable[[], int]:
-        return self._answers[device.index].ask(write)
+    def read_back(
+        self, device: Device, nbytes: int, write: Callable[[ArrayOperand], object]
+    ) -> Callable[[], int]:
+        return self._readbacks[device.index].start(write)
 
     def synchronize(self, device: Device) -> None:
         ordering = self.gpus[device.index].ordering
-        with self._returns[device.index].all_finishing():
+        with self._deferred_release[device.index].all_finishing():
             ordering.synchronize()
         if not ordering.is_active:
             device._pool.choose = None
 
-    def elementwise(self, device: Device, plan: ElementwisePlan) -> Launch:
-        # Copies come here too: their tiles through shared memory serve every expression.
-        return _elementwise.prepare(self.gpus[device.index], plan)
+    def lower(self, device: Device, primitive: str, plan: Any, **options: Any) -> Commands:
+        return _LOWERINGS[primitive](self.gpus[device.index], plan, **options)
 
-    def reduce(self, device: Device, plan: ReductionPlan) -> Launch:
-        return _reduce.prepare(self.gpus[device.index], device, plan)
-
-    def rows(self, device: Device, plan: RowPlan) -> Launch:
-        return _rows.prepare(self.gpus[device.index], plan)
-
-    def matmul(self, device: Device, plan: MatmulPlan) -> Launch:
-        return _matmul.prepare(self.gpus[device.index], device, plan)
-
-    def gather(self, device: Device, plan: IndexPlan) -> Launch:
-        return _gather.gather(self.gpus[device.index], plan)
-
-    def scatter(self, device: Device, plan: IndexPlan) -> Launch:
-        return _gather.scatter(self.gpus[device.index], device, plan)
-
-    def scan(self, device: Device, plan: ScanPlan) -> Launch:
-        return _scan.prepare(self.gpus[device.index], device, plan)
-
-    def nonzero(self, device: Device, plan: NonzeroPlan) -> Launch:
-        return _scan.prepare_nonzero(self.gpus[device.index], device, plan)
-
-    def sort(self, device: Device, plan: SortPlan) -> Launch:
-        return _sort.prepare(self.gpus[device.index], device, plan)
-
-    def search(self, device: Device, plan: SearchPlan) -> Launch:
-        return _sort.prepare_search(self.gpus[device.index], plan)
-
-    # Beyond the protocol: what DLPack, the CUDA array interface and SyncedArray need.
+    def bind(self, device: Device, command: Command) -> BoundKernel:
+        return _launcher.bind(self.gpus[device.index], command, self._checkers[device.index])
 
     def index_of(self, address: int) -> int:
         return self._driver.index_of(address)
 
     def current_stream(self, device: Device) -> int:
-        return self.gpus[device.index].current_queue.stream
+        return self.gpus[device.index].current_stream.handle
 
     def claim(self, device: Device, address: int) -> int:
-        """Order the current stream after all our work on a block. Return that stream."""
         gpu = self.gpus[device.index]
-        gpu.ordering.touch(gpu.current_queue, address, writes=True)
-        return gpu.current_queue.stream
+        gpu.ordering.touch(gpu.current_stream, address, writes=True)
+        return gpu.current_stream.handle
 
-    def hand_to_stream(self, device: Device, buffer: Buffer, stream: int) -> None:
-        """Make a consumer's stream wait for our work on a buffer, and its reuse for theirs."""
-        gpu = self.gpus[device.index]
-        if stream != self.claim(device, buffer.address):
-            gpu.current_queue.precede(stream)
-            # The stream may be destroyed before the buffer dies, so it cannot be asked then.
-            if isinstance(buffer, PooledBuffer):
-                device._pool.hold_back(buffer)
-            else:
-                buffer.owner.is_shared_on = True  # type: ignore[attr-defined]
+    def export(self, device: Device, buffer: Any) -> None:
+        # A consumer may move to any stream, so only a wait for the whole device covers its work.
+        if isinstance(buffer, PooledBuffer):
+            device._pool.hold_back(buffer)
+        else:
+            buffer._owner.is_exported = True
+
+    def export_on_current_stream(self, device: Device, buffer: Any) -> int:
+        self.export(device, buffer)
+        if not (gpu := self.gpus[device.index]).is_on_default_stream():
+            buffer._keep_alive(gpu.current_stream)
+        return self.claim(device, buffer.address)
+
+    def export_to_stream(self, device: Device, buffer: Buffer, stream: int) -> None:
+        self.export(device, buffer)
+        link_streams(self.gpus[device.index], self.claim(device, buffer.address), stream)
 
     def wait_for_stream(self, device: Device, stream: int) -> None:
-        """Make our later work wait for a producer's stream."""
         link_streams(self.gpus[device.index], stream, self.current_stream(device))
-
-    def adopt(self, device: Device, address: int, owner: object) -> object:
-        """Wrap the owner of borrowed memory, so that it outlives our work on that memory."""
-        self.claim(device, address)
-        return self._returns[device.index].guard(owner)
 
     def pinned_bytes(self, device: Device, nbytes: int) -> np.ndarray:
         block = PinnedBlock(self._driver, device.index, nbytes)
         return numpy_view(block.address, (nbytes,), None, UINT8, block)
 
     def upload_pinned(self, device: Device, address: int, source: int, nbytes: int) -> None:
-        """Only enqueue the copy. `source` must not change until it has happened."""
         self._driver.copy(device.index, address, source, nbytes, self.claim(device, address))

@@ -2,12 +2,16 @@
 
 from functools import partial
 
-from .._logic.plans import ElementwisePlan
-from .._runtime.backend import Launch
+from .._ir.commands import (
+    Commands,
+    if_aligned,
+)
+from .._ir.plans import ElementwisePlan
 from . import _geometry as geometry
 from . import _tiles
 from ._gpu import Gpu
 from ._kernels.specs import THREADS, VECTOR_BYTES, Access, ElementwiseSpec, Tile, TiledSpec
+from ._launcher import command
 
 VECTORS_PER_THREAD = 2
 AMPLE_BYTES = 32  # If one vector of each operand moves so many, a second only slows a thread down.
@@ -16,13 +20,13 @@ LONG_FUNCTIONS = frozenset(["pow", "sin", "cos", "tan"])
 WIDEST_VECTOR = 8  # Elements; the expression is compiled once for each that a thread holds.
 
 
-def prepare(gpu: Gpu, plan: ElementwisePlan) -> Launch:
-    if tiling := _tiles.for_crossed_inputs(plan):
+def lower(gpu: Gpu, plan: ElementwisePlan) -> Commands:
+    if tiling := _tiles.for_transposed_inputs(plan):
         return _tiled(gpu, plan, *tiling)
     return _vectors(gpu, plan) or _singles(gpu, plan)
 
 
-def _vectors(gpu: Gpu, plan: ElementwisePlan) -> Launch | None:
+def _vectors(gpu: Gpu, plan: ElementwisePlan) -> Commands | None:
     loop, roles = plan.loop, plan.roles
     widest = max(d.itemsize for d, role in zip(plan.dtypes, roles, strict=True) if role == "array")
     width = min(VECTOR_BYTES // widest, WIDEST_VECTOR)
@@ -44,7 +48,7 @@ def _vectors(gpu: Gpu, plan: ElementwisePlan) -> Launch | None:
     return _linear(gpu, plan, accesses, width, groups)
 
 
-def _singles(gpu: Gpu, plan: ElementwisePlan) -> Launch:
+def _singles(gpu: Gpu, plan: ElementwisePlan) -> Commands:
     if tiling := _tiles.for_ragged_rows(plan):
         return _tiled(gpu, plan, *tiling)
     accesses = [
@@ -57,29 +61,24 @@ def _singles(gpu: Gpu, plan: ElementwisePlan) -> Launch:
 
 def _linear(
     gpu: Gpu, plan: ElementwisePlan, accesses: list[Access], width: int, groups: int
-) -> Launch:
+) -> Commands:
     loop = plan.loop
     wide = geometry.needs_wide_indices(loop)
     spec = ElementwiseSpec(plan.expression, tuple(accesses), width, groups, len(loop.shape), wide)
-    return gpu.launcher(
-        spec,
-        (-(-loop.size // (THREADS * width * groups)), 1),
-        (loop.size, geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)),
-        [access == "scalar" for access in accesses],
-        [geometry.alignment(a, d, width) for a, d in zip(accesses, plan.dtypes, strict=True)],
-        partial(_singles, gpu, plan),
-        range(len(plan.expression.outputs)),
-    )
+    constants = loop.size, geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)
+    kernel = command(spec, (-(-loop.size // (THREADS * width * groups)), 1), constants)
+    alignments = geometry.alignments(accesses, plan.dtypes, width)
+    return if_aligned(kernel, alignments, partial(_singles, gpu, plan))
 
 
-def _tiled(gpu: Gpu, plan: ElementwisePlan, row_axis: int, tile: Tile) -> Launch:
-    loop, roles, outputs = plan.loop, plan.roles, len(plan.expression.outputs)
+def _tiled(gpu: Gpu, plan: ElementwisePlan, row_axis: int, tile: Tile) -> Commands:
+    loop, roles = plan.loop, plan.roles
     rows, columns = loop.shape[row_axis], loop.shape[-1]
     reach = columns + (0 if tile.is_one_run else max(tile.skew - 1, 0))
     tiles = loop._replace(shape=(*loop.shape[:-1], reach)).tiled(row_axis, tile.rows, tile.columns)
     accesses: list[Access] = [
-        "scalar" if role == "scalar" else "crossed" if axis == row_axis else "single"
-        for role, axis in zip(roles, _tiles.crossed_axes(plan), strict=True)
+        "scalar" if role == "scalar" else "transposed" if axis == row_axis else "single"
+        for role, axis in zip(roles, _tiles.transposed_axes(plan), strict=True)
     ]
     wide = geometry.needs_wide_indices(loop)
     spec = TiledSpec(plan.expression, tuple(accesses), tile, len(tiles.shape), wide)
@@ -88,10 +87,4 @@ def _tiled(gpu: Gpu, plan: ElementwisePlan, row_axis: int, tile: Tile) -> Launch
         *(geometry.divisors(tiles.shape, wide), geometry.innermost_first(tiles)),
         [(strides[row_axis], strides[-1]) for strides in loop.strides],
     )
-    return gpu.launcher(
-        spec,
-        (tiles.size, 1),
-        constants,
-        [role == "scalar" for role in roles],
-        written=range(outputs),
-    )
+    return command(spec, (tiles.size, 1), constants)

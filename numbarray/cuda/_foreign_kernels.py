@@ -1,7 +1,8 @@
 """What users' kernels have in common, whether they are PTX or Numba's.
 
-They reach an array through its `__cuda_array_interface__`, which computes what is pending and
-orders the current queue after all other work on the array, as its next writer.
+They reach an array through its `_launch_interface`. That computes what is pending, and orders the
+current stream after all other work on the array, as its next writer. Unlike the CUDA array
+interface it is no export, because we know the one stream that will use it.
 """
 
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from .._runtime.device import Device
-from ._ordering import Marker, Queue
+from ._ordering import DriverEvent, DriverStream
 
 
 def device_of(value: Any) -> Device | None:
@@ -19,17 +20,17 @@ def device_of(value: Any) -> Device | None:
 
 
 @contextmanager
-def current_queue(gpu: Any, queue: Queue) -> Iterator[None]:
-    gpu.enter_queue(queue)
+def on_stream(gpu: Any, stream: DriverStream) -> Iterator[None]:
+    gpu.enter_stream(stream)
     try:
         yield
     finally:
-        gpu.leave_queue()
+        gpu.leave_stream()
 
 
 def link_streams(gpu: Any, first: int, then: int) -> None:
     """Make later work on one stream wait for what another has so far. The host does not wait."""
     if first != then:
-        marker = Marker(gpu.driver, gpu.index)
-        marker.record(first)
-        marker.precede(then)
+        event = DriverEvent(gpu.driver, gpu.index)
+        event.record(first)
+        event.precede(then)

@@ -1,74 +1,52 @@
 """Choosing the kernel of a gather or a scatter."""
 
-from collections.abc import Callable
 from functools import partial
 
-from .._logic import dtypes
-from .._logic.layout import dense_strides
-from .._logic.plans import IndexPlan, Loop
-from .._runtime.backend import Launch
-from .._runtime.device import Device
-from .._runtime.pool import Allocator
+from .._ir import dtypes
+from .._ir.commands import CommandList, Commands, Scratch, Slot, if_aligned, on, slots
+from .._ir.layout import dense_strides
+from .._ir.plans import IndexPlan, Loop
+from .._runtime.buffers import NO_BUFFER
 from . import _geometry as geometry
 from ._gpu import Gpu
-from ._kernels.specs import THREADS, VECTOR_BYTES, ContestSpec, IndexSpec
-from ._scratch import filled_scratch
+from ._kernels.specs import THREADS, VECTOR_BYTES, DuplicateSpec, IndexSpec
+from ._launcher import command
+from ._scratch import with_filled_scratch
 
 VECTORS_PER_THREAD = 2
 SINGLES_PER_THREAD = 8
 
 
-def gather(gpu: Gpu, plan: IndexPlan) -> Launch:
-    move = _mover(gpu, plan, False, None)
-    return lambda out, source, indices: move(out, source, indices, 0)
+def lower_gather(gpu: Gpu, plan: IndexPlan) -> Commands:
+    return on(_mover(gpu, plan, False, None), *slots(3), NO_BUFFER)
 
 
-def scatter(gpu: Gpu, device: Device, plan: IndexPlan) -> Launch:
+def lower_scatter(gpu: Gpu, plan: IndexPlan) -> Commands:
     shape, (target, values, indices) = plan.loop
     # Along any other axis, elements go to different addresses whatever their index.
     axes = [axis for axis in range(len(shape)) if indices[axis] or not target[axis]]
     if plan.operation or plan.is_distinct or not any(values[axis] for axis in axes):
-        move = _mover(gpu, plan, True, None)
-        return lambda *operands: move(*operands, 0)
+        return on(_mover(gpu, plan, True, None), *slots(3), NO_BUFFER)
 
-    entrants = Loop(shape, (target, indices)).take(axes)
-    flag_strides = dict(zip(axes, dense_strides(entrants.shape, 1), strict=True))
+    # Of the elements with duplicate indices, only the last is flagged to be stored.
+    indexed, flags = Loop(shape, (target, indices)).take(axes), Slot(-1)
+    flag_strides = dict(zip(axes, dense_strides(indexed.shape, 1), strict=True))
     move = _mover(gpu, plan, True, tuple(flag_strides.get(a, 0) for a in range(len(shape))))
-    flag_winners = _contest(gpu, device, plan, entrants)
-    take_flags = Allocator(device._pool, entrants.size).take
-
-    def launch(target: int, values: int, indices: int) -> None:
-        flags = take_flags()
-        flag_winners(flags.address, indices)
-        move(target, values, indices, flags.address)
-
-    return launch
+    steps = on(_flag_last(gpu, plan, indexed), flags, Slot(2)), on(move, *slots(3), flags)
+    return CommandList(steps, (Scratch(indexed.size),))
 
 
-def _contest(gpu: Gpu, device: Device, plan: IndexPlan, loop: Loop) -> Callable[[int, int], None]:
+def _flag_last(gpu: Gpu, plan: IndexPlan, loop: Loop) -> Commands:
+    """The operands are the flags and the indices."""
     wide, table_bits = geometry.needs_wide_indices(loop), (2 * loop.size - 1).bit_length()
-    take_table = filled_scratch(gpu, device, (8 if wide else 4) << table_bits, 0xFF)
     constants = (
         *(loop.size, table_bits, (plan.extent, plan.step)),
         *(geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)),
     )
-    enter, judge = (
-        gpu.launcher(
-            ContestSpec(plan.index_dtype, len(loop.shape), wide, judges),
-            (-(-loop.size // THREADS), 1),
-            constants,
-            [False] * 3,
-            written=(0, 1),
-        )
-        for judges in (False, True)
-    )
-
-    def flag_winners(flags: int, indices: int) -> None:
-        table = take_table()
-        enter(flags, table.address, indices)
-        judge(flags, table.address, indices)
-
-    return flag_winners
+    specs = [DuplicateSpec(plan.index_dtype, len(loop.shape), wide, x) for x in (False, True)]
+    passes = [command(spec, (-(-loop.size // THREADS), 1), constants) for spec in specs]
+    steps = [on(each, Slot(0), Slot(-1), Slot(1)) for each in passes]
+    return with_filled_scratch(gpu, (8 if wide else 4) << table_bits, 0xFF, *steps)
 
 
 def _mover(
@@ -77,7 +55,7 @@ def _mover(
     scatters: bool,
     flags: tuple[int, ...] | None,
     widest: int = VECTOR_BYTES,
-) -> Launch:
+) -> Commands:
     """Runs that one index serves move as the widest words that their strides allow."""
     shape, itemsize = plan.loop.shape, plan.dtype.itemsize
     strides = (*plan.loop.strides, flags or (0,) * len(shape))
@@ -98,12 +76,10 @@ def _mover(
         *(dtype, width, plan.index_dtype, groups, len(loop.shape), wide),
         *(scatters, plan.operation, flags is not None),
     )
-    slots = plan.extent, plan.step
-    return gpu.launcher(
-        spec,
-        (-(-loop.size // (THREADS * groups)), 1),
-        (loop.size, slots, geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)),
-        [False] * 4,
-        [nbytes, nbytes] if width else [],
-        partial(_mover, gpu, plan, scatters, flags, nbytes // 2),
+    constants = (
+        *(loop.size, (plan.extent, plan.step)),
+        *(geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)),
     )
+    kernel = command(spec, (-(-loop.size // (THREADS * groups)), 1), constants)
+    narrower = partial(_mover, gpu, plan, scatters, flags, nbytes // 2)
+    return if_aligned(kernel, [nbytes, nbytes] if width else [], narrower)

@@ -1,13 +1,13 @@
-"""What kernels need in order to turn an element's number into addresses."""
+"""Index arithmetic for kernels: division by multiplication, and the width of indices."""
 
 import math
 import operator
 from collections.abc import Sequence
 
-from .._logic.dtypes import DType
-from .._logic.layout import Strides, dense_strides
-from .._logic.plans import Loop
-from .._logic.shapes import Shape
+from .._ir.dtypes import DType
+from .._ir.layout import Strides, dense_strides
+from .._ir.plans import Loop
+from .._ir.shapes import Shape
 from ._kernels.specs import Access
 
 NARROW_LIMIT = 2**31 - 2**24  # Leaves room for the last block's threads to count past the end.
@@ -61,5 +61,9 @@ def single_access(shape: Shape, strides: Strides, dtype: DType) -> Access:
     return "dense" if strides == dense_strides(shape, dtype.itemsize) else "single"
 
 
-def alignment(access: Access, dtype: DType, width: int) -> int:
-    return width * dtype.itemsize if access in ("dense", "vector") and width > 1 else 1
+def alignments(accesses: Sequence[Access], dtypes: Sequence[DType], width: int) -> list[int]:
+    """What each operand's address must be a multiple of, beyond what every array's is."""
+    return [
+        width * dtype.itemsize if access in ("dense", "vector") and width > 1 else 1
+        for access, dtype in zip(accesses, dtypes, strict=True)
+    ]

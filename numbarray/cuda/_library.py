@@ -1,6 +1,8 @@
-"""The driver's shared library: loading it, its errors, and which context is current.
+"""The driver: loading it, its errors, and which context is current.
 
-All work happens in each device's primary context, which PyTorch, CuPy and Numba share.
+Calls go through NVIDIA's cuda-bindings. The few that happen for each launch go through ctypes
+instead, because it can pass them memory that is already packed. All work happens in each device's
+primary context, which PyTorch, CuPy and Numba share.
 """
 
 import ctypes
@@ -8,7 +10,6 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from ctypes import byref, c_int, c_void_p
 from typing import Any
 
 INVALID_VALUE, OUT_OF_MEMORY, NOT_INITIALIZED, INVALID_CONTEXT = 1, 2, 3, 201
@@ -30,7 +31,7 @@ class DeviceLostError(RuntimeError):
 class _Restoring:
     __slots__ = ("_set_current", "_context")
 
-    def __init__(self, set_current: Callable[[c_void_p], None], context: c_void_p) -> None:
+    def __init__(self, set_current: Callable[[int], None], context: int) -> None:
         self._set_current, self._context = set_current, context
 
     def __enter__(self) -> None:
@@ -40,7 +41,7 @@ class _Restoring:
         self._set_current(self._context)
 
 
-def _load() -> Any:
+def load_library() -> Any:
     name = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
     try:
         return ctypes.CDLL(name)
@@ -48,25 +49,31 @@ def _load() -> Any:
         raise RuntimeError(f"no NVIDIA driver was found ({name} does not load)") from None
 
 
-class Library:
-    """Python's integers reach the driver as 32 bits, so callers wrap sizes and addresses."""
+def driver_version(library: Any) -> int:
+    """It needs no cuda-bindings, because it decides which ones a user should install."""
+    version = ctypes.c_int()
+    if status := library.cuDriverGetVersion(ctypes.byref(version)):
+        raise RuntimeError(f"cuDriverGetVersion failed with CUDA error {status}")
+    if version.value < 12000:
+        raise RuntimeError(f"the NVIDIA driver supports only CUDA {version.value // 1000}, not 12")
+    return version.value
 
-    def __init__(self, library: Any = None) -> None:
-        self._library = library or _load()
+
+class Library:
+    """`library` is the driver as ctypes loads it, and `bindings` is `cuda.bindings.driver`."""
+
+    def __init__(self, library: Any, bindings: Any) -> None:
+        self._library, self._bindings = library, bindings
         self._process, self._is_finalizing = os.getpid(), sys.is_finalizing
-        self._contexts: dict[int, c_void_p] = {}
-        self.version = self._get(c_int, "cuDriverGetVersion").value
-        if self.version < 12000:
-            raise RuntimeError(
-                f"the NVIDIA driver supports only CUDA {self.version // 1000}, not 12"
-            )
-        status = self._library.cuInit(0)
+        self._contexts: dict[int, int] = {}
+        self.version = driver_version(library)
+        (status,) = bindings.cuInit(0)
         if status == NOT_INITIALIZED:  # As when another library started it before a fork.
-            raise RuntimeError(f"cuInit failed with CUDA error {status}. {_FORKED}")
+            raise RuntimeError(f"cuInit failed with CUDA error {int(status)}. {_FORKED}")
         self.check(status, "cuInit")
 
     def check(self, status: int, action: str) -> None:
-        if not status:
+        if not (status := int(status)):
             return
         if self.is_forked:
             raise RuntimeError(_FORKED)
@@ -80,8 +87,9 @@ class Library:
         raise (MemoryError if status == OUT_OF_MEMORY else RuntimeError)(message)
 
     def _describe(self, function: str, status: int) -> str:
+        """Through ctypes, because the bindings refuse a status that is newer than they are."""
         text = ctypes.c_char_p()
-        has_failed = getattr(self._library, function)(status, byref(text))
+        has_failed = getattr(self._library, function)(status, ctypes.byref(text))
         return "unknown" if has_failed or not text.value else text.value.decode()
 
     @property
@@ -93,14 +101,12 @@ class Library:
         """Whether finalizers should leave the driver alone: the process's end releases all."""
         return self._is_finalizing() or self.is_forked
 
-    def _call(self, name: str, *arguments: Any) -> None:
-        self.check(getattr(self._library, name)(*arguments), name)
-
-    def _get(self, kind: Any, name: str, *arguments: Any) -> Any:
-        """Call a function whose first parameter receives the answer."""
-        answer = kind()
-        self._call(name, byref(answer), *arguments)
-        return answer
+    def _call(self, name: str, *arguments: Any) -> Any:
+        """The bindings return a status and then the function's results. This gives the last."""
+        results = getattr(self._bindings, name)(*arguments)
+        if results[0]:
+            self.check(results[0], name)
+        return results[-1]
 
     def context(self, index: int) -> AbstractContextManager[object]:
         """Make the device's context current; a `with` block then puts back what was.
@@ -111,20 +117,20 @@ class Library:
         if self.is_forked:
             raise RuntimeError(_FORKED)
         if index not in self._contexts:
-            device = self._get(c_int, "cuDeviceGet", index)
-            self._contexts[index] = self._get(c_void_p, "cuDevicePrimaryCtxRetain", device)
-        ours, theirs = self._contexts[index], self._get(c_void_p, "cuCtxGetCurrent")
-        if theirs.value == ours.value:
+            device = self._call("cuDeviceGet", index)
+            self._contexts[index] = int(self._call("cuDevicePrimaryCtxRetain", device))
+        ours, theirs = self._contexts[index], int(self._call("cuCtxGetCurrent"))
+        if theirs == ours:
             return _NOTHING_TO_RESTORE
-        may_stay = index == 0 and theirs.value is None
+        may_stay = index == 0 and not theirs
         restoring = _NOTHING_TO_RESTORE if may_stay else _Restoring(self._set_current, theirs)
         self._set_current(ours)
         return restoring
 
-    def _set_current(self, context: c_void_p) -> None:
+    def _set_current(self, context: int) -> None:
         self._call("cuCtxSetCurrent", context)
 
-    def _release(self, index: int, name: str, handle: Any, waits: bool) -> None:
+    def _release(self, index: int, name: str, handle: int, waits: bool) -> None:
         """For finalizers, in any thread. With `waits`, all work that may use it ends first."""
         if self.is_gone:
             return

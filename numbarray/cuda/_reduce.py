@@ -1,31 +1,41 @@
-"""Choosing how a reduction is spread over threads and blocks."""
+"""Choosing how a reduction is divided among threads and blocks."""
 
 import struct
-from typing import Any
+from functools import partial
 
-from .._logic.plans import ReductionPlan
-from .._runtime.backend import Launch
-from .._runtime.device import Device
-from .._runtime.pool import Allocator
+from .._ir.commands import (
+    Argument,
+    CommandList,
+    Commands,
+    Scratch,
+    Setting,
+    Slot,
+    if_aligned,
+    on,
+    slots,
+)
+from .._ir.plans import ReductionPlan
+from .._runtime.buffers import NO_BUFFER, Region
 from . import _geometry as geometry
-from . import _meeting
+from . import _last_block
 from ._gpu import Gpu
-from ._kernels.specs import MEETINGS, THREADS, VECTOR_BYTES, WARP, Access, ReduceSpec
+from ._kernels.specs import LAST_BLOCK_COUNTERS, THREADS, VECTOR_BYTES, WARP, Access, ReduceSpec
+from ._launcher import command
 from ._tiles import SECTOR_BYTES
 
 VECTORS_PER_LEAF = 4
 SINGLES_PER_LEAF = 8
 LEAVES_PER_THREAD = 4  # Fewer, and combining the threads' results costs more than reading.
-ROOMY_LEAF, MANY_OUTPUTS = 12, 1 << 16  # For many short rows, if that halves their threads.
+LARGE_LEAF, MANY_OUTPUTS = 12, 1 << 16  # For many short rows, if that halves their threads.
 # Long axes are split until each multiprocessor has one of these numbers of blocks. The first keeps
 # the memory busy, if items have 4 bytes and the blocks come out even. The second always does.
 FEW_BLOCKS, MANY_BLOCKS = 4, 16
 OUTPUTS_ACROSS = 64  # Side by side in a block that also has several threads for each.
 BRIEF_LENGTH, BRIEF_BYTES = 4096, 12 << 20
-MOST_PARTS_PER_LANE = 8  # For the last block to combine. More are spread over a second launch.
+MOST_PARTS_PER_LANE = 8  # For the last block to combine. More take a second launch.
 
 
-def prepare(gpu: Gpu, device: Device, plan: ReductionPlan) -> Launch:
+def lower(gpu: Gpu, plan: ReductionPlan) -> Commands:
     along = plan.kept.size == 1 or plan.lies_along
     inputs, reduced = plan.expression.inputs, plan.reduced
     sizes = [d.itemsize for d, role in zip(inputs, plan.roles, strict=True) if role == "array"]
@@ -39,25 +49,23 @@ def prepare(gpu: Gpu, device: Device, plan: ReductionPlan) -> Launch:
         )
     ]
     if along and width > 1 and "single" not in accesses and reduced.size >= width:
-        return _launch(gpu, device, plan, along, accesses, width, VECTORS_PER_LEAF)
-    return _singles(gpu, device, plan, along)
+        return _in_parts(gpu, plan, along, accesses, width, VECTORS_PER_LEAF)
+    return _singles(gpu, plan, along)
 
 
-def _singles(gpu: Gpu, device: Device, plan: ReductionPlan, along: bool) -> Launch:
+def _singles(gpu: Gpu, plan: ReductionPlan, along: bool) -> Commands:
     accesses = [
         geometry.single_access(plan.reduced.shape, strides, dtype) if role == "array" else role
         for role, dtype, strides in zip(
             plan.roles, plan.expression.inputs, plan.reduced.strides, strict=True
         )
     ]
-    usual, roomy = (
+    usual, large = (
         _power_of_two_above(-(-plan.reduced.size // leaf))
-        for leaf in (SINGLES_PER_LEAF, ROOMY_LEAF)
+        for leaf in (SINGLES_PER_LEAF, LARGE_LEAF)
     )
-    is_roomy = along and roomy < usual <= WARP and plan.kept.size >= MANY_OUTPUTS
-    return _launch(
-        gpu, device, plan, along, accesses, 1, ROOMY_LEAF if is_roomy else SINGLES_PER_LEAF
-    )
+    is_large = along and large < usual <= WARP and plan.kept.size >= MANY_OUTPUTS
+    return _in_parts(gpu, plan, along, accesses, 1, LARGE_LEAF if is_large else SINGLES_PER_LEAF)
 
 
 def _power_of_two_above(count: int) -> int:
@@ -100,21 +108,20 @@ def _parts_to_fill(gpu: Gpu, blocks: int, access_bytes: int) -> int:
 
 
 def _lanes_for_parts(along: bool, outputs: int, parts: int) -> int:
-    """Little is left for the second launch, so it is spread as widely as it can be."""
+    """Little is left for the second launch, so it takes as many threads as it can."""
     if along:
         return min(_power_of_two_above(parts), THREADS)
     return min(parts, THREADS if parts > THREADS else THREADS // min(outputs, 8))
 
 
-def _launch(
+def _in_parts(
     gpu: Gpu,
-    device: Device,
     plan: ReductionPlan,
     along: bool,
     accesses: list[Access],
     width: int,
     groups: int,
-) -> Launch:
+) -> Commands:
     kept, reduced, inputs = plan.kept, plan.reduced, plan.expression.inputs
     outputs, length, leaf = kept.size, reduced.size, width * groups
     wide, ranks = geometry.needs_wide_indices(kept, reduced), (len(kept.shape), len(reduced.shape))
@@ -127,7 +134,7 @@ def _launch(
     is_brief = not along and _suits_one_launch(gpu, outputs, length, inputs[0].itemsize)
     lanes = THREADS // (SECTOR_BYTES // inputs[0].itemsize) if is_brief else lanes
     blocks = -(-outputs // _slots(along, outputs, lanes))
-    scratch_limit = max(_meeting.RESULT_BYTES, outputs * length * inputs[0].itemsize // 256)
+    scratch_limit = max(_last_block.RESULT_BYTES, outputs * length * inputs[0].itemsize // 256)
     parts = min(
         1 if is_brief else _parts_to_fill(gpu, blocks, inputs[0].itemsize * width),
         length // (lanes * leaf * LEAVES_PER_THREAD),
@@ -141,48 +148,33 @@ def _launch(
         *(geometry.divisors(kept.shape, wide), geometry.innermost_first(kept)),
         *(geometry.divisors(reduced.shape, wide), geometry.innermost_first(reduced)),
     )
-    scalars = [False, *(access == "scalar" for access in accesses), False]
-    written = 0, len(inputs) + 1  # The scratch comes last.
 
-    alignments = [geometry.alignment(a, d, width) for a, d in zip(accesses, inputs, strict=True)]
-    masks = [(i, alignment - 1) for i, alignment in enumerate(alignments, 1) if alignment > 1]
-
-    def stage(lanes: int, parts_out: int, parts_in: int, meet: bool = False) -> Launch:
-        slots = _slots(along, outputs, lanes)
-        sizes = outputs, length, span, lanes, slots, parts_out, parts_in, meet
-        (per_row,) = geometry.divisors((lanes if along else slots,), wide)
-        grid = -(-outputs // slots), parts_out
-        return gpu.launcher(
-            spec, grid, (sizes, per_row, divisor, *layout), scalars, written=written
+    def stage(lanes: int, parts_out: int, parts_in: int, scratch: Argument) -> Commands:
+        per_block, uses_last_block = _slots(along, outputs, lanes), isinstance(scratch, Region)
+        sizes = outputs, length, span, lanes, per_block, parts_out, parts_in, uses_last_block
+        (per_row,) = geometry.divisors((lanes if along else per_block,), wide)
+        kernel = command(
+            spec, (-(-outputs // per_block), parts_out), (sizes, per_row, divisor, *layout)
         )
+        return on(kernel, *slots(1 + len(inputs)), scratch)
+
+    def in_two_launches(last_lanes: int) -> Commands:
+        steps = stage(lanes, parts, 0, Slot(-1)), stage(last_lanes, 1, parts, Slot(-1))
+        return CommandList(steps, (Scratch(scratch_bytes),))
 
     scratch_bytes = outputs * parts * spec.state_bytes
-    can_meet = (
-        1 < parts <= MOST_PARTS_PER_LANE * lanes
-        and blocks <= MEETINGS
-        and scratch_bytes <= _meeting.RESULT_BYTES
-    )
-    first, default = stage(lanes, parts, 0), gpu.ordering.default
-    only = stage(lanes, parts, 0, meet=True) if can_meet else None
-    # With the same lanes as a meeting, the sums have the same order on every stream.
-    last_lanes = lanes if can_meet else _lanes_for_parts(along, outputs, parts)
-    second = stage(last_lanes, 1, parts) if parts > 1 else None
-    take_scratch, fallback = Allocator(device._pool, scratch_bytes).take, None
-
-    def launch(*operands: Any) -> None:
-        nonlocal fallback
-        for operand, mask in masks:
-            if operands[operand] & mask:
-                fallback = fallback or _singles(gpu, device, plan, along)
-                fallback(*operands)
-                return
-        if second is None:
-            first(*operands, 0)
-        elif only and gpu.current_queue is default:
-            only(*operands, _meeting.place(gpu))
-        else:
-            scratch = take_scratch()
-            first(*operands, scratch.address)
-            second(*operands, scratch.address)
-
-    return launch
+    if parts == 1:
+        commands = stage(lanes, 1, 0, NO_BUFFER)
+    elif (
+        parts <= MOST_PARTS_PER_LANE * lanes
+        and blocks <= LAST_BLOCK_COUNTERS
+        and scratch_bytes <= _last_block.RESULT_BYTES
+    ):
+        only = stage(lanes, parts, 0, _last_block.workspace(gpu))
+        # With the same lanes as the last block has, the sums have the same order on every stream.
+        on_default_stream = Setting(gpu.is_on_default_stream, True)
+        commands = CommandList((only,), (), on_default_stream, partial(in_two_launches, lanes))
+    else:
+        commands = in_two_launches(_lanes_for_parts(along, outputs, parts))
+    alignments = 1, *geometry.alignments(accesses, inputs, width)
+    return if_aligned(commands, alignments, partial(_singles, gpu, plan, along))

@@ -1,13 +1,16 @@
-"""Choosing how a row is spread over threads, and whether it stays in their registers."""
+"""Choosing how a row is divided among threads, and whether it stays in their registers."""
 
 from functools import lru_cache, partial
 
-from .._logic.dtypes import FLOAT32, widened
-from .._logic.expression import Expression
-from .._logic.layout import MEMO_SIZE
-from .._logic.passes import Pass, passes, varying_values
-from .._logic.plans import RowPlan
-from .._runtime.backend import Launch
+from .._ir.commands import (
+    Commands,
+    if_aligned,
+)
+from .._ir.dtypes import FLOAT32, widened
+from .._ir.expression import Expression
+from .._ir.layout import MEMO_SIZE
+from .._ir.passes import Pass, passes, varying_values
+from .._ir.plans import RowPlan
 from . import _geometry as geometry
 from ._elementwise import WIDEST_VECTOR
 from ._gpu import Gpu
@@ -21,6 +24,7 @@ from ._kernels.specs import (
     RowSpec,
     most_row_threads,
 )
+from ._launcher import command
 
 SINGLES_PER_THREAD, STREAMED_VECTORS = 8, 4
 FEWER_ELEMENTS = 16  # A thread holds so many in vectors, or twice that.
@@ -31,7 +35,7 @@ AHEAD_BYTES = 3 << 20  # How far on rows are fetched into the L2 cache. At 12 Mi
 SHARED_CACHE_BYTES = 128 << 10  # Two streamed rows up to this size share a multiprocessor.
 
 
-def prepare(gpu: Gpu, plan: RowPlan) -> Launch:
+def lower(gpu: Gpu, plan: RowPlan) -> Commands:
     plan = plan._replace(expression=_with_shared_divisors(plan.expression, plan.varies))
     return _vectors(gpu, plan) or _singles(gpu, plan)
 
@@ -50,7 +54,7 @@ def _with_shared_divisors(expression: Expression, varies: tuple[bool, ...]) -> E
     return expression._replace(steps=tuple(steps))
 
 
-def _vectors(gpu: Gpu, plan: RowPlan) -> Launch | None:
+def _vectors(gpu: Gpu, plan: RowPlan) -> Commands | None:
     """Rows may start anywhere within a vector, if they start alike in all large operands."""
     loop, dtypes, varies, length = plan.loop, plan.dtypes, plan.varies, plan.loop.shape[-1]
     arrays = [i for i, role in enumerate(plan.roles) if role == "array" and varies[i]]
@@ -66,9 +70,9 @@ def _vectors(gpu: Gpu, plan: RowPlan) -> Launch | None:
         return None
     if length > SHORT_ROW:
         # Stores should fill whole sectors, which are two vectors.
-        return _launch(gpu, plan, vectors, width, 2 * width * dtypes[dense[0]].itemsize)
+        return _command(gpu, plan, vectors, width, 2 * width * dtypes[dense[0]].itemsize)
     is_aligned = length % width == 0 and not any(phases[dense[0]])
-    return _launch(gpu, plan, vectors, width, 1) if is_aligned and length >= WARP else None
+    return _command(gpu, plan, vectors, width, 1) if is_aligned and length >= WARP else None
 
 
 def _is_shared(plan: RowPlan, operand: int) -> bool:
@@ -77,8 +81,8 @@ def _is_shared(plan: RowPlan, operand: int) -> bool:
     return any(extent > 1 and not stride for extent, stride in axes)
 
 
-def _singles(gpu: Gpu, plan: RowPlan) -> Launch:
-    return _launch(gpu, plan, [], 1, 1)
+def _singles(gpu: Gpu, plan: RowPlan) -> Commands:
+    return _command(gpu, plan, [], 1, 1)
 
 
 @lru_cache(MEMO_SIZE)
@@ -108,7 +112,7 @@ def _groups_to_hold(length: int, width: int, held_bytes: int) -> int | None:
     return min(costs, key=costs.__getitem__, default=None)
 
 
-def _launch(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_bytes: int) -> Launch:
+def _command(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_bytes: int) -> Commands:
     """A row's vectors begin at a multiple of `start_bytes`."""
     expression, varies, length = plan.expression, plan.varies, plan.loop.shape[-1]
     found, held_bytes = _holding_passes(expression, varies)
@@ -137,7 +141,7 @@ def _launch(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_bytes
     rows = plan.loop.take(range(len(plan.loop.shape) - 1))
     wide = geometry.needs_wide_indices(plan.loop)
     spec = RowSpec(
-        expression, found, tuple(accesses), varies, width, groups, streams, len(rows.shape), wide
+        expression, tuple(accesses), found, varies, width, groups, streams, len(rows.shape), wide
     )
     ahead = min(-(-AHEAD_BYTES // (length * expression.inputs[0].itemsize)), rows.size)
     constants = (
@@ -145,13 +149,6 @@ def _launch(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_bytes
         *(geometry.divisors(rows.shape, wide), geometry.innermost_first(rows)),
         [strides[-1] for strides in plan.loop.strides],
     )
-    return gpu.launcher(
-        spec,
-        (-(-rows.size // slots), 1),
-        constants,
-        [access == "scalar" for access in accesses],
-        [geometry.alignment(a, d, width) for a, d in zip(accesses, plan.dtypes, strict=True)],
-        partial(_singles, gpu, plan),
-        range(len(expression.outputs)),
-        threads=lanes * slots,
-    )
+    kernel = command(spec, (-(-rows.size // slots), 1), constants, threads=lanes * slots)
+    alignments = geometry.alignments(accesses, plan.dtypes, width)
+    return if_aligned(kernel, alignments, partial(_singles, gpu, plan))

@@ -1,13 +1,20 @@
-"""Choosing the kernel of a scan: tiles that pass their totals on, or a thread for each line."""
+"""Choosing the kernel of a scan: tiles with decoupled look-back, or a thread for each line."""
 
 import math
-from functools import cache, partial
+from functools import partial
 
-from .._logic import dtypes
-from .._logic.dtypes import DType
-from .._logic.plans import NonzeroPlan, ScanPlan
-from .._runtime.backend import Launch
-from .._runtime.device import Device
+from .._ir import dtypes
+from .._ir.commands import (
+    Command,
+    Commands,
+    Slot,
+    if_aligned,
+    on,
+    slots,
+)
+from .._ir.dtypes import DType
+from .._ir.plans import NonzeroPlan, ScanPlan
+from .._runtime.buffers import NO_BUFFER
 from . import _geometry as geometry
 from ._gpu import Gpu
 from ._kernels.specs import (
@@ -16,9 +23,10 @@ from ._kernels.specs import (
     LineScanSpec,
     NonzeroSpec,
     ScanSpec,
-    mailbox_bytes,
+    tile_state_bytes,
 )
-from ._scratch import filled_scratch
+from ._launcher import command
+from ._scratch import with_filled_scratch
 
 VECTORS_PER_THREAD = 4
 RESIDENT_BLOCKS = 5  # While some wait for their prefixes, others must keep the memory busy.
@@ -34,15 +42,15 @@ ASSOCIATIVE = frozenset(
 )
 
 
-def prepare(gpu: Gpu, device: Device, plan: ScanPlan) -> Launch:
+def lower(gpu: Gpu, plan: ScanPlan) -> Commands:
     *_, between, within = plan.loop.strides[1]
     lines = plan.loop.size // plan.loop.shape[-1]
     if plan.operation not in ASSOCIATIVE or (abs(between) < abs(within) and lines >= FEWEST_LINES):
         return _lines(gpu, plan)
-    return _tiles(gpu, device, plan, True)
+    return _tiles(gpu, plan, True)
 
 
-def _lines(gpu: Gpu, plan: ScanPlan) -> Launch:
+def _lines(gpu: Gpu, plan: ScanPlan) -> Commands:
     lines = plan.loop.take(range(len(plan.loop.shape) - 1))
     wide = geometry.needs_wide_indices(plan.loop)
     spec = LineScanSpec(plan.operation, plan.dtypes, len(lines.shape), wide)
@@ -50,23 +58,19 @@ def _lines(gpu: Gpu, plan: ScanPlan) -> Launch:
         *((lines.size, plan.loop.shape[-1]), [strides[-1] for strides in plan.loop.strides]),
         *(geometry.divisors(lines.shape, wide), geometry.innermost_first(lines)),
     )
-    return gpu.launcher(spec, (-(-lines.size // spec.threads), 1), constants, [False] * 2)
+    return command(spec, (-(-lines.size // spec.threads), 1), constants)
 
 
-def _with_mail(gpu: Gpu, device: Device, run: Launch, tiles: int, dtype: DType) -> Launch:
-    """Give `run` a third operand: a zeroed entry for each linked tile, and for each group."""
+def _with_totals(gpu: Gpu, kernel: Command, tiles: int, dtype: DType) -> Commands:
+    """Give `kernel` its last operand: a zeroed entry for each linked tile, and for each group."""
+    given = slots(len(kernel.roles) - 1)
     if tiles == 1:
-        return lambda out, source, *rest: run(out, source, 0, *rest)
-    take_mail = filled_scratch(gpu, device, (tiles + tiles // 31) * mailbox_bytes(dtype), 0)
-
-    def launch(out: int, source: int, *rest: bytes) -> None:
-        mail = take_mail()
-        run(out, source, mail.address, *rest)
-
-    return launch
+        return on(kernel, *given, NO_BUFFER)
+    nbytes = (tiles + tiles // 31) * tile_state_bytes(dtype)
+    return with_filled_scratch(gpu, nbytes, 0, on(kernel, *given, Slot(-1)))
 
 
-def _tiles(gpu: Gpu, device: Device, plan: ScanPlan, is_aligned: bool) -> Launch:
+def _tiles(gpu: Gpu, plan: ScanPlan, is_aligned: bool) -> Commands:
     """The tiles are the same however the operands lie, and so is the order of the sums."""
     loop, summed = plan.loop.merged(), dtypes.widened(plan.dtypes[0])
     width = min(4, VECTOR_BYTES // max(dtype.itemsize for dtype in plan.dtypes))
@@ -89,30 +93,15 @@ def _tiles(gpu: Gpu, device: Device, plan: ScanPlan, is_aligned: bool) -> Launch
         *(geometry.divisors(plan.loop.shape[-1:], wide), span),
         *(geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)),
     )
-    run = _with_mail(
-        gpu,
-        device,
-        gpu.launcher(spec, (tiles, 1), constants, [False] * 3, written=(0, 2)),
-        tiles if is_linked else 1,
-        summed,
-    )
-    masks = [
-        geometry.alignment(a, d, width) - 1 for a, d in zip(accesses, plan.dtypes, strict=True)
-    ]
-    if_unaligned = cache(partial(_tiles, gpu, device, plan, False))
-
-    def launch(out: int, source: int) -> None:
-        (if_unaligned() if out & masks[0] or source & masks[1] else run)(out, source)
-
-    return launch
+    kernel = command(spec, (tiles, 1), constants)
+    commands = _with_totals(gpu, kernel, tiles if is_linked else 1, summed)
+    alignments = geometry.alignments(accesses, plan.dtypes, width)
+    return if_aligned(commands, alignments, partial(_tiles, gpu, plan, False))
 
 
-def prepare_nonzero(gpu: Gpu, device: Device, plan: NonzeroPlan) -> Launch:
+def lower_nonzero(gpu: Gpu, plan: NonzeroPlan) -> Commands:
     wide = plan.length >= geometry.NARROW_LIMIT
     tiles = -(-plan.length // (THREADS * FLAGS_PER_THREAD))
-    spec, scalars = NonzeroSpec(FLAGS_PER_THREAD, wide), [False, False, False, True]
-    kernel = gpu.launcher(
-        spec, (tiles, 1), (plan.length, TILES_AHEAD * gpu.multiprocessors), scalars, written=(0, 2)
-    )
-    run = _with_mail(gpu, device, kernel, tiles, dtypes.INT64 if wide else dtypes.INT32)
-    return lambda out, mask, count: run(out, mask, count.to_bytes(8, "little"))
+    constants = plan.length, TILES_AHEAD * gpu.multiprocessors
+    kernel = command(NonzeroSpec(FLAGS_PER_THREAD, wide), (tiles, 1), constants)
+    return _with_totals(gpu, kernel, tiles, dtypes.INT64 if wide else dtypes.INT32)

@@ -1,26 +1,18 @@
 """Scratch memory that a kernel needs to find filled."""
 
-from collections.abc import Callable
-
-from .._logic import dtypes
-from .._logic.expression import conversion
-from .._logic.plans import ElementwisePlan, Loop
-from .._runtime.device import Device
-from .._runtime.pool import Allocator, PooledBuffer
+from .._ir import dtypes
+from .._ir.commands import CommandList, Commands, Scratch, Slot, on
+from .._ir.expression import conversion
+from .._ir.plans import ElementwisePlan, Loop
 from . import _elementwise
 from ._gpu import Gpu
 
 
-def filled_scratch(gpu: Gpu, device: Device, nbytes: int, byte: int) -> Callable[[], PooledBuffer]:
-    count, word = -(-nbytes // 8), bytes([byte]) * 8
-    plan = ElementwisePlan(
-        conversion(dtypes.UINT64), ("array", "scalar"), Loop((count,), ((8,), (0,)))
+def with_filled_scratch(gpu: Gpu, nbytes: int, byte: int, *steps: Commands) -> Commands:
+    """Steps whose `Slot(-1)` is scratch that has `byte` all through."""
+    count = -(-nbytes // 8)
+    loop = Loop((count,), ((8,), (0,)))
+    fill = _elementwise.lower(
+        gpu, ElementwisePlan(conversion(dtypes.UINT64), ("array", "scalar"), loop)
     )
-    fill, allocator = _elementwise.prepare(gpu, plan), Allocator(device._pool, 8 * count)
-
-    def take() -> PooledBuffer:
-        buffer = allocator.take()
-        fill(buffer.address, word)
-        return buffer
-
-    return take
+    return CommandList((on(fill, Slot(-1), bytes([byte]) * 8), *steps), (Scratch(8 * count),))

@@ -1,14 +1,22 @@
-"""Choosing how rows are sorted, and launching the passes of a radix sort."""
+"""Choosing how rows are sorted, and the passes of a radix sort."""
 
-from .._logic import dtypes
-from .._logic.plans import Loop, ScanPlan, SearchPlan, SortPlan
-from .._runtime.backend import Launch
-from .._runtime.device import Device
-from .._runtime.pool import Allocator
+from .._ir import dtypes
+from .._ir.commands import (
+    Argument,
+    CommandList,
+    Commands,
+    Scratch,
+    Slot,
+    on,
+    slots,
+)
+from .._ir.plans import Loop, ScanPlan, SearchPlan, SortPlan
+from .._runtime.buffers import NO_BUFFER
 from . import _geometry as geometry
 from . import _scan
 from ._gpu import Gpu
 from ._kernels.specs import DIGITS, THREADS, DigitCountSpec, DigitSortSpec, RankSpec, SearchSpec
+from ._launcher import command
 
 # Keys are ranked by counting if rows are short, or if that takes less than a dozen launches.
 LONGEST_SHORT_ROW = 256
@@ -16,17 +24,17 @@ LONGEST_COUNTED_ROW, MOST_COMPARISONS = 2048, 1 << 27
 KEYS_PER_THREAD = 16
 
 
-def prepare(gpu: Gpu, device: Device, plan: SortPlan) -> Launch:
+def lower(gpu: Gpu, plan: SortPlan) -> Commands:
     size = plan.rows * plan.length
     wide = size >= geometry.NARROW_LIMIT
     is_little = plan.length <= LONGEST_COUNTED_ROW and size * plan.length <= MOST_COMPARISONS
     if plan.length > LONGEST_SHORT_ROW and not is_little:
-        return _radix_sort(gpu, device, plan, wide)
+        return _radix_sort(gpu, plan, wide)
     spec, rows = RankSpec(plan.dtype, plan.locates, wide), geometry.divisors((plan.length,), wide)
-    return gpu.launcher(spec, (-(-size // THREADS), 1), (size, rows), [False] * 2)
+    return command(spec, (-(-size // THREADS), 1), (size, rows))
 
 
-def _radix_sort(gpu: Gpu, device: Device, plan: SortPlan, wide: bool) -> Launch:
+def _radix_sort(gpu: Gpu, plan: SortPlan, wide: bool) -> Commands:
     """For each byte of the keys from the lowest: count its values, scan the counts, and move."""
     size = plan.rows * plan.length
     key_bytes = plan.dtype.itemsize
@@ -37,15 +45,8 @@ def _radix_sort(gpu: Gpu, device: Device, plan: SortPlan, wide: bool) -> Launch:
     grid, layout = (plan.rows * tiles, 1), (plan.length, geometry.divisors((tiles,), wide))
     count_spec = DigitCountSpec(plan.dtype, items, wide)
     move_spec = DigitSortSpec(plan.dtype, items, wide, plan.locates)
-    passes = [
-        (
-            gpu.launcher(count_spec, grid, (shift, *layout), [False] * 2),
-            gpu.launcher(move_spec, grid, (shift, *layout), [False] * 5, written=(0, 1)),
-        )
-        for shift in range(0, 8 * key_bytes, 8)
-    ]
     counters = Loop((1, grid[0] * DIGITS), ((0, number.itemsize),) * 2)
-    scan = _scan.prepare(gpu, device, ScanPlan("add", (number, number), counters))
+    scan = _scan.lower(gpu, ScanPlan("add", (number, number), counters))
 
     # Keys and positions go back and forth between scratch and the result's own memory. Beside the
     # positions, that has room for small keys.
@@ -56,24 +57,24 @@ def _radix_sort(gpu: Gpu, device: Device, plan: SortPlan, wide: bool) -> Launch:
         size * number.itemsize * (key_bytes > 1 and plan.locates),
         size * key_bytes * (key_bytes > 2 and not keys_fit),
     )
-    takers = [Allocator(device._pool, nbytes).take for nbytes in sizes]
+    out, source = slots(2)
+    counts, keys, positions, other_keys = map(Slot, range(-1, -5, -1))
+    if keys_fit:
+        other_keys = Slot(0, plan.locates * size * number.itemsize)
+    steps: list[Commands] = []
+    origin: tuple[Argument, Argument] = source, NO_BUFFER
+    for byte in range(key_bytes):
+        target = (other_keys, out) if (key_bytes - byte) % 2 else (keys, positions)
+        count, move = (command(x, grid, (8 * byte, *layout)) for x in (count_spec, move_spec))
+        steps += (
+            on(count, counts, origin[0]),
+            on(scan, counts, counts),
+            on(move, *target, *origin, counts),
+        )
+        origin = target
+    return CommandList(tuple(steps), tuple(map(Scratch, sizes)))
 
-    def launch(out: int, source: int) -> None:
-        buffers = [take() for take in takers]
-        counts, keys, positions, other_keys = (buffer.address for buffer in buffers)
-        if keys_fit:
-            other_keys = out + plan.locates * size * number.itemsize
-        origin = source, 0
-        for left, (count, move) in zip(range(key_bytes, 0, -1), passes, strict=True):
-            target = (other_keys, out) if left % 2 else (keys, positions)
-            count(counts, origin[0])
-            scan(counts, counts)
-            move(*target, *origin, counts)
-            origin = target
 
-    return launch
-
-
-def prepare_search(gpu: Gpu, plan: SearchPlan) -> Launch:
+def lower_search(gpu: Gpu, plan: SearchPlan) -> Commands:
     spec, grid = SearchSpec(plan.dtype, plan.inclusive), (-(-plan.values // THREADS), 1)
-    return gpu.launcher(spec, grid, (plan.length, plan.values), [False] * 3)
+    return command(spec, grid, (plan.length, plan.values))

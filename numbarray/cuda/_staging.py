@@ -1,7 +1,7 @@
-"""Transfers between ordinary host memory and a GPU, through reusable pinned memory.
+"""Transfers between pageable host memory and a GPU, staged through reusable pinned buffers.
 
-The copy engine reaches only pinned memory, and one core cannot fill that as fast as the bus
-empties it. So several threads each move a share, in chunks that overlap with the engine's work.
+The copy engine reaches only pinned memory, and one core cannot fill that as fast as the bus empties
+it. So several threads each move a share, in chunks that overlap with the engine's work.
 """
 
 import ctypes
@@ -11,29 +11,18 @@ from collections.abc import Callable
 from .._runtime.threads import run_in_parallel
 from ._driver import Driver
 from ._gpu import Gpu
-from ._ordering import Marker
+from ._ordering import DriverEvent
+from ._pinned import PinnedBlock
 
 CHUNK_BYTES = 2 << 20
 MOST_THREADS = 8
 MOST_STAGES = 2 * MOST_THREADS  # Kept for good; more exist only while callers use them.
 
 
-class PinnedBlock:
-    address = 0
-
-    def __init__(self, driver: Driver, index: int, nbytes: int) -> None:
-        self._driver, self._index = driver, index
-        self.address = driver.allocate_pinned(index, max(nbytes, 1))
-
-    def __del__(self) -> None:
-        if self.address:
-            self._driver.free_pinned(self._index, self.address)
-
-
 class _Stage(PinnedBlock):
     def __init__(self, driver: Driver, index: int) -> None:
         super().__init__(driver, index, CHUNK_BYTES)
-        self.copied = Marker(driver, index)  # After the last copy to or from it.
+        self.copied = DriverEvent(driver, index)  # After the last copy to or from it.
 
     def enqueue(self, target: int, source: int, nbytes: int, stream: int) -> None:
         self._driver.copy(self._index, target, source, nbytes, stream)
@@ -57,21 +46,21 @@ class Stager:
 
     def upload(self, address: int, host: int, nbytes: int) -> None:
         """Return once the host's bytes have been read, which may be before they arrive."""
-        queue = self._gpu.current_queue
-        self._gpu.ordering.touch(queue, address, writes=True)
+        stream = self._gpu.current_stream
+        self._gpu.ordering.touch(stream, address, writes=True)
 
         def move(chunks: list[tuple[int, int]]) -> None:
             for offset, size in chunks:
                 stage = self._take()
                 ctypes.memmove(stage.address, host + offset, size)
-                stage.enqueue(address + offset, stage.address, size, queue.stream)
+                stage.enqueue(address + offset, stage.address, size, stream.handle)
                 self._spare.append(stage)
 
         _in_chunks(move, nbytes)
 
     def download(self, host: int, address: int, nbytes: int) -> None:
-        queue = self._gpu.current_queue
-        self._gpu.ordering.touch(queue, address, writes=False)
+        stream = self._gpu.current_stream
+        self._gpu.ordering.touch(stream, address, writes=False)
 
         def collect(stage: _Stage, offset: int, size: int) -> None:
             stage.copied.wait()
@@ -82,7 +71,7 @@ class Stager:
             arriving = None
             for offset, size in chunks:
                 stage = self._take()
-                stage.enqueue(stage.address, address + offset, size, queue.stream)
+                stage.enqueue(stage.address, address + offset, size, stream.handle)
                 if arriving:
                     collect(*arriving)
                 arriving = stage, offset, size

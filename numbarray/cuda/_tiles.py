@@ -1,18 +1,18 @@
 """Choosing the tile of an elementwise operation, and the axis that its rows go along."""
 
-from .._logic.plans import ElementwisePlan
+from .._ir.plans import ElementwisePlan
 from ._kernels.specs import THREADS, Tile
 
 SECTOR_BYTES = 32
 SHORTEST_SIDE = 12  # With a shorter axis, a warp's accesses share cache lines anyway.
 LONGEST_WHOLE_ROW = 160
 RAGGED_ROWS = 8, 256
-SMALLEST_BENT = 1 << 16  # Elements; less work is not worth compiling another kernel for.
+SMALLEST_SKEWED = 1 << 16  # Elements; less work is not worth compiling another kernel for.
 
 
-def crossed_axes(plan: ElementwisePlan) -> list[int | None]:
+def transposed_axes(plan: ElementwisePlan) -> list[int | None]:
     outputs = len(plan.expression.outputs)
-    return [plan.loop.crossed_axis(i) if i >= outputs else None for i in range(len(plan.roles))]
+    return [plan.loop.transposed_axis(i) if i >= outputs else None for i in range(len(plan.roles))]
 
 
 def _can_tile(plan: ElementwisePlan) -> bool:
@@ -24,18 +24,18 @@ def _skew(plan: ElementwisePlan) -> int:
     """The output's items in a sector, if its rows are dense but do not start on sectors."""
     *outer, inner = plan.loop.strides[0]
     is_ragged = inner == plan.dtypes[0].itemsize and any(step % SECTOR_BYTES for step in outer)
-    return SECTOR_BYTES // inner if is_ragged and plan.loop.size >= SMALLEST_BENT else 0
+    return SECTOR_BYTES // inner if is_ragged and plan.loop.size >= SMALLEST_SKEWED else 0
 
 
-def for_crossed_inputs(plan: ElementwisePlan) -> tuple[int, Tile] | None:
+def for_transposed_inputs(plan: ElementwisePlan) -> tuple[int, Tile] | None:
     """A tile, if some input is densest along another axis than the output."""
-    loop, crossed = plan.loop, crossed_axes(plan)
-    row_axis = next((axis for axis in crossed if axis is not None), None)
+    loop, transposed = plan.loop, transposed_axes(plan)
+    row_axis = next((axis for axis in transposed if axis is not None), None)
     if row_axis is None or not _can_tile(plan):
         return None
     rows, columns = loop.shape[row_axis], loop.shape[-1]
     staged = sum(
-        d.itemsize for d, axis in zip(plan.dtypes, crossed, strict=True) if axis == row_axis
+        d.itemsize for d, axis in zip(plan.dtypes, transposed, strict=True) if axis == row_axis
     )
     if min(rows, columns) < SHORTEST_SIDE or staged > 32:
         return None
@@ -44,7 +44,7 @@ def for_crossed_inputs(plan: ElementwisePlan) -> tuple[int, Tile] | None:
 
     follow_on = loop.strides[0][row_axis] == columns * loop.strides[0][-1]
     if skew and follow_on and columns < LONGEST_WHOLE_ROW * area // 4096:
-        width = columns // 8 * 8 + 8  # With room for the early start.
+        width = columns // 8 * 8 + 8  # With room for the skew.
         height = max(32, 1 << (area // width).bit_length() - 1)
         if rows >= height:
             return row_axis, Tile(height, width, skew, is_one_run=True)
@@ -66,6 +66,6 @@ def for_ragged_rows(plan: ElementwisePlan) -> tuple[int, Tile] | None:
     shape, skew, (height, width) = plan.loop.shape, _skew(plan), RAGGED_ROWS
     if not skew or shape[-2] < 4 * height or shape[-1] < 4 * width or not _can_tile(plan):
         return None
-    if len(shape) - 2 in crossed_axes(plan):
+    if len(shape) - 2 in transposed_axes(plan):
         return None
     return len(shape) - 2, Tile(height, width, skew)

@@ -3,12 +3,12 @@
 import operator
 from typing import Any, SupportsIndex
 
-from .._array import NDArray
-from .._logic import dtypes
-from .._logic.shapes import AxesLike, as_axis, integers
-from .._namespace.creation import asarray
-from .._namespace.ranges import arange
-from .._namespace.rearranging import roll
+from .._api.creation.basic import asarray
+from .._api.creation.ranges import arange
+from .._api.manipulation.rearranging import roll
+from .._core.array import NDArray
+from .._ir import dtypes
+from .._ir.shapes import AxesLike, as_axis, integers
 from .._runtime.device import DeviceLike
 
 

@@ -6,8 +6,10 @@ from typing import Any, Protocol, SupportsIndex
 
 import numpy as np
 
-from .._array import NDArray, convert, on_host
-from .._logic import dtypes
+from .._core import convert
+from .._core.array import NDArray
+from .._ir import dtypes
+from .._ops import on_host
 
 
 class _OverOneAxis(Protocol):

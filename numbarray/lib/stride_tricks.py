@@ -1,5 +1,5 @@
 """Views whose elements may overlap."""
 
-from .._namespace.stride_tricks import as_strided, sliding_window_view
+from .._api.manipulation.stride_tricks import as_strided, sliding_window_view
 
 __all__ = ["as_strided", "sliding_window_view"]

@@ -2,7 +2,7 @@
 
 from numpy.linalg import LinAlgError
 
-from .._namespace.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
+from .._api.math.products import matmul, matrix_transpose, tensordot, vecdot
 from ._factorizations import (
     cholesky,
     cond,

@@ -5,15 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from .._array import NDArray, convert, on_host
-from .._logic import dtypes
+from .._core import convert
+from .._core.array import NDArray
+from .._ir import dtypes
+from .._ir.errors import UnsupportedError
+from .._ops import on_host
 
 
 def _by_numpy(name: str, *operands: Any, **options: Any) -> Any:
     function, arrays = getattr(np.linalg, name), convert.arrays(operands)
     for array in arrays:
         if dtypes.is_half(array.dtype):
-            raise TypeError(f"linalg.{name} does not support {array.dtype}: cast to float32 first")
+            raise UnsupportedError(
+                f"linalg.{name} does not support {array.dtype}: cast to float32 first"
+            )
     return on_host.call(f"linalg.{name}", function, arrays, options, may_write=False)
 
 

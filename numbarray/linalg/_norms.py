@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from .._array import NDArray, contraction, elementwise, views
-from .._logic import dtypes
-from .._logic.shapes import AxesLike, as_axes
-from .._namespace.creation import asarray
-from .._namespace.manipulation import moveaxis
+from .._api.creation.basic import asarray
+from .._api.manipulation.shapes import moveaxis
+from .._core import views
+from .._core.array import NDArray
+from .._ir import dtypes
+from .._ir.shapes import AxesLike, as_axes
+from .._ops import contraction, elementwise
 from ._factorizations import svdvals
 
 Axes = tuple[int, ...]

@@ -6,11 +6,14 @@ from typing import Any, SupportsIndex
 
 from numpy.linalg import LinAlgError
 
-from .._array import NDArray, contraction, convert, elementwise, views
-from .._logic import dtypes
-from .._logic.shapes import broadcast_shapes
-from .._namespace.creation import asarray, empty, zeros_like
-from .._namespace.manipulation import moveaxis
+from .._api.creation.basic import asarray, empty, zeros_like
+from .._api.manipulation.shapes import moveaxis
+from .._api.math import products
+from .._core import convert, views
+from .._core.array import NDArray
+from .._ir import dtypes
+from .._ir.shapes import broadcast_shapes
+from .._ops import elementwise
 from ._factorizations import inv
 
 
@@ -87,7 +90,7 @@ def multi_dot(arrays: Sequence[Any], *, out: NDArray | None = None) -> NDArray:
         raise ValueError(f"multi_dot needs at least two arrays, got {len(arrays)}")
     factors = convert.arrays(list(arrays), out)
     if len(factors) == 2:
-        return contraction.dot(factors[0], factors[1], out)
+        return products.dot(factors[0], factors[1], out)
     first, *middle, last = factors
     if any(x.ndim != 2 for x in middle) or not {first.ndim, last.ndim} <= {1, 2}:
         shapes = ", ".join(str(x.shape) for x in factors)
@@ -108,4 +111,4 @@ def _chain_product(
         return factors[start]
     cut = splits[start, stop]
     left = _chain_product(factors, splits, start, cut)
-    return contraction.dot(left, _chain_product(factors, splits, cut, stop), out)
+    return products.dot(left, _chain_product(factors, splits, cut, stop), out)

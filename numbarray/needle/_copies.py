@@ -3,12 +3,12 @@
 from functools import lru_cache
 from typing import SupportsFloat
 
-from .._array import execute, storage
-from .._dispatch.call import Call
-from .._dispatch.elementwise import copy_call
-from .._logic.dtypes import INT64
-from .._logic.layout import MEMO_SIZE, Layout, strided
-from .._runtime.kernel_cache import counters
+from .._core import execute, storage
+from .._ir.dtypes import INT64
+from .._ir.layout import MEMO_SIZE, Layout, strided
+from .._planning.call import Call
+from .._planning.elementwise import copy_call
+from .._runtime.buffers import Region
 from ._flat import (
     ITEMSIZE,
     FlatArray,
@@ -27,8 +27,7 @@ __all__ = ["fill", "compact", "ewise_setitem", "scalar_setitem"]
 
 def fill(out: FlatArray, val: SupportsFloat) -> None:
     """Set every element of `out` to `val`."""
-    copy_call(out._whole, None).launch(out._address, packed(val))
-    counters.launched += 1
+    execute.launch(copy_call(out._whole, None), out, packed(val))
 
 
 def compact(
@@ -38,8 +37,7 @@ def compact(
     window, call = _plan_compact(a._whole, out._whole, tuple(shape), tuple(strides))
     if a is out:
         a = snapshot(a)
-    call.launch(out._address, a._address + window.start(offset))
-    counters.launched += 1
+    execute.launch(call, out, Region(a, window.start(offset)))
 
 
 @lru_cache(MEMO_SIZE)
@@ -60,8 +58,7 @@ def ewise_setitem(
         return _scatter(a, out, window.layout, window.start(offset))
     if a is out:
         a = snapshot(a)
-    call.launch(out._address + window.start(offset), a._address)
-    counters.launched += 1
+    execute.launch(call, Region(out, window.start(offset)), a)
 
 
 @lru_cache(MEMO_SIZE)
@@ -86,7 +83,7 @@ def _may_repeat(layout: Layout) -> bool:
 
 def _scatter(a: FlatArray, out: FlatArray, layout: Layout, start: int) -> None:
     """Assign through an index array, since that has a rule for duplicates."""
-    numbers = execute.ramp(out.size, INT64, layout.device)
+    numbers = execute.iota(out.size, INT64, layout.device)
     scale = INT64.itemsize // ITEMSIZE
     strides = tuple(scale * stride for stride in layout.strides)
     indices = storage.view(
@@ -105,8 +102,7 @@ def scalar_setitem(
 ) -> None:
     """Set the `size` elements of `out` that the layout names to `val`."""
     window, call = _plan_fill(size, out._whole, tuple(shape), tuple(strides))
-    call.launch(out._address + window.start(offset), packed(val))
-    counters.launched += 1
+    execute.launch(call, Region(out, window.start(offset)), packed(val))
 
 
 @lru_cache(MEMO_SIZE)

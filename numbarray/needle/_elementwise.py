@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import SupportsFloat, TypeVar
 
-from .._array.elementwise import POWERS
-from .._dispatch.call import Call
-from .._dispatch.elementwise import Operand, operation_call
-from .._logic.layout import MEMO_SIZE, Layout
-from .._runtime.kernel_cache import counters
+from .._core import execute
+from .._ir.layout import MEMO_SIZE, Layout
+from .._ops.elementwise import POWERS
+from .._planning.call import Call
+from .._planning.elementwise import Operand, operation_call
 from ._flat import FlatArray, common_device, packed
 
 __all__ = [
@@ -39,8 +39,7 @@ def _described(function: Function, name: str, formula: str) -> Function:
 
 def _unary(name: str, operation: str) -> Callable[[FlatArray, FlatArray], None]:
     def operate(a: FlatArray, out: FlatArray) -> None:
-        _plan(operation, out._whole, a._whole).launch(out._address, a._address)
-        counters.launched += 1
+        execute.launch(_plan(operation, out._whole, a._whole), out, a)
 
     return _described(operate, name, f"{operation}(a)")
 
@@ -48,8 +47,7 @@ def _unary(name: str, operation: str) -> Callable[[FlatArray, FlatArray], None]:
 def _binary(name: str, operation: str) -> Callable[[FlatArray, FlatArray, FlatArray], None]:
     def operate(a: FlatArray, b: FlatArray, out: FlatArray) -> None:
         call = _plan(operation, out._whole, a._whole, b._whole)
-        call.launch(out._address, a._address, b._address)
-        counters.launched += 1
+        execute.launch(call, out, a, b)
 
     return _described(operate, name, f"{operation}(a, b)")
 
@@ -58,8 +56,7 @@ def _with_scalar(
     name: str, operation: str
 ) -> Callable[[FlatArray, SupportsFloat, FlatArray], None]:
     def operate(a: FlatArray, val: SupportsFloat, out: FlatArray) -> None:
-        _plan(operation, out._whole, a._whole, float).launch(out._address, a._address, packed(val))
-        counters.launched += 1
+        execute.launch(_plan(operation, out._whole, a._whole, float), out, a, packed(val))
 
     return _described(operate, name, f"{operation}(a, float32(val))")
 
@@ -89,7 +86,6 @@ def scalar_power(a: FlatArray, val: SupportsFloat, out: FlatArray) -> None:
     """Store `a ** float32(val)` in `out`."""
     exponent = packed(val)
     if operation := _SIMPLE_POWERS.get(exponent):
-        _plan(operation, out._whole, a._whole).launch(out._address, a._address)
+        execute.launch(_plan(operation, out._whole, a._whole), out, a)
     else:
-        _plan("pow", out._whole, a._whole, float).launch(out._address, a._address, exponent)
-    counters.launched += 1
+        execute.launch(_plan("pow", out._whole, a._whole, float), out, a, exponent)

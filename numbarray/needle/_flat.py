@@ -12,11 +12,12 @@ from typing import Any, ClassVar, SupportsFloat, TypeAlias
 
 import numpy as np
 
-from .._array import NDArray, storage
-from .._dispatch.scalars import packer
-from .._logic.dtypes import FLOAT32
-from .._logic.layout import MEMO_SIZE, Layout, dense, strided
-from .._logic.shapes import as_shape, integers
+from .._core import storage
+from .._core.array import NDArray
+from .._ir.dtypes import FLOAT32
+from .._ir.layout import MEMO_SIZE, Layout, dense, strided
+from .._ir.shapes import as_shape, integers
+from .._planning.scalars import packer
 from .._runtime.device import Device, as_device
 from .._runtime.pool import Allocator
 
@@ -37,7 +38,7 @@ class FlatArray:
     def __init__(self, size: Integer) -> None:
         self._whole, allocator = _vector(self._device_name, size)
         self._buffer = buffer = allocator.take()
-        self._address = buffer.address
+        self._address = buffer._address
 
     @property
     def size(self) -> int:

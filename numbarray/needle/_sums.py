@@ -2,11 +2,11 @@
 
 from functools import lru_cache
 
-from .._dispatch.call import Call
-from .._dispatch.matmul import matmul_call
-from .._dispatch.reduce import reduction_call
-from .._logic.layout import MEMO_SIZE, Layout
-from .._runtime.kernel_cache import counters
+from .._core import execute
+from .._ir.layout import MEMO_SIZE, Layout
+from .._planning.call import Call
+from .._planning.matmul import matmul_call
+from .._planning.reduce import reduction_call
 from ._flat import FlatArray, Integer, common_device, leading, snapshot
 
 __all__ = ["matmul", "reduce_sum", "reduce_max"]
@@ -17,8 +17,7 @@ def matmul(a: FlatArray, b: FlatArray, out: FlatArray, m: Integer, n: Integer, p
     call = plan_product(a._whole, b._whole, out._whole, m, n, p)
     if a is out or b is out:
         a, b = snapshot(a), snapshot(b)
-    call.launch(out._address, a._address, b._address)
-    counters.launched += 1
+    execute.launch(call, out, a, b)
 
 
 @lru_cache(MEMO_SIZE)
@@ -43,8 +42,7 @@ def _reduce(name: str, a: FlatArray, out: FlatArray, run: Integer) -> None:
     call = _plan_reduction(name, a._whole, out._whole, run)
     if a is out:
         a = snapshot(a)
-    call.launch(out._address, a._address)
-    counters.launched += 1
+    execute.launch(call, out, a)
 
 
 @lru_cache(MEMO_SIZE)

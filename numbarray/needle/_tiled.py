@@ -3,12 +3,12 @@
 import operator
 from functools import lru_cache
 
-from .._dispatch.call import Call
-from .._dispatch.elementwise import copy_call
-from .._logic.dtypes import FLOAT32
-from .._logic.layout import MEMO_SIZE, Layout, dense
+from .._core import execute
+from .._ir.dtypes import FLOAT32
+from .._ir.layout import MEMO_SIZE, Layout, dense
+from .._planning.call import Call
+from .._planning.elementwise import copy_call
 from .._runtime.device import Device
-from .._runtime.kernel_cache import counters
 from ._flat import FlatArray, Integer
 from ._sums import matmul, plan_product
 
@@ -28,14 +28,12 @@ def matmul_tiled(
     by_rows = type(out)(tile_out.layout.size) if tile_out else out
     matmul(a, b, by_rows, m, n, p)
     if tile_out:
-        tile_out.launch(out._address, by_rows._address)
-        counters.launched += 1
+        execute.launch(tile_out, out, by_rows)
 
 
 def _copied(call: Call, source: FlatArray) -> FlatArray:
     target = type(source)(call.layout.size)
-    call.launch(target._address, source._address)
-    counters.launched += 1
+    execute.launch(call, target, source)
     return target
 
 

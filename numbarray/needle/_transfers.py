@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._logic import dtypes
-from .._logic.dtypes import FLOAT32, UINT8
-from .._logic.layout import MEMO_SIZE
+from .._ir import dtypes
+from .._ir.dtypes import FLOAT32, UINT8
+from .._ir.layout import MEMO_SIZE
 from ._flat import FlatArray, Integer, Integers, Window, view
 
 __all__ = ["from_numpy", "to_numpy"]

@@ -3,11 +3,12 @@
 import math
 from typing import Any, Literal
 
-from .._array import NDArray, shortcuts
-from .._array.replaying import replayed
-from .._namespace.creation import asarray
-from .._namespace.elementwise import exp, maximum, tanh, where
-from .._namespace.fusion import fuse
+from .._api.creation.basic import asarray
+from .._api.fusion import fuse
+from .._api.math.elementwise import exp, maximum, tanh, where
+from .._core.array import NDArray
+from .._core.replaying import replayed
+from .._ops import shortcuts
 from ._precision import cast, widened
 
 _erf = shortcuts.unary("erf")

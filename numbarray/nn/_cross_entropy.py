@@ -4,14 +4,16 @@ import math
 import operator
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
-from .._array import NDArray, execute, gathering, indexing, recording, storage
-from .._array.gathering import Pick
-from .._dispatch.call import check_shape
-from .._logic import dtypes
-from .._logic.dtypes import DType
-from .._namespace.creation import asarray
-from .._namespace.elementwise import exp, log, where
-from .._namespace.fusion import fuse
+from .._api.creation.basic import asarray
+from .._api.fusion import fuse
+from .._api.math.elementwise import exp, log, where
+from .._core import convert, execute, storage
+from .._core.array import NDArray
+from .._ir import dtypes
+from .._ir.dtypes import DType
+from .._ops import gathering
+from .._ops.gathering import Pick
+from .._planning.call import check_shape
 from ._normalizing import largest
 from ._precision import cast, widened
 
@@ -33,7 +35,7 @@ def _checked(logits: Any, labels: Any, ignore_index: SupportsIndex, reduction: s
         raise TypeError(f"logits must be real floats, got dtype {scores.dtype}")
     if not scores.ndim or not scores.shape[-1]:
         raise ValueError(f"logits need a last axis of classes, got shape {scores.shape}")
-    targets = indexing.on_device(labels, None, scores.device)
+    targets = convert.on_device(labels, None, scores.device)
     if targets.dtype.kind not in "iu" and targets.size:
         raise TypeError(f"labels must be integers, got dtype {targets.dtype}")
     if targets.shape != scores.shape[:-1]:
@@ -71,7 +73,7 @@ def _losses_and_gradient(batch: _Batch) -> tuple[NDArray, NDArray]:
     (wide, _), classes = widened("cross-entropy", logits), logits.shape[-1]
     index: DType = dtypes.INT32 if classes < 2**31 else dtypes.INT64  # The narrower is faster.
     counts = labels != ignored
-    is_target = execute.ramp(classes, index, logits.device) == cast(labels, index)
+    is_target = execute.iota(classes, index, logits.device) == cast(labels, index)
     top = largest(wide, -1)
     weights = exp(wide - top)
     total = weights.sum(-1, keepdims=True)
@@ -120,7 +122,7 @@ def softmax_cross_entropy_with_grad(
     if out is None:
         out = cast(gradient, batch.logits.dtype)
     else:
-        recording.move_into(out, gradient)
+        execute.move_into(out, gradient)
     return _reduced(losses, batch, reduction), out
 
 

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from .._array import NDArray
-from .._array.replaying import replayed
-from .._logic.shapes import AxesLike, broadcast_shapes
-from .._namespace.creation import asarray
-from .._namespace.elementwise import exp, isfinite, log, reciprocal, sqrt, where
-from .._namespace.fusion import fuse
+from .._api.creation.basic import asarray
+from .._api.fusion import fuse
+from .._api.math.elementwise import exp, isfinite, log, reciprocal, sqrt, where
+from .._core.array import NDArray
+from .._core.replaying import replayed
+from .._ir.shapes import AxesLike, broadcast_shapes
 from ._precision import cast, widened
 
 

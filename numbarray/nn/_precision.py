@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .._array import NDArray
-from .._logic import dtypes
-from .._logic.dtypes import DType
-from .._namespace.creation import asarray
+from .._api.creation.basic import asarray
+from .._core.array import NDArray
+from .._ir import dtypes
+from .._ir.dtypes import DType
 
 
 def widened(name: str, x: Any) -> tuple[NDArray, DType]:

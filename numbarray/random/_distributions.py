@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._array import NDArray, convert, storage
-from .._dispatch import random as plans
-from .._logic import dtypes
-from .._logic.dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
-from .._logic.shapes import Shape, ShapeLike, as_shape, broadcast_shapes
+from .._core import convert, storage
+from .._core.array import NDArray
+from .._ir import dtypes
+from .._ir.dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
+from .._ir.shapes import Shape, ShapeLike, as_shape, broadcast_shapes
+from .._planning import random as plans
 from .._runtime.device import Device, DeviceLike, as_device
 from ._stream import Stream
 

@@ -6,8 +6,10 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from .._array import NDArray, on_host, pickling
-from .._logic.shapes import ShapeLike
+from .._core.array import NDArray
+from .._exchange.versions import check_version
+from .._ir.shapes import ShapeLike
+from .._ops import on_host
 from .._runtime.device import DeviceLike, as_device
 from . import _distributions as distributions
 from . import _sampling as sampling
@@ -34,7 +36,7 @@ class _Source:
         return {"version": STATE_VERSION, "key": key, "draw": draw, "children": children}
 
     def __setstate__(self, state: dict[str, int]) -> None:
-        pickling.check_version(state["version"], STATE_VERSION, "generator")
+        check_version(state["version"], STATE_VERSION, "generator")
         self._stream = Stream(state["key"], state["draw"], state["children"])
 
     def __repr__(self) -> str:
@@ -72,7 +74,6 @@ class Generator(_Source):
     Numbers are made on `device`: by default that of the parameters, or else the default one.
     """
 
-    __module__ = "numbarray.random"
     _numpy_class = "Generator"
 
     def random(
@@ -165,7 +166,6 @@ def default_rng(seed: Any = None) -> Generator:
 class RandomState(_Source):
     """NumPy's older interface. A seed gives the same stream as in `default_rng`."""
 
-    __module__ = "numbarray.random"
     _numpy_class = "RandomState"
 
     def seed(self, seed: Any = None) -> None:

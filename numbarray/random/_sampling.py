@@ -8,15 +8,17 @@ from typing import Any, SupportsIndex
 import ml_dtypes
 import numpy as np
 
-from .._array import NDArray, convert, elementwise, storage
-from .._dispatch import random as plans
-from .._logic import dtypes
-from .._logic.dtypes import FLOAT64, INT64, UINT64
-from .._logic.shapes import ShapeLike, as_axis, as_shape
-from .._namespace.cumulative import cumsum
-from .._namespace.indexing import nonzero, take
-from .._namespace.sets import unique
-from .._namespace.sorting import argsort, searchsorted, sort
+from .._api.indexing.taking import nonzero, take
+from .._api.math.cumulative import cumsum
+from .._api.sorting.ordering import argsort, searchsorted, sort
+from .._api.sorting.sets import unique
+from .._core import convert, storage
+from .._core.array import NDArray
+from .._ir import dtypes
+from .._ir.dtypes import FLOAT64, INT64, UINT64
+from .._ir.shapes import ShapeLike, as_axis, as_shape
+from .._ops import elementwise
+from .._planning import random as plans
 from .._runtime.device import Device, DeviceLike, as_device
 from ._distributions import device_for, integers, standard
 from ._stream import Stream

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .._array import NDArray, execute, storage
-from .._dispatch import random as plans
-from .._dispatch.scalars import packer
-from .._logic.dtypes import UINT32, UINT64, DType
-from .._logic.expression import Expression
-from .._logic.layout import dense
-from .._logic.shapes import Shape
+from .._core import execute, storage
+from .._core.array import NDArray
+from .._ir.dtypes import UINT32, UINT64, DType
+from .._ir.expression import Expression
+from .._ir.layout import dense
+from .._ir.shapes import Shape
+from .._planning import random as plans
+from .._planning.scalars import packer
 from .._runtime.device import Device
 
 _pack_word = struct.Struct("Q").pack
@@ -28,7 +29,7 @@ class Stream:
 
     @classmethod
     def seeded(cls, seed: Any) -> "Stream":
-        """NumPy's `SeedSequence` spreads the seed, so that close seeds give unrelated streams."""
+        """NumPy's `SeedSequence` hashes the seed, so that close seeds give unrelated streams."""
         if seed is None:
             return cls(*struct.unpack("2Q", os.urandom(16)))
         if not isinstance(seed, np.random.SeedSequence):
@@ -65,7 +66,6 @@ class Stream:
         """Fill an array that has no gaps, in the order of its memory."""
         flat = storage.view(out, dense((out.size,), out.dtype, out.device))
         if plans.padded(distribution, out.size) == out.size:
-            storage.expose(flat)
             _fill_runs(distribution, flat, *self._next())
         else:
             execute.copy_into(flat, self.sample(distribution, flat.shape, out.dtype, out.device))
@@ -77,7 +77,7 @@ class Stream:
         """From `low` (modulo 2**64) to `low + largest`: two ints, or two uint64 arrays."""
         if isinstance(largest, NDArray):
             word, layouts = UINT64, (low._layout, largest._layout)
-            bounds = [low._address, largest._address]
+            bounds: list[Any] = [low, largest]
         else:
             word, layouts = UINT32 if largest < 2**32 else UINT64, None
             bounds = [_pack_word(low), packer(word)(largest)]
@@ -86,9 +86,8 @@ class Stream:
         counter = self._next()
         if result.size:
             _fill_runs(plans.words(word), runs, *counter)
-            launch = plans.integers_launch(result._layout, drawn._layout, layouts)
-            launch(result._address, 0, *counter, drawn._address, *bounds)
-            execute.count_launch()
+            call = plans.integers_call(result._layout, drawn._layout, layouts)
+            execute.run(call, (0, *counter, drawn, *bounds), result)
         return result
 
     def for_numpy(self) -> "np.random.Philox":
@@ -106,7 +105,5 @@ def _with_runs(
 
 
 def _fill_runs(distribution: Expression, runs: NDArray, *scalars: bytes) -> None:
-    if length := runs.size // len(distribution.outputs):
-        addresses = range(runs._address, runs._address + runs.nbytes, length * runs.itemsize)
-        plans.runs_launch(distribution, length, runs.device)(*addresses, 0, *scalars)
-        execute.count_launch()
+    if runs.size:
+        execute.run(plans.runs_call(distribution, runs._layout), (0, *scalars), runs)

@@ -45,18 +45,18 @@ def count_in_shared(array, index):
         array[index] += 1
 
 
-def mailbox(dtype):
-    """Blocks run one after another here, so what is not yet posted never will be."""
+def tile_state_access(dtype):
+    """Blocks run one after another here, so what is not yet published never will be."""
     nbytes = 8 * -(-dtype.itemsize // 4)
 
-    def post(address, value):
+    def publish(address, value):
         entry = device_bytes(address, nbytes)
-        assert not entry.any(), "the entry was not zeroed, or is posted twice"
+        assert not entry.any(), "the entry was not zeroed, or is published twice"
         entry[: dtype.itemsize], entry[-1] = np.array([value], dtype).view(np.uint8), 1
 
-    def collect(address):
+    def wait_for(address):
         entry = device_bytes(address, nbytes)
         assert entry[-1], "a deadlock"
         return entry[: dtype.itemsize].view(dtype)[0]
 
-    return post, collect
+    return publish, wait_for

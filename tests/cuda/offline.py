@@ -78,7 +78,7 @@ class ForgetfulDriver(RecordingDriver):
 
 
 class RecordingGpu(Gpu):
-    def function(self, spec):
+    def function(self, spec, passing):
         return spec
 
 

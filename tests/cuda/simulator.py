@@ -20,7 +20,7 @@ from numbarray.cuda import _kernels
 from numbarray.cuda._backend import CudaBackend
 from numbarray.cuda._driver import Properties
 from numbarray.cuda._gpu import Gpu
-from numbarray.cuda._kernels import specs
+from numbarray.cuda._kernels import pointers, specs
 
 from . import atomic_stand_ins, stand_ins, tensor_stand_ins
 from .timeline import Timeline
@@ -29,7 +29,7 @@ PACKAGE = "numbarray.cuda._simulated_kernels"
 
 
 @cache
-def builders():
+def compiler():
     """Import the kernels a second time, as a package whose primitives are the stand-ins."""
     package = types.ModuleType(PACKAGE)
     package.__path__ = [str(Path(_kernels.__file__).parent)]
@@ -38,13 +38,19 @@ def builders():
     sys.modules[f"{PACKAGE}.atomics"] = atomic_stand_ins
     sys.modules[f"{PACKAGE}.tensor_cores"] = tensor_stand_ins
     sys.modules[f"{PACKAGE}.specs"] = specs
-    return importlib.import_module(f"{PACKAGE}.compiler").BUILDERS
+    sys.modules[f"{PACKAGE}.pointers"] = pointers
+    return importlib.import_module(f"{PACKAGE}.compiler")
 
 
 def read_parameter(kind, slots):
     """Read what the driver would copy for a parameter of a Numba type."""
     if hasattr(kind, "types"):
         return tuple(read_parameter(item, slots) for item in kind.types)
+    if kind == pointers.HANDLE:
+        words = [ctypes.c_int64.from_address(next(slots)).value for _ in range(7)]
+        meminfo, parent, items, itemsize, address, extent, stride = words
+        assert (meminfo, parent, itemsize, extent, stride) == (0, 0, 1, items, 1)
+        return range(address, address + items)
     return np.frombuffer(ctypes.string_at(next(slots), 8), kind.name)[0]
 
 
@@ -79,6 +85,9 @@ class SimulatedDriver(Timeline):
         blocks = stand_ins.blocks.items()
         return next((start for start, (size, _) in blocks if start <= address < start + size), 0)
 
+    def allocation_bytes(self, index, address):
+        return stand_ins.blocks[self.allocation_of(index, address)][0]
+
     def copy(self, index, target, source, nbytes, stream):
         ctypes.memmove(target, source, nbytes)
 
@@ -97,16 +106,19 @@ class SimulatedDriver(Timeline):
         slots = iter(slots._obj)
         arguments = [read_parameter(kind, slots) for kind in parameters]
         stand_ins.start_launch(sizes[3])
-        # If the last parameter stands for tensor maps, they begin in its slot.
-        tensor_stand_ins.start_launch(shared_bytes, ctypes.string_at(next(slots) - 8, 256))
+        # The last parameter may stand for two tensor maps, whose other 31 words follow it.
+        rest = list(slots)
+        assert len(rest) in (0, 31)
+        maps = ctypes.string_at(rest[0] - 8, 256) if rest else b""
+        tensor_stand_ins.start_launch(shared_bytes, maps)
         with mock.patch.object(BlockThread, "is_alive", _is_alive_after_a_pause):
             kernel[tuple(sizes[:3]), tuple(sizes[3:])](*arguments)
         return 0
 
 
 class SimulatedGpu(Gpu):
-    def function(self, spec):
-        return builders()[type(spec)](spec)
+    def function(self, spec, passing):
+        return compiler().build(spec, passing)
 
 
 class SimulatedBackend(CudaBackend):

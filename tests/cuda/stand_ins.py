@@ -1,18 +1,19 @@
 """The device primitives on host memory, for Numba's simulator.
 
-Unlike a GPU, they notice every access that is misaligned or outside a live block.
+Unlike a GPU, they notice every access that is misaligned, outside its handle or in a freed block.
 """
 
 import ctypes
 import functools
 import operator
 import threading
+from dataclasses import dataclass
 
 import numpy as np
 from numba.cuda.simulator.kernel import FakeCUDAKernel, _get_kernel_context
 
 from numbarray._codegen.target import Target
-from numbarray._logic import dtypes
+from numbarray._ir import dtypes
 from numbarray._scalar import primitives
 
 blocks = {}  # The simulated device's memory, by address.
@@ -43,19 +44,51 @@ def device(function):
 TARGET = Target(device, {primitives.like: primitives.like})
 
 
-def device_bytes(address, nbytes):
-    address = int(address)
+@dataclass(frozen=True)
+class Pointer:
+    """Like the bounds check's pointer, it allows no arithmetic but the addition of an offset."""
+
+    address: int
+    handle: range  # The addresses of its bytes.
+
+    def __add__(self, offset):
+        return Pointer(self.address + operator.index(offset), self.handle)
+
+
+def pointers(operands):
+    def pointer(handle, offset):
+        return Pointer(handle.start + int(offset), handle)
+
+    return tuple(
+        pointer(*x) if isinstance(x, tuple) and type(x[0]) is range else x for x in operands
+    )
+
+
+def address_of(pointer):
+    return np.int64(pointer.address if isinstance(pointer, Pointer) else pointer)
+
+
+def accessed(pointer, nbytes):
+    if isinstance(pointer, Pointer) and nbytes:
+        last = pointer.address + int(nbytes) - 1
+        assert pointer.address in pointer.handle, "an access starts outside its handle"
+        assert last in pointer.handle, "an access ends outside its handle"
+    return address_of(pointer)
+
+
+def device_bytes(pointer, nbytes):
+    address = int(accessed(pointer, nbytes))
     assert any(
         start <= address and address + nbytes <= start + size for start, (size, _) in blocks.items()
     ), f"access outside device memory at {address:#x}"
     return np.frombuffer((ctypes.c_char * nbytes).from_address(address), np.uint8)
 
 
-def _elements(address, dtype, count):
-    nbytes = count * dtype.itemsize
+def _elements(pointer, dtype, count):
+    nbytes, address = count * dtype.itemsize, address_of(pointer)
     alignment = nbytes if count > 1 else dtypes.component(dtype).itemsize
     assert address % alignment == 0, f"misaligned access of {nbytes} bytes at {address:#x}"
-    return device_bytes(address, nbytes).view(dtypes.storage(dtype))
+    return device_bytes(pointer, nbytes).view(dtypes.storage(dtype))
 
 
 def loader(dtype, width=None):

@@ -9,7 +9,7 @@ import threading
 
 import numpy as np
 
-from numbarray._logic import dtypes
+from numbarray._ir import dtypes
 
 from .stand_ins import PATIENCE, device_bytes, thread_number, warp_exchange
 

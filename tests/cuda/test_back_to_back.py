@@ -1,4 +1,4 @@
-"""Kernels that start early, blocks that meet, and answers that the host watches for."""
+"""Programmatic dependent launch, last-block reductions, and scalar readback."""
 
 import ctypes
 import struct
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import numbarray as na
+from numbarray.cuda import _launcher
 from numbarray.cuda._kernels.specs import Spec
 
 from ..helpers import arrays, assert_matches, whole_values
@@ -15,7 +16,7 @@ from . import offline
 
 
 @pytest.mark.parametrize("card", offline.CARDS)
-def test_only_cards_whose_kernels_wait_start_them_early(card, monkeypatch):
+def test_only_cards_whose_kernels_wait_get_dependent_launches(card, monkeypatch):
     attributes = []
 
     def launch_kernel(self, configuration, *rest):
@@ -24,7 +25,7 @@ def test_only_cards_whose_kernels_wait_start_them_early(card, monkeypatch):
 
     monkeypatch.setattr(offline.RecordingDriver, "launch_kernel", launch_kernel)
     gpu = offline.load().gpus[list(offline.CARDS).index(card)]
-    gpu.launcher(Spec(), (1, 1), (), [False])(0)
+    _launcher.bind(gpu, _launcher.command(Spec(), (1, 1), ()), None).function(*[0] * 6)
     assert attributes == ([6, 1] if card in ("H100", "H20", "B200") else [])
 
 
@@ -46,7 +47,7 @@ def test_number_of_launches(shape, program, launches):
 
 
 @pytest.mark.simulate
-def test_blocks_meet_again_and_again(device):
+def test_a_last_block_reduction_leaves_its_counters_ready_for_the_next(device):
     a, x = arrays((17_000,), "int64", values=whole_values)
     for _ in range(2):
         assert_matches(a.sum(), x.sum())
@@ -98,7 +99,7 @@ def test_sums_have_the_same_bits_in_every_thread_and_stream(device, shape, axis)
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("products", [0, 1, 30])
-def test_answers_are_waited_for_however_late_they_come(device, products):
+def test_a_readback_is_waited_for_however_late_it_comes(device, products):
     a, x = na.ones((4096, 4096), na.float32), na.arange(9)
     for count in [0, 5, 0, 9]:
         for _ in range(products):

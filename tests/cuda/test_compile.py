@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import numbarray as na
-from numbarray._dispatch.scan import nonzero_launch
+from numbarray._planning.scan import nonzero_call
 from numbarray._runtime import kernel_cache
 from numbarray.cuda._gpu import _COMPILER_PACKAGES
 
@@ -15,18 +15,18 @@ from .offline import CARDS, specs_of
 pytest.importorskip("numba_cuda")
 
 
-def compiled(spec, capability):
+def compiled(spec, capability, passing="handle"):
     """The entry's name, the PTX and the cubin. They are cached until a source changes."""
 
     def compile_both():
         from numbarray.cuda._kernels import compiler, numba_cuda
 
-        entry, ptx = compiler.compile_to_ptx(spec, capability)
+        entry, ptx = compiler.compile_to_ptx(spec, capability, passing)
         cubin = numba_cuda.to_cubin(ptx, compiler._target(spec, capability))
         return b"\0".join([entry.encode(), ptx.encode(), cubin])
 
     fingerprint = kernel_cache.fingerprint(
-        "cuda/_kernels", _COMPILER_PACKAGES, ("test", capability)
+        "cuda/_kernels", _COMPILER_PACKAGES, ("test", capability, passing)
     )
     found = kernel_cache.load_or_compile(kernel_cache.kernel_key(fingerprint, spec), compile_both)
     entry, ptx, cubin = found.split(b"\0", 2)
@@ -43,7 +43,7 @@ def indices(count):
 
 def list_positions():
     mask, out = empty(99_999, dtype=na.bool), indices(9)
-    nonzero_launch(mask.device, mask.size)(out._address, mask._address, out.size)
+    nonzero_call(mask.device, mask.size).launch(out, mask, out.size)
 
 
 def set_rows():
@@ -89,7 +89,11 @@ PROGRAMS = {
     ),
     "gather": (lambda: empty(99, 64)[indices(99)], "IndexSpec", "ld.global.v4"),
     "scatter": (lambda: na.put(empty(99), indices(99), empty(99)), "IndexSpec", "st.global"),
-    "contest": (lambda: na.put(empty(99), indices(99), empty(99)), "ContestSpec", "mul.lo"),
+    "duplicate indices": (
+        lambda: na.put(empty(99), indices(99), empty(99)),
+        "DuplicateSpec",
+        "mul.lo",
+    ),
     "bincount": (lambda: na.bincount(indices(99)), "IndexSpec", "red.global.add.u64"),
     "scan": (lambda: na.cumsum(empty(99_999)), "ScanSpec", "ld.volatile"),
     "line scan": (lambda: na.cumprod(empty(99, 9999), 0), "LineScanSpec", "mul.rn.f32"),
@@ -154,3 +158,25 @@ def test_compiling_leaves_numpy_as_it_was():
 
 def test_shapes_and_scalar_values_share_one_kernel():
     assert len(specs_of(lambda: [empty(n, m) * n for n in (1, 7, 4096) for m in (1, 5, 64)])) == 1
+
+
+def test_a_kernel_compiles_for_bare_addresses_too():
+    (spec,) = specs_of(lambda: -empty(9))
+    handles, addresses = (compiled(spec, (7, 5), passing)[1] for passing in ("handle", "address"))
+    assert handles.count("\t.param ") - addresses.count("\t.param ") == 2 * 7
+
+
+@pytest.mark.parametrize("edit", ["with_wait_at_start", "with_tensor_maps"])
+def test_an_edit_of_ptx_that_does_not_apply_raises(edit):
+    from numbarray.cuda._kernels import numba_cuda
+
+    with pytest.raises(RuntimeError, match="in a new way"):
+        getattr(numba_cuda, edit)(".func other() {}", *[256] * (edit == "with_tensor_maps"))
+
+
+def test_a_patch_of_numba_cuda_that_does_not_apply_raises(monkeypatch):
+    from numbarray.cuda._kernels import compiler, numba_cuda
+
+    monkeypatch.delattr(numba_cuda.dispatcher, "get_current_device")
+    with pytest.raises(RuntimeError, match="in a new way"):
+        compiler.compile_kernel(specs_of(lambda: -empty(9))[0], (9, 0))

@@ -77,10 +77,10 @@ def test_more_than_2_to_the_32_elements():
     assert x.sum().item() == rows * columns + 4
     assert x.sum(axis=0)[-2].item() == rows + 4
     x += na.ones(columns, na.int8)
-    turned = x.T.compact()
-    assert turned[-2, -1].item() == 6
-    assert turned.sum().item() == 2 * rows * columns + 4
-    del x, turned
+    transposed = x.T.compact()
+    assert transposed[-2, -1].item() == 6
+    assert transposed.sum().item() == 2 * rows * columns + 4
+    del x, transposed
     na.cuda.empty_cache()
 
 

@@ -1,8 +1,12 @@
 """The real `Driver` over a stand-in for libcuda: types, return codes and contexts."""
 
+import _thread
 import itertools
+import operator
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -11,7 +15,6 @@ from numbarray.cuda._backend import CudaBackend
 from numbarray.cuda._driver import Driver
 from numbarray.cuda._gpu import Gpu
 
-from . import offline
 from .pretend_library import (
     FOREIGN,
     ILLEGAL_ADDRESS,
@@ -32,10 +35,10 @@ def interrupt():
 def library(monkeypatch):
     """Its first card is the default device meanwhile. Nothing is compiled."""
     monkeypatch.setenv("NUMBARRAY_CACHE_SIZE", "0")
-    monkeypatch.setattr(Gpu, "_compile", lambda gpu, spec: b"name\0cubin")
+    monkeypatch.setattr(Gpu, "_compile", lambda gpu, spec, passing: b"name\0cubin")
     monkeypatch.setattr(Gpu, "_fingerprint", b"")
     library, name = PretendLibrary(), next(_names)
-    library.driver, library.name = Driver(library), name
+    library.driver, library.name = Driver(library, library.bindings), name
     na.backends.register(name, lambda: CudaBackend(library.driver))
     with na.default_device(name) as library.device:
         yield library
@@ -49,6 +52,7 @@ def make_every_call(driver, index):
     driver.memory_info(index)
     driver.total_memory(index)
     assert (driver.index_of(block + 5), driver.allocation_of(index, block + 5)) == (index, block)
+    assert driver.allocation_bytes(index, block + 5) == 2**32
     driver.copy(index, block, pinned, 2**33, stream)
     driver.zero(index, block, 2**33, stream)
     driver.record(index, event, stream)
@@ -95,7 +99,7 @@ def test_no_return_code_is_ignored(library):
         broken.make_current(FOREIGN)
         broken.failures[name] = [999]
         with pytest.raises(RuntimeError, match="CUDA error 999"):
-            make_every_call(Driver(broken), 1)
+            make_every_call(Driver(broken, broken.bindings), 1)
 
 
 def test_a_launch_that_fails_raises_and_keeps_nothing(library):
@@ -117,7 +121,11 @@ def test_after_a_fault_calls_say_to_restart_and_finalizers_are_quiet(library):
     stream = na.cuda.Stream(device)
     with stream:
         x = na.ones(9)
-    held = [stream.record_event(), backend.pinned_bytes(device, 9), backend.adopt(device, 0, [])]
+    held = [
+        stream.record_event(),
+        backend.pinned_bytes(device, 9),
+        backend.borrow(device, 0, 9, [], True),
+    ]
     library.fault = ILLEGAL_ADDRESS
     with pytest.raises(RuntimeError, match=r"error 700.*restart"):
         x + x
@@ -134,7 +142,7 @@ def test_the_cache_makes_room_for_a_kernel(library, name, times):
     assert (len(library.launches), list(library.blocks)) == (1, [x._address])
 
 
-@pytest.mark.parametrize("name", ["cuMemAlloc_v2", "cuCtxSynchronize", "cuMemFree_v2"])
+@pytest.mark.parametrize("name", ["cuCtxSynchronize", "cuMemFree"])
 def test_ctrl_c_in_a_slow_call_loses_no_block(library, name):
     pool = library.device._pool
     library.after[name] = interrupt
@@ -142,6 +150,21 @@ def test_ctrl_c_in_a_slow_call_loses_no_block(library, name):
         na.empty(9)
         pool.release_cache()
     assert (pool.allocated, pool.reserved, library.blocks) == (0, 0, {})
+
+
+def test_ctrl_c_during_an_allocation_loses_no_block(library):
+    """As in compiled bindings, no Python code runs between the signal and the call's return."""
+    allocated = map(library.bindings.cuMemAlloc, [256])
+    then_interrupted = zip(allocated, iter(_thread.interrupt_main, "never"), strict=False)
+    library.bindings.cuMemAlloc = partial(next, map(operator.itemgetter(0), then_interrupted))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            na.empty(9)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert "cuMemAlloc" in library.calls
+    assert (library.device._pool.reserved, library.blocks) == (0, {})
 
 
 def test_a_launch_from_a_signal_handler_leaves_the_interrupted_one_intact(library):
@@ -161,14 +184,14 @@ def test_streams_that_have_read_an_array_are_not_kept(library):
     for _ in range(50):
         with na.cuda.Stream(library.device):
             weights + 1
-    assert library.calls.count("cuEventCreate") - library.calls.count("cuEventDestroy_v2") <= 2
+    assert library.calls.count("cuEventCreate") - library.calls.count("cuEventDestroy") <= 2
 
 
 def test_a_fork_after_another_library_started_cuda_is_told_to_spawn():
     library = PretendLibrary()
     library.failures["cuInit"] = [NOT_INITIALIZED]
     with pytest.raises(RuntimeError, match="'spawn'"):
-        Driver(library)
+        Driver(library, library.bindings)
 
 
 def test_a_forked_child_is_told_to_spawn_and_frees_nothing(library, monkeypatch):
@@ -182,14 +205,3 @@ def test_a_forked_child_is_told_to_spawn_and_frees_nothing(library, monkeypatch)
     del x, stream, call
     library.device._pool.release_cache()
     assert not library.calls
-
-
-def test_launches_past_the_cards_limits_are_refused_when_planned():
-    (spec,) = offline.specs_of(lambda: na.empty(9, na.float32).copy())
-    launcher = na.backends.get("offline").gpus[0].launcher
-    launcher(spec, (2**31 - 1, 2**16 - 1), range(511), [False])
-    for grid in ((2**31, 1), (1, 2**16)):
-        with pytest.raises(ValueError, match="grid"):
-            launcher(spec, grid, (), [False])
-    with pytest.raises(ValueError, match="4104 bytes of kernel parameters"):
-        launcher(spec, (1, 1), range(512), [False])

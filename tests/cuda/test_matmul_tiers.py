@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import numbarray as na
-from benchmarks.tiers import forced_tier
+from numbarray._ops.matmul import matmul
 from numbarray.cuda._matmul import AMPERE, HOPPER, PORTABLE
 
+from ..api.math.test_matmul import check, operands
 from ..helpers import LAYOUTS, WRITEABLE_LAYOUTS, assert_matches, both, stored, widen
-from ..test_matmul import check, operands
 from .offline import specs_of
 
 TIERS = [
@@ -22,16 +22,11 @@ TIERS = [
 ORDERS = ["CC", "CF", "FC", "FF"]
 
 
-@pytest.fixture(params=TIERS, ids=lambda pair: f"tier{pair[0]}-{pair[1]}")
-def dtype(request, device):
-    with forced_tier(request.param[0]):
-        yield request.param[1]
+each_tier = pytest.mark.parametrize(("tier", "dtype"), TIERS)
 
 
-@pytest.fixture
-def split(device):
-    with forced_tier(HOPPER):
-        yield
+def split_product(a, b):
+    return matmul(a, b, tier=HOPPER)
 
 
 @pytest.mark.simulate
@@ -50,23 +45,24 @@ def split(device):
     ],
 )
 def test_each_kernel(device, tier, left, right, dtype, layouts):
-    with forced_tier(tier):
-        check(*operands(left, right, dtype, layouts))
+    check(*operands(left, right, dtype, layouts), None if device == "cpu" else tier)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("layouts", ORDERS)
-def test_edges_of_small_tiles(dtype, layouts):
+@each_tier
+def test_edges_of_small_tiles(device, tier, dtype, layouts):
     for rows, depth, columns in [
         *itertools.product([9, 64, 129], [1, 63, 64, 65, 200], [8, 63, 136]),
         *((72, depth, 72) for depth in (15, 16, 17, 128, 192, 256, 320, 576, 1023)),
     ]:
-        check(*operands((rows, depth), (depth, columns), dtype, layouts))
+        check(*operands((rows, depth), (depth, columns), dtype, layouts), tier)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("layouts", ORDERS)
-def test_edges_of_large_tiles(dtype, layouts):
+@each_tier
+def test_edges_of_large_tiles(device, tier, dtype, layouts):
     for rows, depth, columns in [
         (2048, 520, 2048),
         (2041, 333, 4087),
@@ -74,79 +70,92 @@ def test_edges_of_large_tiles(dtype, layouts):
         *((2, 1000, 9001), (33, 1000, 16_500), (64, 200, 33_000)),
     ]:
         a, b, x, y = operands((rows, depth), (depth, columns), dtype, layouts)
-        assert_matches(a @ b, x.astype(np.float32) @ y.astype(np.float32), dtype=dtype, signs=False)
+        assert_matches(
+            matmul(a, b, tier=tier),
+            x.astype(np.float32) @ y.astype(np.float32),
+            dtype=dtype,
+            signs=False,
+        )
 
 
 @pytest.mark.gpu
-def test_layouts_of_factors(dtype):
+@each_tier
+def test_layouts_of_factors(device, tier, dtype):
     for layouts in zip(LAYOUTS, LAYOUTS[::-1], strict=True):
-        check(*operands((72, 40), (40, 136), dtype, layouts))
-        check(*operands((3, 24, 16), (3, 16, 16), dtype, layouts))
+        check(*operands((72, 40), (40, 136), dtype, layouts), tier)
+        check(*operands((3, 24, 16), (3, 16, 16), dtype, layouts), tier)
 
 
 @pytest.mark.gpu
-def test_a_dense_factor_at_any_address(dtype):
+@each_tier
+def test_a_dense_factor_at_any_address(device, tier, dtype):
     a, b, x, y = operands((64 * 64 + 8,), (64, 64), dtype)
     for first in range(9):
         rows = slice(first, first + 64 * 64)
-        check(a[rows].reshape(64, 64), b, x[rows].reshape(64, 64), y)
-        check(b, a[rows].reshape(64, 64), y, x[rows].reshape(64, 64))
+        check(a[rows].reshape(64, 64), b, x[rows].reshape(64, 64), y, tier)
+        check(b, a[rows].reshape(64, 64), y, x[rows].reshape(64, 64), tier)
 
 
 @pytest.mark.gpu
-def test_batches(dtype):
+@each_tier
+def test_batches(device, tier, dtype):
     for left, right in [
         ((300, 40, 72), (300, 72, 24)),
         ((40, 72), (5, 72, 33)),
         ((2, 1, 33, 17), (1, 3, 17, 40)),
         ((4, 1, 16, 24), (4, 3, 24, 16)),
     ]:
-        check(*operands(left, right, dtype))
+        check(*operands(left, right, dtype), tier)
     a, b, x, y = operands((6, 4, 16, 24), (6, 4, 24, 16), dtype)
-    check(a[::2, 1:], b[3:, :3], x[::2, 1:], y[3:, :3])
+    check(a[::2, 1:], b[3:, :3], x[::2, 1:], y[3:, :3], tier)
 
 
 @pytest.mark.gpu
-def test_a_long_inner_axis_is_summed_in_a_fixed_order(dtype):
+@each_tier
+def test_a_long_inner_axis_is_summed_in_a_fixed_order(device, tier, dtype):
     for left, right in [((24, 20_001), (20_001, 40)), ((3, 130, 4096), (4096, 16))]:
-        check(*operands(left, right, dtype))
+        check(*operands(left, right, dtype), tier)
     a = na.asarray(np.random.default_rng(0).standard_normal((64, 50_000))).astype(dtype)
-    assert len({na.asnumpy(a @ a.T).tobytes() for _ in range(5)}) == 1
+    assert len({na.asnumpy(matmul(a, a.T, tier=tier)).tobytes() for _ in range(5)}) == 1
 
 
 @pytest.mark.gpu
-def test_out_is_written_and_nothing_beside_it(dtype):
+@each_tier
+def test_out_is_written_and_nothing_beside_it(device, tier, dtype):
     for depth, layout in itertools.product([40, 2048], WRITEABLE_LAYOUTS):
         a, b, x, y = operands((2, 48, depth), (depth, 64), dtype)
         base, view = stored((2, 48, 64), dtype, layout)
         ours, theirs = both(base)
-        na.matmul(a, b, out=view(ours))
+        matmul(a, b, view(ours), tier)
         view(theirs)[...] = widen(x) @ widen(y)
         assert_matches(ours, theirs, signs=False)
 
 
 @pytest.mark.gpu
-def test_a_factor_of_another_dtype(dtype):
+@each_tier
+def test_a_factor_of_another_dtype(device, tier, dtype):
     a, b, x, y = operands((72, 40), (40, 136), dtype)
-    check(a, b.astype("int8"), x, y)
+    check(a, b.astype("int8"), x, y, tier)
 
 
 @pytest.mark.gpu
-def test_nan_and_infinity_reach_only_their_rows_and_columns(dtype):
+@each_tier
+def test_nan_and_infinity_reach_only_their_rows_and_columns(device, tier, dtype):
     x, y = np.ones((200, 70), np.float32), np.ones((70, 300), np.float32)
     x[199, 69], x[0, 0], y[69, 290], y[3, 4], y[69, 7] = np.inf, np.nan, -np.inf, np.inf, 0
-    product = na.asarray(x).astype(dtype) @ na.asarray(y).astype(dtype)
+    product = matmul(na.asarray(x).astype(dtype), na.asarray(y).astype(dtype), tier=tier)
     assert_matches(product, (x[:, :, None] * y).sum(axis=1), dtype=dtype)
 
 
 @pytest.mark.gpu
-def test_a_product_runs_when_its_workspace_does_not_fit(dtype, memory):
+@each_tier
+def test_a_product_runs_when_its_workspace_does_not_fit(device, tier, dtype, memory):
     a, b, x, y = operands((201, 4097), (4097, 99), dtype)
     out = na.empty((201, 99), dtype)
     memory.empty_cache()
     memory.set_memory_limit(memory.memory_allocated())
     try:
-        na.matmul(a, b, out=out)
+        matmul(a, b, out, tier)
     finally:
         memory.set_memory_limit(None)
     assert_matches(out, x.astype(np.float32) @ y.astype(np.float32), dtype=dtype, signs=False)
@@ -160,11 +169,11 @@ def any_finite_floats(shape, exponents):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("exponents", [(0, 1), (0, 30), (30, 220), (220, 255), (0, 255)])
-def test_the_identity_changes_no_bit_of_a_split_factor(split, exponents):
+def test_the_identity_changes_no_bit_of_a_split_factor(device, exponents):
     x = any_finite_floats((300, 300), exponents)
     a, identity = na.asarray(x), na.eye(300, dtype="float32")
-    assert_matches(a @ identity, x, signs=False)
-    assert_matches(identity @ a, x, signs=False)
+    assert_matches(split_product(a, identity), x, signs=False)
+    assert_matches(split_product(identity, a), x, signs=False)
 
 
 @pytest.mark.gpu
@@ -173,18 +182,20 @@ def test_the_identity_changes_no_bit_of_a_split_factor(split, exponents):
     [((0, 20), 2.0**100), ((40, 80), 2.0**-75), ((235, 255), 2.0**-100), ((180, 200), 2.0**65)],
     ids=["from subnormal", "to subnormal", "from huge", "to infinite"],
 )
-def test_split_products_underflow_and_overflow_as_float32_does(split, exponents, scale):
+def test_split_products_underflow_and_overflow_as_float32_does(device, exponents, scale):
     x, y = any_finite_floats((300, 300), exponents), np.float32(scale) * np.eye(300, dtype="f4")
-    assert_matches(na.asarray(x) @ na.asarray(y), x * np.float32(scale), signs=False)
+    assert_matches(split_product(na.asarray(x), na.asarray(y)), x * np.float32(scale), signs=False)
 
 
 @pytest.mark.gpu
-def test_split_sums_overflow_only_where_float32_does(split):
+def test_split_sums_overflow_only_where_float32_does(device):
     largest = np.finfo(np.float32).max
     x = np.zeros((130, 130), np.float32)
     x[0, 0], x[1, :2], x[2, :2], x[129] = largest, largest, (largest, -largest), 2.0**95
     expected = np.repeat(x.sum(axis=1, keepdims=True), 130, axis=1)
-    assert_matches(na.asarray(x) @ na.ones((130, 130), "float32"), expected, signs=False)
+    assert_matches(
+        split_product(na.asarray(x), na.ones((130, 130), "float32")), expected, signs=False
+    )
 
 
 @pytest.mark.gpu

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 import numbarray as na
-from benchmarks.tiers import forced_tier
 from numbarray.cuda._kernels import specs
 
+from ..api.math.test_matmul import check, operands
 from ..helpers import arrays, assert_matches, whole_values
-from ..test_matmul import check, operands
 
 
 def around(*edges):
@@ -102,9 +101,8 @@ def small_products():
 
 def products_of(tier, *dtypes):
     def products():
-        with forced_tier(tier):
-            for dtype, (rows, depth) in itertools.product(dtypes, [(63, 65), (128, 64), (129, 63)]):
-                check(*operands((rows, depth), (depth, 256 - rows), dtype))
+        for dtype, (rows, depth) in itertools.product(dtypes, [(63, 65), (128, 64), (129, 63)]):
+            check(*operands((rows, depth), (depth, 256 - rows), dtype), tier)
 
     products.__name__ = f"products_of_tier_{tier}"
     return products
@@ -124,7 +122,7 @@ FAMILIES = {
     tiles: [specs.TiledSpec],
     reductions: [specs.ReduceSpec],
     rows: [specs.RowSpec],
-    gathers_and_scatters: [specs.IndexSpec, specs.ContestSpec],
+    gathers_and_scatters: [specs.IndexSpec, specs.DuplicateSpec],
     scans: [specs.ScanSpec, specs.LineScanSpec, specs.NonzeroSpec],
     sorts: [specs.RankSpec, specs.DigitCountSpec, specs.DigitSortSpec, specs.SearchSpec],
     small_products: [specs.SmallMatmulSpec],
@@ -150,4 +148,4 @@ def test_edges(device, run):
     if any(gpu.capability[0] not in needs[family] for family in FAMILIES[run] if family in needs):
         pytest.skip("this card lacks these tensor cores")
     run()
-    assert set(FAMILIES[run]) <= set(map(type, gpu._functions))
+    assert set(FAMILIES[run]) <= {type(spec) for spec, _ in gpu._functions}

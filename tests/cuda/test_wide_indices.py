@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import numbarray as na
-from benchmarks.tiers import forced_tier
 
+from ..api.math.test_matmul import check, operands
 from ..helpers import arrays, assert_matches, whole_values
-from ..test_matmul import check, operands
 
 pytestmark = pytest.mark.gpu
 
@@ -20,12 +19,11 @@ def wide(device, monkeypatch):
 
 @pytest.mark.parametrize(("tier", "dtype"), [(1, "float16"), (1, "float32"), (2, "float64")])
 def test_products(tier, dtype):
-    with forced_tier(tier):
-        check(*operands((2, 139, 1111), (2, 1111, 77), dtype))
+    check(*operands((2, 139, 1111), (2, 1111, 77), dtype), tier)
     check(*operands((61, 11, 13), (61, 13, 11)))
 
 
-def test_bent_tiles():
+def test_skewed_tiles():
     for shape in [(307, 1031), (4099, 37)]:
         a, x = arrays(shape, layout="F")
         assert_matches(a.compact(), x)

@@ -104,12 +104,12 @@ def cast(draw, target, dtype):
     (layout,), ndim = draw.layouts(1, plain=0.7)
     x = draw.array(dtype, draw.shape(dtype, ndim), layout)
 
-    def judge(got, theirs, before):
+    def agrees(got, theirs, before):
         source = np.asarray(before(x))
         right = same(got, differences.cast(source, got.dtype))
         return right | differences.unspecified_cast(source, got.dtype)
 
-    return Step("cast", "astype", f"{x}.astype({dtype_text(target)})", judge=judge)
+    return Step("cast", "astype", f"{x}.astype({dtype_text(target)})", agrees=agrees)
 
 
 def join(draw, _, dtype):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from numbarray._array import derived
+from numbarray._ops import derived
 from numbarray._scalar.table import OPERATIONS
 
 from ..helpers import INEXACT, INEXACT_IF_COMPLEX, float_limits, kind, widen
@@ -70,8 +70,8 @@ def operation(draw, name, dtype):
             operands[0] = out
     mask = draw.array("bool", shape, mask_layout, broadcasts=True) if is_masked else None
     text = _spelled(draw, name, operands, out, mask, requested and dtype_text(requested))
-    judge = _judge(name, operands, out, mask, requested)
-    return Step("in place" if out else "elementwise", name, text, out, judge, promotes=True)
+    agrees = _checker(name, operands, out, mask, requested)
+    return Step("in place" if out else "elementwise", name, text, out, agrees, promotes=True)
 
 
 def _spelled(draw, name, operands, out, mask, requested):
@@ -123,8 +123,8 @@ def _converted(x, dtype):
     return differences.cast(x, dtype)
 
 
-def _judge(name, texts, out, mask, requested):
-    def judge(got, theirs, before):
+def _checker(name, texts, out, mask, requested):
+    def agrees(got, theirs, before):
         operands = list(map(before, texts))
         *computed, result = _loop_dtypes(name, operands, requested)
         given = [x.dtype for x in operands if hasattr(x, "dtype")]
@@ -143,7 +143,7 @@ def _judge(name, texts, out, mask, requested):
         kept = before(out) if out else differences.unselected(got.dtype)
         return np.where(before(mask), right, same(got, kept))
 
-    return judge
+    return agrees
 
 
 def _agrees(name, got, operands, result):

@@ -51,7 +51,7 @@ def reduction(draw, name, dtype):
         given = f"{options}, out={out}"
     text = draw.free.choice([f"{x}.{name}({given})", f"xp.{name}({x}, {given})"])
 
-    def judge(got, theirs, before):
+    def agrees(got, theirs, before):
         source, keywords = np.asarray(before(x)), before(f"dict({options})")
         if name not in ROUNDING or kind(got.dtype) in "biu":
             is_stale = dtype == "bfloat16" or out
@@ -60,7 +60,7 @@ def reduction(draw, name, dtype):
         count = source.size // max(got.size, 1)
         if name in ("var", "std"):
             source = source.astype(got.dtype) if kind(dtype) in "biu" else source
-            return _spread_agrees(name, got, precise(source), count, keywords)
+            return _variance_agrees(name, got, precise(source), count, keywords)
 
         def fold(values):
             return getattr(np, name)(values, **keywords)
@@ -76,7 +76,7 @@ def reduction(draw, name, dtype):
             wild = wild | ~np.isfinite(fold(terms))
         return _sum_agrees(got, fold(terms), size, _pairwise(count)) | wild
 
-    return Step("reduction", name, text, out, judge, promotes=True)
+    return Step("reduction", name, text, out, agrees, promotes=True)
 
 
 def _extreme_agrees(name, got, wanted):
@@ -106,7 +106,7 @@ def _product_agrees(got, fold, factors, count):
     )
 
 
-def _spread_agrees(name, got, source, count, keywords):
+def _variance_agrees(name, got, source, count, keywords):
     """An error in the mean adds its square to the variance."""
     working = accumulator(got.dtype)
     eps, tiny, _ = float_limits(working)
@@ -129,7 +129,7 @@ def scan(draw, name, dtype):
     if overlap and style is not None and (kind(dtype) in "fc" or name == "maximum.accumulate"):
         out, x = draw.overlapping(dtype, draw[x].shape, overlap)
 
-    def judge(got, theirs, before):
+    def agrees(got, theirs, before):
         def fold(values):
             return eval(f"np.{name}")(values, axis=axis)
 
@@ -143,7 +143,7 @@ def scan(draw, name, dtype):
         wild = differences.leaves_range(accumulator(got.dtype), size)
         return _sum_agrees(got, fold(terms), size, count) | wild
 
-    return Step("scan", name, f"xp.{name}({x}, axis={axis}, out={out})", out, judge, promotes=True)
+    return Step("scan", name, f"xp.{name}({x}, axis={axis}, out={out})", out, agrees, promotes=True)
 
 
 def sort(draw, name, dtype):
@@ -159,15 +159,15 @@ def sort(draw, name, dtype):
         operands = [_operand(draw, dtype, least=1)]
         options = f"axis={axis}, {differences.sort_options()}"
 
-    def judge(got, theirs, before):
+    def agrees(got, theirs, before):
         given = [widen(np.asarray(before(x))) for x in operands]
         return same(got, getattr(np, name)(*given, **before(f"dict({options})")))
 
     if name == "sort" and axis is not None and draw.chance(0.3):
         (x,) = operands
-        return Step("sort", "in place", f"{x}.sort({options})", x, judge, promotes=True)
+        return Step("sort", "in place", f"{x}.sort({options})", x, agrees, promotes=True)
     text = f"xp.{name}({', '.join(operands)}, {options})"
-    return Step("sort", name, text, judge=judge, promotes=True)
+    return Step("sort", name, text, agrees=agrees, promotes=True)
 
 
 def matmul(draw, _, dtype):
@@ -186,7 +186,7 @@ def matmul(draw, _, dtype):
     left, right = left[form == "row" :], right[: 1 if form == "column" else None]
     a, b = draw.array(dtype, left, layouts[0]), draw.array(other, right, layouts[1])
 
-    def judge(got, theirs, before):
+    def agrees(got, theirs, before):
         if kind(got.dtype) in "biu":
             return same(got, theirs)
         x, y = (precise(before(name).astype(got.dtype)) for name in (a, b))
@@ -199,5 +199,5 @@ def matmul(draw, _, dtype):
 
     if form == "matrices" and other == dtype and columns <= depth and draw.chance(0.3):
         out = draw.program.prepare(f"{a}[:, :{columns}]")
-        return Step("matmul", "overlap", f"xp.matmul({a}, {b}, out={out})", out, judge, True)
-    return Step("matmul", form, f"{a} @ {b}", judge=judge, promotes=True)
+        return Step("matmul", "overlap", f"xp.matmul({a}, {b}, out={out})", out, agrees, True)
+    return Step("matmul", form, f"{a} @ {b}", agrees=agrees, promotes=True)

@@ -119,10 +119,10 @@ def assign_cast(draw, _, dtype):
     if is_unfit or differences.is_scalar(draw[source]):
         source = draw.new(other, shape, layouts[1] or "C", (0, 100))
 
-    def judge(got, theirs, before):
+    def agrees(got, theirs, before):
         return same(got, differences.cast(before(source), got.dtype))
 
-    return Step("assign", "cast", f"{x}[...] = {source}", x, judge)
+    return Step("assign", "cast", f"{x}[...] = {source}", x, agrees)
 
 
 def scatter(draw, _, dtype):
@@ -135,7 +135,7 @@ def scatter(draw, _, dtype):
 def _as_if_copied(x, key, source):
     """NumPy's own result is undefined for some overlaps, and its order for some layouts."""
 
-    def judge(got, theirs, before):
+    def agrees(got, theirs, before):
         wanted = before(x).copy()
         index, value = before(f"np.s_{key}"), before(source)
         items = index if isinstance(index, tuple) else (index,)
@@ -143,7 +143,7 @@ def _as_if_copied(x, key, source):
         wanted[index] = value.copy() if isinstance(value, np.ndarray) else value
         return same(got, wanted)
 
-    return judge
+    return agrees
 
 
 def at(draw, _, dtype):

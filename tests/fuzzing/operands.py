@@ -160,11 +160,11 @@ class Draw:
             texts = [f"{base}[..., ::2]", f"{base}[..., {self.free.choice(['1::2', '::-2'])}]"]
         else:
             base = self.array(dtype, shape, "C", is_target=True)
-            turned = f"{base}.T" if shape == shape[::-1] and len(shape) > 1 else f"{base}[::-1]"
-            texts = [f"{base}[...]", turned]
+            mirrored = f"{base}.T" if shape == shape[::-1] and len(shape) > 1 else f"{base}[::-1]"
+            texts = [f"{base}[...]", mirrored]
         if how == "shifted" and self.chance(0.5):
             texts.reverse()
         return tuple(map(self.program.prepare, texts))
 
 
-OVERLAPS = ["same", "shifted", "shifted", "interleaved", "turned"]
+OVERLAPS = ["same", "shifted", "shifted", "interleaved", "mirrored"]

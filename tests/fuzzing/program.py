@@ -31,7 +31,7 @@ DTYPE = re.compile(rf"\b(?:{'|'.join(DTYPES)})\b")
 class Step(NamedTuple):
     """One line. It is an expression, unless it `writes` to the array of that name.
 
-    `judge(got, theirs, before)` says which elements are right, where that is not plain equality.
+    `agrees(got, theirs, before)` says which elements are right, where that is not plain equality.
     `before` evaluates source text on NumPy's arrays as they were before the line.
     """
 
@@ -39,7 +39,7 @@ class Step(NamedTuple):
     name: str
     text: str
     writes: str | None = None
-    judge: Callable | None = None
+    agrees: Callable | None = None
     promotes: bool = False  # Whether NumPy needs a stand-in for bfloat16.
     is_spoiled: bool = False  # Whether it was given a wrong shape, axis or index on purpose.
 
@@ -170,8 +170,8 @@ class Program:
         raise Disagreement(summary.replace("NoneType", "nothing"), details) from ours
 
     def _compare_values(self, got, theirs, before, reads):
-        judge = self.step.judge
-        right = judge(got, theirs, before) if judge else same(got, theirs)
+        agrees = self.step.agrees
+        right = agrees(got, theirs, before) if agrees else same(got, theirs)
         if np.all(right):
             return
         wrong = np.argwhere(~np.broadcast_to(right, got.shape))

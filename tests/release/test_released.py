@@ -5,6 +5,7 @@ import functools
 import inspect
 import json
 import pickle
+import pickletools
 from pathlib import Path
 
 import numpy as np
@@ -130,6 +131,7 @@ def outcome(method, x):
     return repr(x if result is None else result)
 
 
+@pytest.mark.host_fallback  # Some ufuncs have no kernel for `at`.
 def test_every_pickle_loads(release):
     for expression, content in stored_pickles(release).items():
         try:
@@ -158,3 +160,10 @@ def test_files_load(release):
     with na.load(release / "arrays.npz") as stored:
         assert_matches(stored["narrow"], values, dtype="bfloat16")
         assert_matches(stored["wide"], values, dtype="float64")
+
+
+def test_new_pickles_name_only_public_modules(release):
+    for expression in stored_pickles(release):
+        content = pickle.dumps(snapshot.evaluate(expression), protocol=5)
+        names = [x for _, x, _ in pickletools.genops(content) if isinstance(x, str)]
+        assert [x for x in names if x.startswith("numbarray") and "._" in x] == [], expression

@@ -1,4 +1,4 @@
-"""Folds that LLVM may turn into running results in vector registers."""
+"""Reductions that LLVM may reassociate, so that it can vectorize them."""
 
 from functools import cache
 from typing import Any
@@ -8,7 +8,7 @@ from numba.extending import intrinsic
 from ..._codegen.lowering import call_external
 from ..._codegen.reducers import reducer
 from ..._codegen.target import Function
-from ..._logic.dtypes import DType
+from ..._ir.dtypes import DType
 from .target import TARGET
 
 

@@ -1,4 +1,4 @@
-"""What threads need to agree on a word of memory, and to wait for each other."""
+"""Atomic accesses, spin-waits and locks for the thread pool."""
 
 import os
 from typing import Any
@@ -13,7 +13,7 @@ from .memory import I32, I64, WORD
 from .target import inlined, kernel
 
 PAUSES_PER_ROUND = 32  # A microsecond or two.
-SELFISH_ROUNDS = 16  # Rounds of waiting before the core is offered to other threads.
+ROUNDS_BEFORE_YIELD = 16  # Rounds of waiting before the core is offered to other threads.
 ROUNDS_BETWEEN_NAPS = 1024
 NAP_MICROSECONDS = 20
 
@@ -103,7 +103,7 @@ def watch(address: int, value: int, rounds: int) -> bool:
             if atomic_load(address) == value:
                 return True
             _pause()
-        if done >= SELFISH_ROUNDS:
+        if done >= ROUNDS_BEFORE_YIELD:
             _yield_core()
     return False
 

@@ -16,7 +16,7 @@ acquire_gil = types.ExternalFunction("PyEval_RestoreThread", types.void(WORD))
 
 
 def build(spec: CallSpec) -> Function:
-    allocate_words = stack_allocator(8 * (6 + MAX_OPERANDS))  # A team takes three more.
+    allocate_words = stack_allocator(8 * (7 + MAX_OPERANDS))  # The thread pool takes three more.
 
     @kernel
     def call(self: int, objects: int, count: int) -> int:
@@ -24,13 +24,14 @@ def build(spec: CallSpec) -> Function:
 
         Each argument is an int, or bytes that stand for their address. The table begins with the
         walker's address and whether to release the GIL. The walker gets a list of words: the
-        address of the rest of the table, then the operands.
+        address of the rest of the table, then the operands, and then 0 as the worker's number.
         """
         address = allocate_words()
         values, items = words_at(address), words_at(objects)
         for i in range(count):
             item = items[i]
             values[i] = integer_value(item) if is_integer(item) else bytes_address(item)
+        values[count] = 0
         table, start, stop = words_at(values[0]), values[1], values[2]
         values[2] = values[0] + 16
         thread = release_gil() if table[1] else 0

@@ -12,6 +12,7 @@ from . import (
     dot,
     elementwise,
     gather,
+    ir_edits,
     matmul,
     matmul_walk,
     packing,
@@ -22,16 +23,15 @@ from . import (
     scan,
     search,
     specs,
-    team,
-    user,
+    thread_pool,
     walk,
     weighted_rows,
 )
 
 BUILDERS = {
     specs.CallSpec: call.build,
-    specs.ShareSpec: team.build_share,
-    specs.ServeSpec: team.build_serve,
+    specs.ShareSpec: thread_pool.build_share,
+    specs.ServeSpec: thread_pool.build_serve,
     specs.WalkSpec: walk.build,
     specs.ReduceWalkSpec: reduce_walk.build,
     specs.MatmulWalkSpec: matmul_walk.build,
@@ -76,14 +76,12 @@ def optimized_ir(spec: specs.Spec) -> tuple[str, str]:
 
 def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
     name, text = optimized_ir(spec)
-    # Without this LLVM splits 512-bit vectors in two on most processors that have them.
-    text = re.sub(r"(?m)^(attributes #\d+ = \{)", r'\1 "min-legal-vector-width"="512"', text)
+    text = ir_edits.with_wide_vectors(text)
     if isinstance(spec, specs.ReduceSpec):
-        # LLVM would turn updates of running results into masked stores, which AMD runs slowly.
-        text = text.replace("store <", "store volatile <")
+        text = ir_edits.with_plain_stores(text)
     is_users = hasattr(spec, "expression") and spec.expression.has_user_operation
     if is_users:
-        text = user.with_safe_remainders(text)
+        text = ir_edits.with_safe_remainders(text)
     module = llvm.parse_assembly(text + C_ENTRY.format(symbol=symbol, kernel=name))
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol:

@@ -1,4 +1,4 @@
-"""The loop kernel that copies between two layouts whose dense axes cross."""
+"""The loop kernel for transposed copies, whose sides are densest along different axes."""
 
 from typing import Any
 

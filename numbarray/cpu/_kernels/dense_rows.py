@@ -23,8 +23,15 @@ LONG_PIECE_BYTES = 1 << 20  # Where nothing is done between pieces, since each e
 
 def build(spec: DenseRowsSpec) -> Function:
     steps, get, put, obey = lanes_of(spec, collapses=False)
-    accumulate, locates, neutral = steps.accumulate, steps.locates, steps.identity[0]
-    dtype, nowhere = steps.state_dtypes[0], steps.state_dtypes[1].type(-1 if locates else 0)
+    accumulate, is_arg_reduction, neutral = (
+        steps.accumulate,
+        steps.is_arg_reduction,
+        steps.identity[0],
+    )
+    dtype, nowhere = (
+        steps.state_dtypes[0],
+        steps.state_dtypes[1].type(-1 if is_arg_reduction else 0),
+    )
     element = element_function(spec)
     fold = fold_in_any_order(spec.reducer.removeprefix("arg"), dtype)
     count, step = len(spec.steps), spec.steps[0] or 0
@@ -32,7 +39,9 @@ def build(spec: DenseRowsSpec) -> Function:
     read, read_header = tuple_loader(count), tuple_loader(FRAME_HEADER)
     is_compensated = spec.reducer == "sum" and dtype.kind == "f"
     can_settle = dtype.kind == "b"  # Nothing changes an `any` once it is true, and so on.
-    piece_bytes = PIECE_BYTES if locates or can_settle or fetches_ahead else LONG_PIECE_BYTES
+    piece_bytes = (
+        PIECE_BYTES if is_arg_reduction or can_settle or fetches_ahead else LONG_PIECE_BYTES
+    )
     piece = SUM_PIECE if is_compensated else piece_bytes // spec.expression.inputs[0].itemsize
 
     @inlined
@@ -64,7 +73,7 @@ def build(spec: DenseRowsSpec) -> Function:
         between = read(frame, FRAME_HEADER + 2 * count)
         for lane in range(lanes):
             state, start = get(states, lane), 0
-            if locates:  # Until the row's end, the position is that of the best piece.
+            if is_arg_reduction:  # Until the row's end, the position is that of the best piece.
                 state = state[0], nowhere
             while start < length and not (can_settle and state[0] != neutral):
                 stop = min(start + piece, length)
@@ -73,7 +82,7 @@ def build(spec: DenseRowsSpec) -> Function:
                     prefetch_for_later(ahead, start * step, stop * step)
                 state = accumulate(state, stretch(bases, between, along, lane, start, stop), start)
                 start = stop
-            if not locates:
+            if not is_arg_reduction:
                 put(states, lane, state)
             elif state[1] != nowhere:
                 stop = min(state[1] + piece, length)

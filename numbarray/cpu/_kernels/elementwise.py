@@ -6,8 +6,8 @@ import numpy as np
 
 from ..._codegen.source import Source
 from ..._codegen.target import Function
-from ..._logic.dtypes import BOOL, DType, widened
-from ..._logic.expression import Expression, Step
+from ..._ir.dtypes import BOOL, DType, widened
+from ..._ir.expression import Expression, Step
 from .math_loop import PIECE, math_loop
 from .memory import loader, storer, tuple_loader
 from .specs import ElementwiseSpec, InnerStride, ReduceSpec

@@ -1,6 +1,7 @@
-"""The running results ("lanes") of a reduction, and what the walker tells a loop kernel to do.
+"""A reduction's accumulators, one for each *lane*, and the requests that its loop kernel obeys.
 
-A loop kernel gets (frame, command or number of rows to accumulate, number of lanes).
+A loop kernel gets (frame, command or number of rows to accumulate, number of lanes). Here a command
+is a small integer from the walker, such as SAVE.
 """
 
 from typing import NamedTuple
@@ -38,14 +39,14 @@ def lanes_of(spec: ReduceSpec, collapses: bool) -> Lanes:
     """Without `collapses`, COLLAPSE is left out, which saves time in the compiler."""
     steps = reducer(TARGET, spec.reducer, spec.expression.output_dtypes[0], spec.wide)
     identity, accumulate, combine = steps.identity, steps.accumulate, steps.combine
-    epilogue, result_part = scalar_function(TARGET, spec.epilogue), int(steps.locates)
+    epilogue, result_part = scalar_function(TARGET, spec.epilogue), int(steps.is_arg_reduction)
     store_result = storer(spec.epilogue.output_dtypes[0])
     from_bits, read_header = TARGET.bind(bits_to_float), tuple_loader(FRAME_HEADER)
 
     first, second = steps.state_dtypes
     load_first, store_first = loader(first, "first"), storer(first, "first")
     load_second, store_second = loader(second, "second"), storer(second, "second")
-    locates, index = steps.locates, second.type
+    is_arg_reduction, index = steps.is_arg_reduction, second.type
     first_size, second_size = first.itemsize, second.itemsize
 
     @inlined
@@ -70,19 +71,19 @@ def lanes_of(spec: ReduceSpec, collapses: bool) -> Lanes:
             for lane in range(lanes):
                 state = get(states, lane)
                 store_first(target, lane * first_size, state[0])
-                if locates:
+                if is_arg_reduction:
                     store_second(target, step + lane * second_size, state[1])
         elif command == RESTORE:
             for lane in range(lanes):
                 value = load_first(target, lane * first_size)
-                position = load_second(target, step + lane * second_size) if locates else 0
+                position = load_second(target, step + lane * second_size) if is_arg_reduction else 0
                 put(states, lane, accumulate(get(states, lane), value, position))
         elif command == FINISH:
             for lane in range(lanes):
                 result = epilogue(get(states, lane)[result_part], from_bits(divisor))
                 store_result(target, lane * step, result)
         elif collapses:
-            if locates:  # So far each lane has held the position of its piece's start.
+            if is_arg_reduction:  # So far each lane has held the position of its piece's start.
                 for lane in range(lanes):
                     value, position = get(states, lane)
                     put(states, lane, (value, index(position + lane)))

@@ -6,7 +6,7 @@ written along its rows, and a left matrix with dense rows needs no packing.
 
 from ..._codegen.source import scalar_function
 from ..._codegen.target import Function
-from ..._logic.expression import ExpressionBuilder
+from ..._ir.expression import ExpressionBuilder
 from .memory import loader, prefetch, stack_allocator, storer, tuple_loader
 from .microkernel import tile_multiplier
 from .specs import TileSpec

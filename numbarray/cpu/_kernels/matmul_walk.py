@@ -47,9 +47,9 @@ def build(spec: MatmulWalkSpec) -> Function:
 
     @kernel
     def walk(arguments: int, start: int, stop: int) -> int:
-        table, outs, lefts, rights, workspace, seat = read_operands(arguments, 0)
+        table, outs, lefts, rights, workspace, worker = read_operands(arguments, 0)
         t = read_table(table)
-        own = workspace + t.seats_start + seat * t.seat_bytes
+        own = workspace + t.workers_start + worker * t.worker_bytes
         for task in range(start, stop):
             positions = new_frame((outs, lefts, rights, 0, 0, 0, 0))
             advance(words_at(positions), POSITIONS, table + TABLE_BYTES, t.rank, task)

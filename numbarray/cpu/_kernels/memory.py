@@ -10,8 +10,8 @@ from numba.extending import intrinsic
 
 from ..._codegen.lowering import call_external, value_type
 from ..._codegen.target import Function
-from ..._logic import dtypes
-from ..._logic.dtypes import DType
+from ..._ir import dtypes
+from ..._ir.dtypes import DType
 from .specs import CACHE_LINE
 
 I8, I32, I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)

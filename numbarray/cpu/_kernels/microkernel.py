@@ -11,7 +11,7 @@ from ..._codegen.lowering import call_external, value_type
 from ..._codegen.target import Function
 from .memory import I8, I32, I64, WORD, emit_prefetch, pointer_to
 from .specs import CACHE_LINE, TileSpec
-from .vectors import lanes_below, spread
+from .vectors import broadcast, lanes_below
 
 ROW_STEP = 2  # Tiles come in even heights only, which halves the code. A spare row is a repeat.
 
@@ -75,7 +75,9 @@ def _emit_tile(
         right = builder.add(given.right, builder.mul(loop.index, given.right_down))
         ys = [load(right, j) for j in range(width)]
         for i, left in enumerate(lefts):
-            x = spread(builder, builder.load(pointer_to(builder, scalar, left, along)), spec.lanes)
+            x = broadcast(
+                builder, builder.load(pointer_to(builder, scalar, left, along)), spec.lanes
+            )
             for j, y in enumerate(ys):
                 builder.store(multiply_add(x, y, builder.load(sums[i, j])), sums[i, j])
 

@@ -13,8 +13,8 @@ from numba.extending import intrinsic
 
 from ..._codegen.source import scalar_function
 from ..._codegen.target import Function
-from ..._logic import dtypes
-from ..._logic.expression import conversion
+from ..._ir import dtypes
+from ..._ir.expression import conversion
 from ..._scalar.primitives import Scalar
 from . import copy
 from .memory import I8, I64, WORD, loader, new_frame, pointer_to, storer, tuple_loader

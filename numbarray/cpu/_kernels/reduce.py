@@ -13,7 +13,7 @@ from typing import Any
 from ..._codegen.reducers import Reducer, fold_leaf
 from ..._codegen.source import Source
 from ..._codegen.target import Function
-from ..._logic.dtypes import DType
+from ..._ir.dtypes import DType
 from .elementwise import ELEMENT_PARAMETERS
 from .lanes import FRAME_HEADER, element_function, lanes_of
 from .memory import loader, stack_allocator, storer, tuple_loader
@@ -63,11 +63,15 @@ def _through_stage(element: Function, dtype: DType) -> tuple[Function, Function]
 def build(spec: ReduceSpec) -> Function:
     steps, get, put, obey = lanes_of(spec, collapses=True)
     element, stage = element_function(spec), _stage_nothing
-    if steps.locates and None in spec.steps:
+    if steps.is_arg_reduction and None in spec.steps:
         element, stage = _through_stage(element, steps.state_dtypes[0])
     leaf, accumulate, combine = _leaf_function(element, steps), steps.accumulate, steps.combine
     # Leaves interleave, so a tie is decided by its positions.
-    join = inlined(lambda state, x, at: combine(state, (x, at))) if steps.locates else accumulate
+    join = (
+        inlined(lambda state, x, at: combine(state, (x, at)))
+        if steps.is_arg_reduction
+        else accumulate
+    )
     count = len(spec.steps)
     allocate_stage = stack_allocator(LEAF * STRIDED_LANES * steps.state_dtypes[0].itemsize)
     read, read_header = tuple_loader(count), tuple_loader(FRAME_HEADER)

@@ -1,4 +1,4 @@
-"""The loop kernel that folds each row and uses the results, while that row is in the cache."""
+"""The fused row kernel, as for softmax: it reduces a cached row and uses the results."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,13 +8,13 @@ import numpy as np
 from ..._codegen.reducers import reducers_of
 from ..._codegen.source import Source, tuple_of
 from ..._codegen.target import Function
-from ..._logic.dtypes import INT32
-from ..._logic.expression import CAST, Step
-from ..._logic.passes import Pass
+from ..._ir.dtypes import INT32
+from ..._ir.expression import CAST, Step
+from ..._ir.passes import Pass
 from .any_order import fold_in_any_order
 from .elementwise import operand_value, place_of
 from .memory import loader, prefetch_for_later, stack_allocator, storer, tuple_loader
-from .specs import CACHE_LINE, KEPT_BYTES, RowSpec
+from .specs import CACHE_LINE, KEPT_STACK_BYTES, RowSpec
 from .target import TARGET, inlined, kernel
 
 # A piece of a row is folded in any order, so that it vectorizes. Pieces are added with Kahan's
@@ -137,13 +137,15 @@ def _row_function(spec: RowSpec) -> Function:
 
 
 def build(spec: RowSpec) -> Function:
-    do_row, count = _row_function(spec), len(spec.steps)
-    read, allocate = tuple_loader(count), stack_allocator(KEPT_BYTES if spec.kept else 8)
+    do_row, count = _row_function(spec), len(spec.steps) + 1
+    read, allocate = tuple_loader(count), stack_allocator(KEPT_STACK_BYTES if spec.kept else 8)
 
     @kernel
     def rows(frame: int, height: int, length: int) -> int:
         bases, down, across = read(frame, 0), read(frame, count), read(frame, 2 * count)
-        room, pitch, first = allocate(), (length + CACHE_LINE - 1) & -CACHE_LINE, np.int64(0)
+        # The last operand is scratch, or 0 if what is kept fits on the stack.
+        room = bases[count - 1] or allocate()
+        pitch, first = (length + CACHE_LINE - 1) & -CACHE_LINE, np.int64(0)
         for row in range(height):
             do_row(bases, down, across, row, room, pitch, first, length)
         return 0

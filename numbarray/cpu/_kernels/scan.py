@@ -1,9 +1,9 @@
-"""The loop kernels for running results, and for the positions of true values."""
+"""The loop kernels for prefix sums (scans), and for `nonzero`."""
 
 from ..._codegen.source import binary_function, scalar_function
 from ..._codegen.target import Function
-from ..._logic import dtypes
-from ..._logic.expression import conversion
+from ..._ir import dtypes
+from ..._ir.expression import conversion
 from .memory import loader, stack_allocator, storer, tuple_loader, words_at
 from .specs import SCAN_LANES, NonzeroSpec, ScanSpec
 from .target import TARGET, inlined, kernel

@@ -13,14 +13,14 @@ def build(spec: SearchSpec) -> Function:
     load, itemsize, read = loader(spec.dtype), spec.dtype.itemsize, tuple_loader(4)
     counts = counts_before(TARGET, spec.dtype, spec.inclusive)
 
-    allocate_answers = stack_allocator(8 * TOGETHER)
+    allocate_comparisons = stack_allocator(8 * TOGETHER)
 
     @kernel
     def search(arguments: int, start: int, stop: int) -> int:
         table, out, items, values = read(arguments, 0)
         length, count, per_task = words_at(table)[0], words_at(table)[1], words_at(table)[2]
         found, end = words_at(out), min(stop * per_task, count)
-        answers = words_at(allocate_answers())
+        comparisons = words_at(allocate_comparisons())
         for first in range(start * per_task, end, TOGETHER):
             last, left = min(first + TOGETHER, end), length
             for i in range(first, last):
@@ -30,9 +30,9 @@ def build(spec: SearchSpec) -> Function:
                 half = (left + 1) >> 1
                 for i in range(first, last):
                     item = load(items, (found[i] + half - 1) * itemsize)
-                    answers[i - first] = counts(item, load(values, i * itemsize))
-                for i in range(first, last):  # In one loop, LLVM would branch on each answer.
-                    found[i] += half & -answers[i - first]
+                    comparisons[i - first] = counts(item, load(values, i * itemsize))
+                for i in range(first, last):  # In one loop, LLVM would branch on each comparison.
+                    found[i] += half & -comparisons[i - first]
                 left >>= 1
         return 0
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from ..._logic.dtypes import DType
-from ..._logic.expression import Expression
-from ..._logic.passes import Pass
+from ..._ir.dtypes import DType
+from ..._ir.expression import Expression
+from ..._ir.passes import Pass
 
 # An operand's stride in the innermost loop, in bytes; None if it is only known at run time.
 InnerStride: TypeAlias = int | None
@@ -16,10 +16,11 @@ LANE_BYTES = 32 << 10  # Room for each half of the running results that are kept
 SCAN_LANES = 1024  # Running results that a scan keeps side by side.
 STRIDED_LANES = 64  # The most of them when each reads a cache line of its own.
 DOT_ROWS = 4  # Dot products that are summed side by side.
-KEPT_BYTES = 256 << 10  # Of the stack, for what one pass along a row keeps for another.
+# For what one pass along a row keeps for another. A thread's stack may be as small as 128 KiB.
+KEPT_STACK_BYTES = 32 << 10
 CACHE_LINE = 64
 AHEAD_BYTES = 4096  # How far along a row a kernel prefetches.
-SEAT_BYTES = 128  # What a team keeps for each thread.
+WORKER_BYTES = 128  # What a pool keeps for each thread.
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ class PackSpec(Spec):
     result: DType  # The product's, which the source is rounded to before it is widened.
     tile: TileSpec
     step: InnerStride  # The source's, from column to column.
-    transposing: bool  # Whether squares are turned in registers.
+    transposing: bool  # Whether squares are transposed in registers.
 
 
 class MatmulTable(NamedTuple):
@@ -193,13 +194,13 @@ class MatmulTable(NamedTuple):
     panel_columns: int
     panel_down: int
     lookahead: int  # How far along its rows an unpacked right matrix is prefetched, if at all.
-    # The workspace: the shared blocks' counters, those blocks, and then a region for each seat.
+    # The workspace: the shared blocks' counters, those blocks, and then a region for each worker.
     shared_start: int  # 0 if each thread packs for itself.
     shared_step: int
     piece_depth: int
     piece_columns: int
-    seats_start: int
-    seat_bytes: int
+    workers_start: int
+    worker_bytes: int
     left_offset: int
     stage_offset: int
     rank: int  # Of the loop over tasks, whose axes follow.

@@ -1,4 +1,4 @@
-"""Writing a large output past the caches, which saves reading each of its lines first.
+"""Writing a large output with non-temporal stores, which saves reading each of its lines first.
 
 Any loop kernel will do: it writes a piece of a row to the stack, from where whole lines go out.
 """

@@ -7,7 +7,7 @@ from llvmlite import ir
 from .memory import I32, I64
 
 
-def spread(builder: Any, value: Any, lanes: int) -> Any:
+def broadcast(builder: Any, value: Any, lanes: int) -> Any:
     """A vector with `value` in every lane."""
     empty, first = ir.VectorType(value.type, lanes)(None), ir.VectorType(I32, lanes)(None)
     return builder.shuffle_vector(builder.insert_element(empty, value, I32(0)), empty, first)
@@ -16,5 +16,5 @@ def spread(builder: Any, value: Any, lanes: int) -> Any:
 def lanes_below(builder: Any, count: Any, lanes: int, itemsize: int) -> Any:
     """The mask of a vector's first `count` lanes."""
     lane = ir.IntType(8 * itemsize)
-    limit = spread(builder, count if lane == I64 else builder.trunc(count, lane), lanes)
+    limit = broadcast(builder, count if lane == I64 else builder.trunc(count, lane), lanes)
     return builder.icmp_signed("<", ir.VectorType(lane, lanes)(list(range(lanes))), limit)

@@ -12,7 +12,7 @@ from .specs import MAX_OPERANDS, WalkSpec
 from .streaming import streamer
 from .target import inlined, kernel
 
-HEADER = 7
+HEADER = 8
 
 
 @inlined
@@ -40,7 +40,9 @@ def build(spec: WalkSpec) -> Function:
     @kernel
     def walk(arguments: int, start: int, stop: int) -> int:
         operands, table = words_at(arguments + 8), words_at(arguments)[0]
-        loop, count, rank, tile_rows, rows, tile_columns, columns = read_header(table, 0)
+        loop, count, rank, tile_rows, rows, tile_columns, columns, worker_bytes = read_header(
+            table, 0
+        )
         frame_address = allocate_frame()
         frame = words_at(frame_address)
         for word in range(2 * count):
@@ -51,6 +53,7 @@ def build(spec: WalkSpec) -> Function:
         for tile in range(start, stop):
             for operand in range(count):
                 frame[operand] = operands[operand]
+            frame[count - 1] += operands[count] * worker_bytes  # The worker's number comes last.
             advance(frame, count, axes, rank, tile)
             height = min(tile_rows, rows - row * tile_rows)
             width = min(tile_columns, columns - column * tile_columns)

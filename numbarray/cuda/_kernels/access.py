@@ -14,7 +14,7 @@ from numba import types
 
 from ..._codegen.source import Source, tuple_of
 from ..._codegen.target import Function
-from ..._logic.dtypes import DType
+from ..._ir.dtypes import DType
 from .primitives import (
     device,
     guarded_loader,
@@ -38,12 +38,6 @@ def words(wide: bool, *counts: int) -> Any:
     for count in reversed(counts):
         kind = types.UniTuple(kind, count)
     return kind
-
-
-def operand_types(accesses: tuple[Access, ...]) -> Any:
-    return types.Tuple.from_types(
-        [words(True, 2) if a == "scalar" else types.int64 for a in accesses]
-    )
 
 
 @cache
@@ -77,14 +71,13 @@ def locator(rank: int, wide: bool) -> Function:
     return locate
 
 
-def row_bases(
-    source: Source, accesses: Sequence[Access], locate: Function, first_strides: int = 0
-) -> str:
-    """The tuple of `operands`, each moved on to `row` by `axes` and its `strides`."""
-    bases = [f"operands[{i}]" for i in range(len(accesses))]
-    for i, access in enumerate(accesses):
+def row_bases(source: Source, accesses: Sequence[Access], locate: Function, first: int = 0) -> str:
+    """The `operands` from number `first` on, each moved on to `row` by `axes` and its `strides`."""
+    bases = []
+    for i, access in enumerate(accesses, first):
+        bases.append(f"operands[{i}]")
         if access != "scalar":
-            bases[i] += f" + {source.call(locate, 'row, axes', f'strides[{first_strides + i}]')}"
+            bases[-1] += f" + {source.call(locate, 'row, axes', f'strides[{i}]')}"
     return tuple_of(bases)
 
 

@@ -1,4 +1,4 @@
-"""Device primitives through which threads share memory. The tests have stand-ins."""
+"""Atomic and volatile accesses to global memory. The tests have stand-ins for them."""
 
 from functools import cache
 from typing import Any
@@ -10,10 +10,11 @@ from numba import types
 from ..._codegen.lowering import value_type
 from ..._codegen.source import binary_function
 from ..._codegen.target import Function
-from ..._logic import dtypes
-from ..._logic.dtypes import DType
+from ..._ir import dtypes
+from ..._ir.dtypes import DType
 from .numba_cuda import intrinsic
-from .primitives import I32, I64, TARGET, WORD, device, scalar_reader, unrolled
+from .pointers import emit_address, pointer_type
+from .primitives import I32, I64, TARGET, accessed, device, scalar_reader, unrolled
 
 _SUFFIXES = {"i": "s", "u": "u", "f": "f"}
 
@@ -26,10 +27,11 @@ def _atomic(text: str, result: DType | None, *operands: DType) -> Function:
 
     outputs = [f"={letter(result)}"] if result is not None else []
     constraints = ",".join([*outputs, "l", *map(letter, operands), "~{memory}"])
+    nbytes = (operands[0] if result is None else result).itemsize
     returned = types.void if result is None else value_type(result)
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = [arguments[0]]
+        values = [emit_address(builder, arguments[0], nbytes)]
         for i, (given, wanted) in enumerate(zip(signature.args[1], operands, strict=True)):
             item = builder.extract_value(arguments[1], i)
             values.append(context.cast(builder, item, given, value_type(wanted)))
@@ -38,7 +40,7 @@ def _atomic(text: str, result: DType | None, *operands: DType) -> Function:
         value = builder.asm(function, text, constraints, values, side_effect=True)
         return context.get_dummy_value() if result is None else value
 
-    return intrinsic(lambda _, address, items: (returned(WORD, items), lower))
+    return intrinsic(lambda _, address, items: (returned(pointer_type(address), items), lower))
 
 
 @cache
@@ -81,11 +83,12 @@ def _retrying_updater(dtype: DType, operation: str) -> Function:
     word = dtypes.UINT64 if dtype.itemsize == 8 else dtypes.UINT32
     swap, combine = swapper(word), binary_function(TARGET, operation, dtype)
     to_value, to_bits, as_word = scalar_reader(dtype), _bits_reader(dtype), word.type
-    within, is_long = word.itemsize - 1, dtype.itemsize == 8
+    itemsize, within, is_long = dtype.itemsize, word.itemsize - 1, dtype.itemsize == 8
     mask = as_word((1 << 8 * dtype.itemsize) - 1)
 
     @device
-    def update(address: int, value: Any) -> None:
+    def update(pointer: int, value: Any) -> None:
+        address = accessed(pointer, itemsize)  # The rest of its word keeps its value.
         shift, expected = as_word(8 * (address & within)), as_word(0)
         while True:
             bits = to_bits(combine(to_value((np.int64(expected >> shift), 0)), value))
@@ -138,8 +141,8 @@ def count_in_shared(_: Any, array: Any, index: Any) -> Any:
 
 
 @cache
-def mailbox(dtype: DType) -> tuple[Function, Function]:
-    """Return `post(address, value)` and `collect(address)`, which waits for another block's post.
+def tile_state_access(dtype: DType) -> tuple[Function, Function]:
+    """Return `publish(address, value)`, and `wait_for(address)`, which spins until it is there.
 
     Each 32 bits of the value travel in a zeroed 64-bit word, with a flag that says they are there.
     """
@@ -148,17 +151,17 @@ def mailbox(dtype: DType) -> tuple[Function, Function]:
     second, third, fourth = (min(i, count - 1) for i in (1, 2, 3))
 
     @device
-    def post(address: int, value: Any) -> None:
+    def publish(address: int, value: Any) -> None:
         bits = to_bits(value)
         for i in range(count):
             _store_at_once(address + 8 * i, (np.int64(bits[i]) | 1 << 32,))
 
     @device
-    def collect(address: int) -> Any:
+    def wait_for(address: int) -> Any:
         words = load_all((address,))
         while not (words[0] & words[second] & words[third] & words[fourth]) >> 32:
             words = load_all((address,))
         low = (words[0] & 0xFFFFFFFF) | words[second] << 32
         return to_value((low, (words[third] & 0xFFFFFFFF) | words[fourth] << 32))
 
-    return post, collect
+    return publish, wait_for

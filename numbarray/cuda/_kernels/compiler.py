@@ -1,7 +1,12 @@
 """From a spec to a cubin."""
 
+from typing import Any
+
+from numba import types
+
 from . import elementwise, gather, numba_cuda, reduce, rows, scan, sort, specs, tiled
 from .matmul import ampere, hopper, portable, small
+from .pointers import operand_types
 
 BUILDERS = {
     specs.ElementwiseSpec: elementwise.build,
@@ -9,7 +14,7 @@ BUILDERS = {
     specs.ReduceSpec: reduce.build,
     specs.RowSpec: rows.build,
     specs.IndexSpec: gather.build,
-    specs.ContestSpec: gather.build_contest,
+    specs.DuplicateSpec: gather.build_duplicates,
     specs.ScanSpec: scan.build,
     specs.LineScanSpec: scan.build_lines,
     specs.NonzeroSpec: scan.build_nonzero,
@@ -29,18 +34,30 @@ def _target(spec: specs.Spec, capability: tuple[int, int]) -> numba_cuda.Archite
     return (*capability, "a") if isinstance(spec, specs.HopperMatmulSpec) else capability
 
 
-def compile_to_ptx(spec: specs.Spec, capability: tuple[int, int]) -> tuple[str, str]:
-    kernel, parameters = BUILDERS[type(spec)](spec)  # type: ignore[operator]
+def build(spec: specs.Spec, passing: specs.Passing = "handle") -> tuple[Any, tuple[Any, ...]]:
+    """The `cuda.jit` kernel, and the types of all its parameters."""
+    kernel, constants = BUILDERS[type(spec)](spec)  # type: ignore[operator]
+    if isinstance(spec, specs.HopperMatmulSpec):  # One last word stands for both tensor maps.
+        return kernel, (*constants, operand_types(spec.roles[:-2], passing), types.int64)
+    return kernel, (*constants, operand_types(spec.roles, passing))
+
+
+def compile_to_ptx(
+    spec: specs.Spec, capability: tuple[int, int], passing: specs.Passing = "handle"
+) -> tuple[str, str]:
+    kernel, parameters = build(spec, passing)
     bounds = spec.threads, spec.resident_blocks
     name, ptx = numba_cuda.to_ptx(kernel, parameters, _target(spec, capability), bounds)
     if isinstance(spec, specs.HopperMatmulSpec):
-        ptx = numba_cuda.with_tensor_maps(ptx, spec.scalar_bytes)
-    if capability >= specs.EARLY_START:
+        ptx = numba_cuda.with_tensor_maps(ptx, 2 * specs.TENSOR_MAP_BYTES)
+    if capability >= specs.DEPENDENT_LAUNCH:
         ptx = numba_cuda.with_wait_at_start(ptx)
     return name, ptx
 
 
-def compile_kernel(spec: specs.Spec, capability: tuple[int, int]) -> tuple[str, bytes]:
+def compile_kernel(
+    spec: specs.Spec, capability: tuple[int, int], passing: specs.Passing = "handle"
+) -> tuple[str, bytes]:
     """The kernel's entry name and its cubin."""
-    name, ptx = compile_to_ptx(spec, capability)
+    name, ptx = compile_to_ptx(spec, capability, passing)
     return name, numba_cuda.to_cubin(ptx, _target(spec, capability))

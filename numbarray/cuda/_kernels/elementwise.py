@@ -6,10 +6,10 @@ from typing import Any
 
 from ..._codegen.source import Source, tuple_of
 from ..._codegen.target import Function
-from ..._logic import dtypes
-from ..._logic.expression import Expression
-from .access import index_type, operand_types, reader, words, writer
-from .primitives import TARGET, cuda, device
+from ..._ir import dtypes
+from ..._ir.expression import Expression
+from .access import index_type, reader, words, writer
+from .primitives import TARGET, cuda, device, pointers
 from .specs import ElementwiseSpec
 
 
@@ -113,11 +113,10 @@ def build(spec: ElementwiseSpec) -> tuple[Any, tuple[Any, ...]]:
     @cuda.jit
     def elementwise(size: int, axes: Any, strides: Any, operands: Any) -> None:
         first = index(index(cuda.blockIdx.x) * groups * step + cuda.threadIdx.x * width)
-        apply(operands, strides, (axes, first, step, size))
+        apply(pointers(operands), strides, (axes, first, step, size))
 
     return elementwise, (
         words(wide),
         words(wide, spec.rank, 3),
         words(wide, len(spec.accesses), spec.rank),
-        operand_types(spec.accesses),
     )

@@ -1,4 +1,4 @@
-"""The kernels that gather from the slots that indices name, or scatter to them."""
+"""The gather and scatter kernels. A *slot* is a position along the axis that is indexed."""
 
 from functools import cache
 from typing import Any
@@ -7,12 +7,12 @@ import numpy as np
 from numba import types
 
 from ..._codegen.target import Function
-from ..._logic import dtypes
-from ..._logic.dtypes import DType
+from ..._ir import dtypes
+from ..._ir.dtypes import DType
 from .access import index_type, locator, words
 from .atomics import swapper, updater
-from .primitives import cuda, device, loader, storer, unrolled
-from .specs import THREADS, ContestSpec, IndexSpec
+from .primitives import cuda, device, loader, pointers, storer, unrolled
+from .specs import THREADS, DuplicateSpec, IndexSpec
 
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # Multiplying by it mixes a key into its high bits.
 
@@ -64,17 +64,17 @@ def build(spec: IndexSpec) -> tuple[Any, tuple[Any, ...]]:
     @cuda.jit
     def move_indexed(size: int, slots: Any, axes: Any, strides: Any, operands: Any) -> None:
         first = index(index(cuda.blockIdx.x) * np.int32(groups * THREADS) + cuda.threadIdx.x)
-        places = place_all((first, size, slots, axes, strides, operands))
+        places = place_all((first, size, slots, axes, strides, pointers(operands)))
         finish_all((places, load_all((places,))))
 
     return move_indexed, (
         *(words(spec.wide), words(True, 2), words(spec.wide, spec.rank, 3)),
-        *(words(spec.wide, 4, spec.rank), words(True, 4)),
+        words(spec.wide, 4, spec.rank),
     )
 
 
-def build_contest(spec: ContestSpec) -> tuple[Any, tuple[Any, ...]]:
-    """Which of the elements that go to one slot comes last.
+def build_duplicates(spec: DuplicateSpec) -> tuple[Any, tuple[Any, ...]]:
+    """Among elements with duplicate indices, flag the one that comes last.
 
     A hash table, with room for twice the elements, holds for each slot the highest number of an
     element that names it, and -1 where it is empty. An entry's key is worked out from that number.
@@ -82,7 +82,7 @@ def build_contest(spec: ContestSpec) -> tuple[Any, tuple[Any, ...]]:
     number_dtype = dtypes.INT64 if spec.wide else dtypes.INT32
     index, locate = index_type(spec.wide), locator(spec.rank, spec.wide)
     slot_offset = _slot_reader(spec.index_dtype)
-    judges = spec.judges
+    looks_up = spec.looks_up
     itemsize = number_dtype.itemsize
     swap, raise_to = swapper(number_dtype), updater(number_dtype, "maximum")
     load, store_flag = loader(number_dtype), storer(dtypes.BOOL)
@@ -93,27 +93,27 @@ def build_contest(spec: ContestSpec) -> tuple[Any, tuple[Any, ...]]:
         return offset + locate(number, axes, strides[0])
 
     @cuda.jit
-    def contest(
+    def find_last_duplicates(
         size: int, table_bits: int, slots: Any, axes: Any, strides: Any, operands: Any
     ) -> None:
         number = index(index(cuda.blockIdx.x) * np.int32(THREADS) + cuda.threadIdx.x)
         if number >= size:
             return
-        flags, table, indices = operands
+        flags, table, indices = pointers(operands)
         key = key_of(number, slots, axes, strides, indices)
         entry = np.int64((np.uint64(key) * GOLDEN_RATIO) >> np.uint64(64 - table_bits))
         while True:
             at = table + entry * itemsize
-            rival = load(at) if judges else swap(at, (index(-1), number))
-            if rival < 0 or rival == number or key_of(rival, slots, axes, strides, indices) == key:
+            other = load(at) if looks_up else swap(at, (index(-1), number))
+            if other < 0 or other == number or key_of(other, slots, axes, strides, indices) == key:
                 break
             entry = (entry + 1) & ((1 << table_bits) - 1)
-        if judges:
-            store_flag(flags + number, rival == number)
-        elif 0 <= rival < number:
+        if looks_up:
+            store_flag(flags + number, other == number)
+        elif 0 <= other < number:
             raise_to(at, number)
 
-    return contest, (
+    return find_last_duplicates, (
         *(words(spec.wide), types.int64, words(True, 2), words(spec.wide, spec.rank, 3)),
-        *(words(spec.wide, 2, spec.rank), words(True, 3)),
+        words(spec.wide, 2, spec.rank),
     )

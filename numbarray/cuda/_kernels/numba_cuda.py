@@ -1,20 +1,18 @@
-"""What our own kernels need of numba-cuda beyond `cuda.jit`. See also `_numba_kernels.py`."""
+"""What our own kernels need of numba-cuda beyond `cuda.jit`."""
 
-import ctypes
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
-import numpy as np
 from numba import cuda, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.cuda import dispatcher
-from numba.cuda.cudadrv import devicearray, driver
+from numba.cuda.cudadrv import driver
 from numba.cuda.extending import intrinsic
 
-__all__ = ["cuda", "device_array", "intrinsic", "to_cubin", "to_ptx"]
+__all__ = ["cuda", "intrinsic", "to_cubin", "to_ptx"]
 
 Architecture: TypeAlias = tuple[int, int] | tuple[int, int, str]
 TENSOR_MAPS = "tensor_maps"
@@ -25,7 +23,9 @@ _WAIT = "griddepcontrol.wait;"
 def _compiling_for(capability: Architecture) -> Iterator[None]:
     with global_compiler_lock:
         # Device functions ask the driver for their target, whatever the kernel's is.
-        ask_driver = dispatcher.get_current_device
+        ask_driver = getattr(dispatcher, "get_current_device", None)
+        if ask_driver is None:
+            raise RuntimeError("this version of numba-cuda finds a function's target in a new way")
         dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=capability)
         try:
             yield
@@ -41,6 +41,9 @@ def to_ptx(
         signature = types.void(*parameters)
         ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=capability, launch_bounds=bounds)
     (name,) = re.findall(r"\.entry ([\w$]+)", ptx)
+    target = "sm_" + "".join(map(str, capability))
+    if not re.search(rf"(?m)^\.target {target}\b", ptx):
+        raise RuntimeError(f"this version of numba-cuda did not compile for {target}")
     return name, ptx
 
 
@@ -74,9 +77,3 @@ def to_cubin(ptx: str, capability: Architecture) -> bytes:
     linker = driver._Linker(cc=capability)
     linker.add_ptx(ptx.encode())
     return bytes(linker.complete().code)
-
-
-def device_array(address: int, nbytes: int, owner: object) -> Any:
-    """A `DeviceNDArray` of bytes over memory in the current context, which keeps `owner` alive."""
-    memory = driver.MemoryPointer(cuda.current_context(), ctypes.c_void_p(address), nbytes, owner)
-    return devicearray.DeviceNDArray((nbytes,), (1,), np.uint8, gpu_data=memory)

@@ -1,13 +1,15 @@
-"""What comes before a thread's elements, in a scan that takes one pass over memory.
+"""The prefix of a thread's elements in a single-pass scan with decoupled look-back.
 
-The rows of a scan lie end to end, and are cut into tiles, one for each block. The *total* of a
-stretch covers only the row of its last element. So whether two totals combine follows from a
-*column*, the number of elements before a given one in its row, and no flags travel with them.
+The rows of a scan lie end to end, and are cut into tiles, one for each block. The scan is
+segmented: the *total* of a stretch covers only the row of its last element. So whether two totals
+combine follows from a *column*, the number of elements before a given one in its row, and no head
+flags travel with them.
 
-Blocks pass totals on through a tree with 32 branches. Each posts its own, and the last of every 32,
-1024 and so on posts theirs too. The order of every sum is thus fixed, and no block waits for more
-than a few steps. It relies on blocks starting in the order of their numbers, as CUB does.
-If no row goes on from one tile to the next, there is no mail, and its address is 0.
+Unlike CUB's, the look-back is a tree with 32 branches. Each block publishes its total in an array
+of tile states, and the last of every 32, 1024 and so on publishes the group's too. The order of
+every sum is thus fixed, and no block waits for more than a few steps. It relies on blocks starting
+in the order of their numbers, as CUB does. If no row goes on from one tile to the next, there are
+no tile states, and their address is 0.
 """
 
 from functools import cache
@@ -17,10 +19,11 @@ import numpy as np
 
 from ..._codegen.source import binary_function
 from ..._codegen.target import Function
-from ..._logic.dtypes import DType
-from .atomics import mailbox
+from ..._ir.dtypes import DType
+from .atomics import tile_state_access
 from .primitives import (
     TARGET,
+    address_of,
     cuda,
     device,
     lane_reader,
@@ -28,7 +31,7 @@ from .primitives import (
     shared_loader,
     shared_storer,
 )
-from .specs import THREADS, WARP, mailbox_bytes
+from .specs import THREADS, WARP, tile_state_bytes
 
 WARPS = THREADS // WARP
 
@@ -70,32 +73,34 @@ def joiner(operation: str, dtype: DType) -> Function:
 
 
 def _tile_prefixer(operation: str, dtype: DType, tile: int) -> Function:
-    """Return `exchange(total, first_column, last_column, mail)`, for one whole warp to call."""
+    """Return `exchange(total, first_column, last_column, states)`, for one whole warp to call."""
     combine, join = binary_function(TARGET, operation, dtype), joiner(operation, dtype)
     scan, read_lane = warp_scanner(operation, dtype), lane_reader(dtype)
-    (post, collect) = mailbox(dtype)
-    entry_bytes = mailbox_bytes(dtype)
+    (publish, wait_for) = tile_state_access(dtype)
+    entry_bytes = tile_state_bytes(dtype)
     tile_bits = tile.bit_length() - 1
 
     @device
-    def exchange(total: Any, column: int, last_column: int, mail: Any) -> Any:
+    def exchange(total: Any, column: int, last_column: int, states: Any) -> Any:
         lane, number = cuda.threadIdx.x, np.int64(cuda.blockIdx.x)
         entries, unit_bits = np.int64(cuda.gridDim.x), np.int64(tile_bits)
-        prefix, covered, ends_group = total, np.int64(0), mail != 0
+        prefix, covered, ends_group = total, np.int64(0), address_of(states) != 0
         while ends_group or covered < column:
             if ends_group and lane == 0:
                 continues = covered > 0 and last_column >= tile
-                post(mail + number * entry_bytes, combine(prefix, total) if continues else total)
+                publish(
+                    states + number * entry_bytes, combine(prefix, total) if continues else total
+                )
             branch = number & 31
             needed = min(branch, (column - covered + (1 << unit_bits) - 1) >> unit_bits)
             if needed > 0:
                 first, found = branch - needed, total
                 if first <= lane < branch:
-                    found = collect(mail + (number - branch + lane) * entry_bytes)
+                    found = wait_for(states + (number - branch + lane) * entry_bytes)
                 found = scan(found, np.int32(lane - first), np.int32(1))
                 prefix = join(read_lane(found, np.int32(branch - 1)), prefix, column, covered)
             covered, ends_group = covered + (branch << unit_bits), ends_group and branch == 31
-            mail, unit_bits = mail + entries * entry_bytes, unit_bits + 5
+            states, unit_bits = states + entries * entry_bytes, unit_bits + 5
             number, entries = number >> 5, entries >> 5
         return prefix
 
@@ -103,7 +108,7 @@ def _tile_prefixer(operation: str, dtype: DType, tile: int) -> Function:
 
 
 def warp_prefixer(operation: str, dtype: DType, per_warp: int, column_of: Function) -> Function:
-    """Return `prefix(total, rows, mail)`: given each warp's total, that of all before the warp.
+    """Return `prefix(total, rows, states)`: given each warp's total, that of all before the warp.
 
     `column_of(offset, rows)` gives the column of the element at an offset in this block's tile.
     """
@@ -114,7 +119,7 @@ def warp_prefixer(operation: str, dtype: DType, per_warp: int, column_of: Functi
     put = shared_storer(dtype)
 
     @device
-    def prefix(total: Any, rows: Any, mail: int) -> Any:
+    def prefix(total: Any, rows: Any, states: int) -> Any:
         totals, thread = allocate(), cuda.threadIdx.x
         if thread & (WARP - 1) == 0:
             put(totals, np.int32(thread >> 5), total)
@@ -124,7 +129,9 @@ def warp_prefixer(operation: str, dtype: DType, per_warp: int, column_of: Functi
             last_column = column_of((warp + 1) * per_warp - 1, rows)
             running = scan(get(totals, warp)[0], last_column, np.int32(per_warp))
             ends = column_of(0, rows), column_of(WARPS * per_warp - 1, rows)
-            before_tile = exchange(read_lane(running, np.int32(WARPS - 1)), ends[0], ends[1], mail)
+            before_tile = exchange(
+                read_lane(running, np.int32(WARPS - 1)), ends[0], ends[1], states
+            )
             near = read_lane(running, np.int32(thread - 1))
             if thread < WARPS:
                 offset = warp * per_warp

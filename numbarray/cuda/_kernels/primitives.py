@@ -12,20 +12,22 @@ from numba import types
 
 from ..._codegen.lowering import value_type
 from ..._codegen.target import Function
-from ..._logic import dtypes
-from ..._logic.dtypes import DType
+from ..._ir import dtypes
+from ..._ir.dtypes import DType
 from ..._scalar import primitives as scalar
 from .arithmetic import TARGET, device
 from .arithmetic import float_extreme as float_extreme
 from .arithmetic import multiply_high as multiply_high
 from .numba_cuda import cuda, intrinsic
+from .pointers import GLOBAL, SHARED, WORD, emit_address, pointer_type
+from .pointers import accessed as accessed
+from .pointers import address_of as address_of
+from .pointers import pointers as pointers
 from .unrolling import over_leaves as over_leaves
 from .unrolling import tree_of_leaves as tree_of_leaves
 from .unrolling import unrolled as unrolled
 
 I16, I32, I64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
-GLOBAL, SHARED = 1, 3  # LLVM's numbers for the address spaces.
-WORD = types.int64
 ALL_LANES = 0xFFFFFFFF
 _GUARD = ".reg .pred p; setp.ne.b32 p, $2, 0;"
 
@@ -99,19 +101,21 @@ def loader(dtype: DType, width: int | None = None) -> Function:
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind, alignment = _memory_type(context, dtype, width or 1)
-        pointer = builder.inttoptr(arguments[0], kind.as_pointer(GLOBAL))
+        address = emit_address(builder, arguments[0], (width or 1) * dtype.itemsize)
+        pointer = builder.inttoptr(address, kind.as_pointer(GLOBAL))
         loaded = builder.load(pointer, align=alignment)
         values = _unpack(context, builder, dtype, width or 1, _items(builder, loaded))
         return values[0] if width is None else context.make_tuple(builder, result, values)
 
-    return intrinsic(lambda _, address: (result(WORD), lower))
+    return intrinsic(lambda _, address: (result(pointer_type(address)), lower))
 
 
 def _parts_in_registers(
-    builder: Any, dtype: DType, address: Any
+    builder: Any, dtype: DType, pointer: Any, wanted: Any
 ) -> tuple[int, Any, str, list[Any]]:
     """The bits, register type, constraint letter and addresses of an element's real parts."""
     bits = 8 * dtypes.component(dtype).itemsize
+    address = emit_address(builder, pointer, dtype.itemsize, wanted)
     register, letter = {32: (I32, "r"), 64: (I64, "l")}.get(bits, (I16, "h"))  # None has 8 bits.
     addresses = [builder.add(address, I64(at)) for at in range(0, dtype.itemsize, bits // 8)]
     return bits, register, letter, addresses
@@ -125,13 +129,14 @@ def guarded_loader(dtype: DType) -> Function:
     """
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits, register, letter, addresses = _parts_in_registers(builder, dtype, arguments[0])
+        bits, register, letter, addresses = _parts_in_registers(builder, dtype, *arguments)
         text = f"{{ {_GUARD} mov.b{register.width} $0, 0; @p ld.global.u{bits} $0, [$1]; }}"
         kind, wanted = ir.FunctionType(register, [I64, I32]), builder.zext(arguments[1], I32)
         parts = [builder.asm(kind, text, f"={letter},l,r", [at, wanted], True) for at in addresses]
         return _from_integers(context, builder, dtype, parts)
 
-    return intrinsic(lambda _, address, wanted: (value_type(dtype)(WORD, types.boolean), lower))
+    value = value_type(dtype)
+    return intrinsic(lambda _, at, wanted: (value(pointer_type(at), types.boolean), lower))
 
 
 @cache
@@ -140,7 +145,7 @@ def guarded_storer(dtype: DType) -> Function:
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address, wanted, value = arguments
-        bits, register, letter, addresses = _parts_in_registers(builder, dtype, address)
+        bits, register, letter, addresses = _parts_in_registers(builder, dtype, address, wanted)
         text = f"{{ {_GUARD} @p st.global.u{bits} [$1], $0; }}"
         kind = ir.FunctionType(ir.VoidType(), [register, I64, I32])
         for number, at in enumerate(addresses):
@@ -149,8 +154,8 @@ def guarded_storer(dtype: DType) -> Function:
             builder.asm(kind, text, f"{letter},l,r", [held, at, builder.zext(wanted, I32)], True)
         return context.get_dummy_value()
 
-    signature = types.void(WORD, types.boolean, value_type(dtype))
-    return intrinsic(lambda _, address, wanted, value: (signature, lower))
+    rest = types.boolean, value_type(dtype)
+    return intrinsic(lambda _, at, wanted, value: (types.void(pointer_type(at), *rest), lower))
 
 
 @cache
@@ -164,11 +169,12 @@ def storer(dtype: DType, width: int | None = None) -> Function:
         values = (
             [value] if width is None else [builder.extract_value(value, i) for i in range(width)]
         )
+        address = emit_address(builder, address, (width or 1) * dtype.itemsize)
         pointer = builder.inttoptr(address, kind.as_pointer(GLOBAL))
         builder.store(_pack(builder, dtype, kind, values), pointer, align=alignment)
         return context.get_dummy_value()
 
-    return intrinsic(lambda _, address, value: (types.void(WORD, given), lower))
+    return intrinsic(lambda _, address, value: (types.void(pointer_type(address), given), lower))
 
 
 @cache
@@ -256,7 +262,7 @@ def lane_reader(dtype: DType) -> Function:
 
 @intrinsic
 def prefetch(_: Any, address: Any) -> Any:
-    """Start bringing a line into the L2 cache."""
+    """Start bringing a line into the L2 cache. It is no access, so it takes a bare address."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [I64])

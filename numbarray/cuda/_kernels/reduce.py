@@ -1,9 +1,9 @@
 """The reduction kernel.
 
-A block holds `slots` outputs, with `lanes` threads for each. A long axis is also cut into parts,
-one for each row of the grid. Those save their results, which are combined by the last of them to
-finish if they `meet`, and else by a second launch of the same kernel. No sum is atomic, so the
-order of each is fixed.
+A block computes `slots` outputs, with `lanes` threads for each. A long axis is also cut into parts,
+one for each row of the grid. Their partial results are combined by the last block to finish (a
+last-block reduction), or else by a second launch of the same kernel. No sum is atomic, so the order
+of each is fixed.
 """
 
 from typing import Any
@@ -15,7 +15,7 @@ from ..._codegen.reducers import Reducer, fold_leaf, reducer
 from ..._codegen.source import Source, scalar_function
 from ..._codegen.target import Function
 from ..._scalar.primitives import Scalar
-from .access import divider, index_type, locator, operand_types, reader, row_bases, words
+from .access import divider, index_type, locator, reader, row_bases, words
 from .atomics import arrive
 from .elementwise import evaluate_groups
 from .primitives import (
@@ -23,13 +23,14 @@ from .primitives import (
     cuda,
     device,
     loader,
+    pointers,
     shared_allocator,
     shared_loader,
     shared_storer,
     shuffler,
     storer,
 )
-from .specs import COUNTER_BYTES, MEETINGS, THREADS, WARP, ReduceSpec
+from .specs import COUNTER_BYTES, LAST_BLOCK_COUNTERS, THREADS, WARP, ReduceSpec
 
 
 def _leaf_function(spec: ReduceSpec, steps: Reducer, whole: bool) -> Function:
@@ -64,7 +65,7 @@ def _leaf_function(spec: ReduceSpec, steps: Reducer, whole: bool) -> Function:
 
 def _block_combiner(steps: Reducer, along: bool) -> Function:
     """Return `combine_lanes(state, lane, lanes, slots)`. Lane 0 gets the result for its output."""
-    combine, locates = steps.combine, steps.locates
+    combine, is_arg_reduction = steps.combine, steps.is_arg_reduction
     first, second = steps.state_dtypes
     shuffle_value, shuffle_position = shuffler(first), shuffler(second)
     allocate_values = shared_allocator(first, THREADS)
@@ -79,7 +80,7 @@ def _block_combiner(steps: Reducer, along: bool) -> Function:
             for power in range(5):
                 bit = np.int32(1 << power)
                 if bit < lanes:
-                    position = shuffle_position(state[1], bit) if locates else state[1]
+                    position = shuffle_position(state[1], bit) if is_arg_reduction else state[1]
                     state = combine(state, (shuffle_value(state[0], bit), position))
             left, number, distance = np.int32(left >> 5), np.int32(number >> 5), np.int32(WARP)
         # The rest is a tree in shared memory, whose upper half joins its lower half each round.
@@ -89,12 +90,12 @@ def _block_combiner(steps: Reducer, along: bool) -> Function:
             left = np.int32(left - pairs)
             if number >= left and number < left + pairs:
                 put_value(values, thread, state[0])
-                if locates:
+                if is_arg_reduction:
                     put_position(positions, thread, state[1])
             cuda.syncthreads()
             if number < pairs:
                 other = np.int32(thread + left * distance)
-                position = get_position(positions, other)[0] if locates else state[1]
+                position = get_position(positions, other)[0] if is_arg_reduction else state[1]
                 state = combine(state, (get_value(values, other)[0], position))
         return state
 
@@ -107,14 +108,18 @@ def _finishes_last(scratch: int) -> bool:
     cuda.syncthreads()
     is_last, others = False, np.int32(cuda.gridDim.y - 1)
     if cuda.threadIdx.x == 0:
-        counter = scratch + (cuda.blockIdx.x - MEETINGS) * COUNTER_BYTES
+        counter = scratch + (cuda.blockIdx.x - LAST_BLOCK_COUNTERS) * COUNTER_BYTES
         is_last = arrive(counter, (others,)) == others
     return cuda.syncthreads_or(np.int32(is_last)) != 0
 
 
 def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
     steps = reducer(TARGET, spec.reducer, spec.expression.output_dtypes[0], spec.wide)
-    identity, accumulate, locates = steps.identity, steps.accumulate, steps.locates
+    identity, accumulate, is_arg_reduction = (
+        steps.identity,
+        steps.accumulate,
+        steps.is_arg_reduction,
+    )
     along = spec.along
     width = spec.width
     groups = spec.groups
@@ -123,7 +128,7 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
     index, divide, locate = index_type(wide), divider(wide), locator(spec.kept_rank, wide)
     whole_leaf, last_leaf = _leaf_function(spec, steps, True), _leaf_function(spec, steps, False)
     combine_lanes = _block_combiner(steps, along)
-    epilogue, result_part = scalar_function(TARGET, spec.epilogue), int(locates)
+    epilogue, result_part = scalar_function(TARGET, spec.epilogue), int(is_arg_reduction)
     store_result = storer(spec.epilogue.output_dtypes[0])
     first, second = steps.state_dtypes
     load_value, store_value = loader(first), storer(first)
@@ -131,7 +136,7 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
     state_bytes, position_at, no_position = spec.state_bytes, spec.state_bytes // 2, identity[1]
 
     source = Source(TARGET, "operands, row, axes, strides")
-    bases_of = source.finish(row_bases(source, spec.accesses, locate, first_strides=1))
+    bases_of = source.finish(row_bases(source, spec.accesses, locate, first=1))
 
     @device
     def saved_at(scratch: int, output: int, outputs: int, part: int, parts: int) -> int:
@@ -146,17 +151,17 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
         kept_strides: Any,
         axes: Any,
         strides: Any,
-        target: int,
-        inputs: Any,
-        scratch: int,
+        operands: Any,
     ) -> None:
-        outputs, length, span, lanes, slots, parts_out, parts_in, meet = sizes
+        outputs, length, span, lanes, slots, parts_out, parts_in, uses_last_block = sizes
+        arrays = pointers(operands)
+        target, scratch = arrays[0], arrays[-1]
         row, column = divide(index(cuda.threadIdx.x), per_row)
         slot, lane = (row, column) if along else (column, row)
         output = index(index(cuda.blockIdx.x) * slots + slot)
         is_busy, state = output < outputs and lane < lanes, identity
         if is_busy and not parts_in:
-            bases = bases_of(inputs, output, kept_axes, kept_strides)
+            bases = bases_of(arrays, output, kept_axes, kept_strides)
             start, step = index(index(cuda.blockIdx.y) * span), index(lanes * width)
             stop = index(start + min(span, index(length - start)))
             first = index(start + lane * width)
@@ -174,16 +179,16 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
             if is_busy and lane == 0:
                 at = saved_at(scratch, output, outputs, index(cuda.blockIdx.y), parts_out)
                 store_value(at, state[0])
-                if locates:
+                if is_arg_reduction:
                     store_position(at + position_at, state[1])
-            if not (meet and _finishes_last(scratch)):
+            if not (uses_last_block and _finishes_last(scratch)):
                 return
             state, parts_in = identity, parts_out
 
         part = lane
         while part < parts_in and is_busy:
             at = saved_at(scratch, output, outputs, part, parts_in)
-            position = load_position(at + position_at) if locates else no_position
+            position = load_position(at + position_at) if is_arg_reduction else no_position
             state = accumulate(state, load_value(at), position)
             part = index(part + lanes)
         state = combine_lanes(state, lane, lanes, slots)
@@ -195,5 +200,4 @@ def build(spec: ReduceSpec) -> tuple[Any, tuple[Any, ...]]:
         *(words(wide, 8), words(wide, 3), types.float64),
         *(words(wide, spec.kept_rank, 3), words(wide, count + 1, spec.kept_rank)),
         *(words(wide, spec.reduced_rank, 3), words(wide, count, spec.reduced_rank)),
-        *(types.int64, operand_types(spec.accesses), types.int64),
     )

@@ -1,8 +1,9 @@
-"""How threads share a row: which elements each has, moving those, and combining their results.
+"""How threads divide a row: which elements each has, moving those, and combining their results.
 
-A thread's *share* is a nest of tuples. It has groups of consecutive elements and, beside vectors,
-one more element: the few at either end of a row that lie outside its aligned vectors go to the
-first lanes, one each. Its `place` is (lane, lanes, head, length), and vectors start at `head`.
+A thread's *share* is a nested tuple of elements, held in registers. It has groups of consecutive
+elements and, if those are vectors, one more element: the few at either end of a row that lie
+outside its aligned vectors go to the first lanes, one each. Its `place` is (lane, lanes, head,
+length), and vectors start at `head`.
 """
 
 from functools import cache
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..._codegen.reducers import reducer
 from ..._codegen.target import Function
-from ..._logic.dtypes import FLOAT32, DType
+from ..._ir.dtypes import FLOAT32, DType
 from .access import index_type
 from .primitives import (
     TARGET,
@@ -123,7 +124,7 @@ def fold_function(name: str, dtype: DType) -> Function:
 
 @cache
 def row_combiner(name: str, dtype: DType, slots: int) -> Function:
-    """Return `combine(value, team, slot)`, which gives each of a row's threads the same result.
+    """Return `combine(value, in_row, slot)`, which gives each of a row's threads the same result.
 
     Each call in a kernel has a slot of its own in shared memory, so one barrier is enough.
     """
@@ -140,8 +141,8 @@ def row_combiner(name: str, dtype: DType, slots: int) -> Function:
         return read_lane(value, first_lane)
 
     @device
-    def combine(value: Any, team: Any, slot: int) -> Any:
-        top_bit, first_lane, has_warps, is_first, warp, lane, has_source = team
+    def combine(value: Any, in_row: Any, slot: int) -> Any:
+        top_bit, first_lane, has_warps, is_first, warp, lane, has_source = in_row
         value = in_warp(fold(neutral, value), top_bit, first_lane)
         if has_warps:
             shared = allocate()
@@ -156,7 +157,7 @@ def row_combiner(name: str, dtype: DType, slots: int) -> Function:
 
 
 @device
-def team_of(lanes: int) -> Any:
+def place_in_row(lanes: int) -> Any:
     """A thread's place among those of its row, as `combine` needs it."""
     thread = cuda.threadIdx.x
     warp, lane = np.int32(thread >> 5), np.int32(thread & 31)

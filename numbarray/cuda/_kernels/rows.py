@@ -1,7 +1,7 @@
-"""The kernel that folds each row and uses the results, with `lanes` threads for a row.
+"""The fused row kernel, as for softmax: it reduces each row and goes on to use the results.
 
-A row that fits is read once, and stays in its threads' registers. A longer one is *streamed*: each
-pass reads it again, mostly from the cache.
+A row has `lanes` threads. One that fits is read once, and stays in their registers. A longer one is
+*streamed*: each pass reads it again, mostly from the cache.
 """
 
 from dataclasses import replace
@@ -12,26 +12,28 @@ import numpy as np
 from ..._codegen.reducers import reducers_of
 from ..._codegen.source import Source, tuple_of
 from ..._codegen.target import Function
-from ..._logic.passes import Pass
-from .access import index_type, locator, operand_types, row_bases, words
+from ..._ir.passes import Pass
+from .access import index_type, locator, row_bases, words
 from .elementwise import evaluate_if
 from .primitives import (
     TARGET,
+    address_of,
     cuda,
     device,
     guarded_storer,
     loader,
     over_leaves,
+    pointers,
     prefetch,
     scalar_reader,
     tree_of_leaves,
 )
 from .row_threads import (
     fold_function,
+    place_in_row,
     row_combiner,
     share_finder,
     share_writer,
-    team_of,
     vector_reader,
 )
 from .specs import WARP, RowSpec
@@ -151,7 +153,8 @@ def _row_function(spec: RowSpec) -> Function:
     if spec.width > 1:
         lead = spec.accesses.index("vector")
         size = (expression.output_dtypes + expression.inputs)[lead].itemsize
-        head = f"(-bases[{lead}] & head_mask) >> {size.bit_length() - 1}"
+        address = source.call(address_of, f"bases[{lead}]")
+        head = f"(-{address} & head_mask) >> {size.bit_length() - 1}"
     source.assign("place", f"(lane, lanes, {source.call(index, head)}, length)")
 
     known = {}
@@ -162,7 +165,7 @@ def _row_function(spec: RowSpec) -> Function:
             known[value] = base if access == "position" else source.call(read, base)
 
     held: dict[int, str] = {}
-    team = source.call(team_of, "lanes")
+    in_row = source.call(place_in_row, "lanes")
     if not spec.streams:
         _find_share(source, spec, source.call(index, "0"))
     slots = [fold for each in spec.passes for fold in each.folds]
@@ -180,7 +183,7 @@ def _row_function(spec: RowSpec) -> Function:
             each.folds, reducers_of(TARGET, spec.expression, each.folds), values, strict=True
         ):
             slot = source.call(np.int32, str(WARP * slots.index(fold)))
-            known[fold] = source.call(row_combiner(name, dtype, len(slots)), partial, team, slot)
+            known[fold] = source.call(row_combiner(name, dtype, len(slots)), partial, in_row, slot)
 
     for output, value in enumerate(expression.outputs):
         if not spec.varies[output]:
@@ -200,20 +203,21 @@ def build(spec: RowSpec) -> tuple[Any, tuple[Any, ...]]:
     def rows(sizes: Any, axes: Any, strides: Any, along: Any, operands: Any) -> None:
         """A block has `slots` rows, whose threads start at multiples of 2**shift."""
         count, length, _, slots, shift, _, ahead = sizes
+        bases = pointers(operands)
         thread, first_row = index(cuda.threadIdx.x), index(index(cuda.blockIdx.x) * slots)
         if index(first_row + ((thread & -WARP) >> shift)) < count:
             # Threads beyond the last row repeat it, since a warp's shuffles need them all.
             row, lane = index(first_row + (thread >> shift)), index(thread & ((1 << shift) - 1))
             # A block reads nothing while it folds and stores, so it starts a later block's row.
             if fetches_ahead and index(row + ahead) < count and lane * per_line < length:
-                later = operands[lead] + locate(index(row + ahead), axes, strides[lead])
+                later = address_of(bases[lead]) + locate(index(row + ahead), axes, strides[lead])
                 prefetch(later + lane * LINE_BYTES)
             is_real = row < count
             row = row if is_real else index(count - 1)
-            do_row(operands, along, axes, strides, row, is_real, lane, sizes)
+            do_row(bases, along, axes, strides, row, is_real, lane, sizes)
 
     count = len(spec.accesses)
     return rows, (
         *(words(wide, 7), words(wide, spec.rank, 3), words(wide, count, spec.rank)),
-        *(words(wide, count), operand_types(spec.accesses)),
+        words(wide, count),
     )

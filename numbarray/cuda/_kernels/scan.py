@@ -1,4 +1,4 @@
-"""The kernels for running results, and for the positions of true values. See `prefix`."""
+"""The prefix-sum (scan) kernels, and stream compaction for `nonzero`. See also `prefix`."""
 
 from typing import Any
 
@@ -7,12 +7,13 @@ from numba import types
 
 from ..._codegen.source import binary_function, scalar_function
 from ..._codegen.target import Function
-from ..._logic import dtypes
-from ..._logic.expression import conversion
+from ..._ir import dtypes
+from ..._ir.expression import conversion
 from .access import divider, index_type, locator, reader, words, writer
 from .prefix import joiner, warp_prefixer, warp_scanner
 from .primitives import (
     TARGET,
+    address_of,
     ballot,
     count_bits,
     cuda,
@@ -20,6 +21,7 @@ from .primitives import (
     guarded_loader,
     guarded_storer,
     lane_reader,
+    pointers,
     prefetch,
     unrolled,
 )
@@ -48,7 +50,7 @@ def _prefetcher(tile_bytes: int) -> Function:
             within = step + cuda.threadIdx.x * SECTOR_PAIR
             offset = (cuda.blockIdx.x + tiles) * tile_bytes + within
             if (within < tile_bytes) & (offset < nbytes):
-                prefetch(start + offset)
+                prefetch(address_of(start) + offset)
 
     return fetch_ahead
 
@@ -119,20 +121,21 @@ def build(spec: ScanSpec) -> tuple[Any, tuple[Any, ...]]:
     def scan_tiles(
         size: int, ahead: int, rows: Any, axes: Any, strides: Any, operands: Any
     ) -> None:
-        out, values, mail = operands  # `rows` is a divisor, and then the elements of a block.
-        if is_dense and mail:
+        """`rows` is a divisor, and then the elements of a block."""
+        out, values, states = pointers(operands)
+        if is_dense and address_of(states):
             fetch_ahead(values, size * itemsize, ahead)
         offset = np.int32((cuda.threadIdx.x >> 5) * per_warp + (cuda.threadIdx.x & 31) * width)
         start = index(index(cuda.blockIdx.x) * rows[3])
         place = axes, index(start + offset), index(per_group), min(size, index(start + rows[3]))
         running, carry = cuda.local.array(count, sum_type), cuda.local.array(1, sum_type)
         scanned = scan_groups((running, read((values, strides[1], place)), offset, rows, carry))
-        results = finish_groups((running, scanned, prefix_of_warp(carry[0], rows, mail), rows[0]))
+        results = finish_groups((running, scanned, prefix_of_warp(carry[0], rows, states), rows[0]))
         write((out, strides[0], place, results))
 
     return scan_tiles, (
         *(words(wide), types.int32, words(wide, 4), words(wide, spec.rank, 3)),
-        *(words(wide, 2, spec.rank), words(True, 3)),
+        words(wide, 2, spec.rank),
     )
 
 
@@ -160,8 +163,9 @@ def build_lines(spec: LineScanSpec) -> tuple[Any, tuple[Any, ...]]:
         line = index(index(cuda.blockIdx.x) * cuda.blockDim.x + cuda.threadIdx.x)
         if line >= lines:
             return
-        out = operands[0] + locate(line, axes, strides[0])
-        source = operands[1] + locate(line, axes, strides[1])
+        out, source = pointers(operands)
+        out += locate(line, axes, strides[0])
+        source += locate(line, axes, strides[1])
         running = cuda.local.array(1, sum_type)
         while done < length:
             left = index(length - done)
@@ -171,7 +175,7 @@ def build_lines(spec: LineScanSpec) -> tuple[Any, tuple[Any, ...]]:
 
     return scan_lines, (
         *(words(wide, 2), words(wide, 2), words(wide, spec.rank, 3)),
-        *(words(wide, 2, spec.rank), words(True, 2)),
+        words(wide, 2, spec.rank),
     )
 
 
@@ -200,15 +204,16 @@ def build_nonzero(spec: NonzeroSpec) -> tuple[Any, tuple[Any, ...]]:
     vote_all = unrolled(device(lambda g, values: ballot(values[g])), groups)
 
     @cuda.jit
-    def nonzero(length: int, ahead: int, out: int, mask: int, mail: int, count: Any) -> None:
+    def nonzero(length: int, ahead: int, operands: Any) -> None:
+        out, mask, count, states = pointers(operands)
         fetch_ahead(mask, length, ahead)
         warp_start = (cuda.threadIdx.x >> 5) * per_warp
         first = position_of(warp_start + (cuda.threadIdx.x & (WARP - 1)), 0)
         votes, total = vote_all((read_all((mask, first, length)),)), index(0)
         for vote in votes:
             total = index(total + count_bits(vote))
-        found, before = cuda.local.array(1, index), prefix_of_warp(total, 0, mail)
+        found, before = cuda.local.array(1, index), prefix_of_warp(total, 0, states)
         found[0] = before if position_of(warp_start, 0) else 0
-        write_all((found, votes, first, out, count[0]))
+        write_all((found, votes, first, out, count))
 
-    return nonzero, (words(spec.wide), types.int32, *[types.int64] * 3, words(True, 2))
+    return nonzero, (words(spec.wide), types.int32)

@@ -1,4 +1,4 @@
-"""The sorting kernels: a radix sort, counting for short rows, and the binary search.
+"""The sorting kernels: an LSD radix sort, a rank sort for short rows, and the binary search.
 
 Keys move as their own bits. Each kernel turns those into an unsigned integer of the same order.
 """
@@ -11,8 +11,8 @@ from numba import types
 
 from ..._codegen.ordering import counts_before
 from ..._codegen.target import Function
-from ..._logic import dtypes
-from ..._logic.dtypes import DType
+from ..._ir import dtypes
+from ..._ir.dtypes import DType
 from .access import divider, index_type, words
 from .atomics import count_in_shared
 from .prefix import WARPS, warp_scanner
@@ -24,6 +24,7 @@ from .primitives import (
     guarded_loader,
     lanes_with_same_byte,
     loader,
+    pointers,
     shared_allocator,
     shared_loader,
     shared_storer,
@@ -65,11 +66,17 @@ def _digit_reader(dtype: DType) -> Function:
 
 def build_ranks(spec: RankSpec) -> tuple[Any, tuple[Any, ...]]:
     raw, index, divide = dtypes.raw(spec.dtype), index_type(spec.wide), divider(spec.wide)
-    load, order, itemsize, locates = loader(raw), _orderer(spec.dtype), raw.itemsize, spec.locates
+    load, order, itemsize, is_argsort = (
+        loader(raw),
+        _orderer(spec.dtype),
+        raw.itemsize,
+        spec.is_argsort,
+    )
     store_key, store_position = storer(raw), storer(dtypes.INT64)
 
     @cuda.jit
-    def sort_by_rank(size: int, rows: Any, out: int, keys: int) -> None:
+    def sort_by_rank(size: int, rows: Any, operands: Any) -> None:
+        out, keys = pointers(operands)
         number = index(index(cuda.blockIdx.x) * np.int32(THREADS) + cuda.threadIdx.x)
         if number >= size:
             return
@@ -80,12 +87,12 @@ def build_ranks(spec: RankSpec) -> tuple[Any, tuple[Any, ...]]:
             theirs = order(load(row + other * itemsize))
             rank = np.int32(rank + ((theirs < own) | ((theirs == own) & (other < column))))
             other = np.int32(other + 1)
-        if locates:
+        if is_argsort:
             store_position(out + (start + rank) * 8, column)
         else:
             store_key(out + (start + rank) * itemsize, bits)
 
-    return sort_by_rank, (words(spec.wide), words(spec.wide, 3), types.int64, types.int64)
+    return sort_by_rank, (words(spec.wide), words(spec.wide, 3))
 
 
 def _tile_finder(spec: DigitCountSpec) -> Function:
@@ -126,7 +133,8 @@ def build_counts(spec: DigitCountSpec) -> tuple[Any, tuple[Any, ...]]:
     read_all, count_all = unrolled(read, spec.items), unrolled(count, spec.items)
 
     @cuda.jit
-    def count_digits(shift: int, length: int, tiles: Any, out: int, keys: int) -> None:
+    def count_digits(shift: int, length: int, tiles: Any, operands: Any) -> None:
+        out, keys = pointers(operands)
         first, _, size, counter = find_tile(length, tiles)
         counts, bits = allocate(), read_all((keys + first * itemsize, size))
         _put(counts, cuda.threadIdx.x, np.int32(0))
@@ -135,7 +143,7 @@ def build_counts(spec: DigitCountSpec) -> tuple[Any, tuple[Any, ...]]:
         cuda.syncthreads()
         store(out + counter * counter_bytes, _get(counts, cuda.threadIdx.x)[0])
 
-    return count_digits, (types.int32, words(spec.wide), words(spec.wide, 3), *[types.int64] * 2)
+    return count_digits, (types.int32, words(spec.wide), words(spec.wide, 3))
 
 
 def _tile_sorter(items: int) -> Function:
@@ -202,7 +210,7 @@ def build_pass(spec: DigitSortSpec) -> tuple[Any, tuple[Any, ...]]:
     raw = dtypes.raw(spec.dtype)
     index = index_type(spec.wide)
     items = spec.items
-    locates = spec.locates
+    is_argsort = spec.is_argsort
     number_dtype, itemsize = np.dtype(index), raw.itemsize
     number_bytes, digit_of = number_dtype.itemsize, _digit_reader(spec.dtype)
     find_tile, sort_tile = _tile_finder(spec), _tile_sorter(items)
@@ -211,7 +219,7 @@ def build_pass(spec: DigitSortSpec) -> tuple[Any, tuple[Any, ...]]:
     get_key, put_key = shared_loader(raw, 1), shared_storer(raw)
     get_number, put_number = shared_loader(number_dtype, 1), shared_storer(number_dtype)
     allocate_keys = shared_allocator(raw, THREADS * items)
-    allocate_positions = shared_allocator(number_dtype, THREADS * items if locates else 1)
+    allocate_positions = shared_allocator(number_dtype, THREADS * items if is_argsort else 1)
     allocate_offsets = shared_allocator(number_dtype, DIGITS)
 
     @device
@@ -242,17 +250,17 @@ def build_pass(spec: DigitSortSpec) -> tuple[Any, tuple[Any, ...]]:
         return 0
 
     @device
-    def write(i: int, shared: Any, shift: int, size: int, is_last: bool, operands: Any) -> int:
+    def write(i: int, shared: Any, shift: int, size: int, is_last: bool, arrays: Any) -> int:
         (keys, positions, offsets), place = shared, np.int32(cuda.threadIdx.x + i * THREADS)
         if place < size:
             bits = get_key(keys, place)[0]
             target = index(get_number(offsets, digit_of(bits, shift))[0] + place)
-            if not (locates and is_last):
-                store_key(operands[0] + target * itemsize, bits)
-            if locates and is_last:
-                store_long(operands[1] + target * 8, get_number(positions, place)[0])
-            elif locates:
-                store_number(operands[1] + target * number_bytes, get_number(positions, place)[0])
+            if not (is_argsort and is_last):
+                store_key(arrays[0] + target * itemsize, bits)
+            if is_argsort and is_last:
+                store_long(arrays[1] + target * 8, get_number(positions, place)[0])
+            elif is_argsort:
+                store_number(arrays[1] + target * number_bytes, get_number(positions, place)[0])
         return 0
 
     read_all, digits_of, stage_keys, read_positions, stage_positions, write_all = (
@@ -263,21 +271,21 @@ def build_pass(spec: DigitSortSpec) -> tuple[Any, tuple[Any, ...]]:
 
     @cuda.jit
     def sort_by_digit(shift: int, length: int, tiles: Any, operands: Any) -> None:
-        """Operands: where keys and positions go, where they come from, and the scanned counts."""
+        arrays = pointers(operands)
         first, column, size, counter = find_tile(length, tiles)
-        bits = read_all((operands[2] + first * itemsize, size))
-        before = load_number(operands[4] + (counter - 1) * number_bytes, counter > 0)
+        bits = read_all((arrays[2] + first * itemsize, size))
+        before = load_number(arrays[4] + (counter - 1) * number_bytes, counter > 0)
         places, start = sort_tile(digits_of((bits, shift, size)))
         shared = allocate_keys(), allocate_positions(), allocate_offsets()
         stage_keys((shared[0], places, bits))
-        if locates:  # The first pass has no positions to read.
-            found = read_positions((operands[3] + first * number_bytes, size if shift else 0))
+        if is_argsort:  # The first pass has no positions to read.
+            found = read_positions((arrays[3] + first * number_bytes, size if shift else 0))
             stage_positions((shared[1], places, found, -1 if shift else column))
         put_number(shared[2], cuda.threadIdx.x, index(before - start))
         cuda.syncthreads()
-        write_all((shared, shift, size, shift == last_shift, operands))
+        write_all((shared, shift, size, shift == last_shift, arrays))
 
-    return sort_by_digit, (types.int32, words(spec.wide), words(spec.wide, 3), words(True, 5))
+    return sort_by_digit, (types.int32, words(spec.wide), words(spec.wide, 3))
 
 
 def build_search(spec: SearchSpec) -> tuple[Any, tuple[Any, ...]]:
@@ -285,7 +293,8 @@ def build_search(spec: SearchSpec) -> tuple[Any, tuple[Any, ...]]:
     counts = counts_before(TARGET, spec.dtype, spec.inclusive)
 
     @cuda.jit
-    def search(length: int, count: int, out: int, items: int, values: int) -> None:
+    def search(length: int, count: int, operands: Any) -> None:
+        out, items, values = pointers(operands)
         number = np.int64(cuda.blockIdx.x) * THREADS + cuda.threadIdx.x
         if number >= count:
             return
@@ -297,4 +306,4 @@ def build_search(spec: SearchSpec) -> tuple[Any, tuple[Any, ...]]:
             length >>= 1
         store(out + 8 * number, found)
 
-    return search, (types.int64,) * 5
+    return search, (types.int64, types.int64)

@@ -3,19 +3,20 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from ..._logic.dtypes import DType
-from ..._logic.expression import Expression
-from ..._logic.passes import Pass
+from ..._ir.dtypes import DType
+from ..._ir.expression import Expression
+from ..._ir.passes import Pass
 
 THREADS = 256  # In a block, unless its spec says otherwise.
 WARP = 32
 VECTOR_BYTES = 16
-# From this compute capability on, a kernel starts while the one before it ends, and waits for it.
-EARLY_START = 9, 0
+# From this compute capability on, kernels use programmatic dependent launch: each starts while the
+# one before it ends, and waits for it.
+DEPENDENT_LAUNCH = 9, 0
 MOST_ROW_VECTORS = 8  # For one thread.
 ROW_THREADS = 1024  # The most for one row. It leaves each of them 64 registers.
 
-MEETINGS = 1024  # The most groups of blocks that can each find their last, in one launch.
+LAST_BLOCK_COUNTERS = 1024  # In a last-block reduction, one for each group of outputs.
 COUNTER_BYTES = 4
 
 QUAD = 4  # The side of the squares that a thread sums without tensor cores.
@@ -27,6 +28,13 @@ SPLIT_SCALE = 2.0**16
 
 DIGITS = THREADS  # The values of one byte of a sort's keys, for each of which a block has a thread.
 
+REPORT_BYTES = 64  # For each operand under the bounds check. See `pointers`.
+
+# How a kernel's arrays are declared: as (handle, byte offset), as that and the address of a report
+# for the bounds check, or as bare addresses where the driver has no room for handles.
+Passing: TypeAlias = Literal["handle", "checked", "address"]
+Role: TypeAlias = Literal["array", "scalar", "position"]  # As in plans.
+
 # How a thread reaches its elements of one operand.
 Access: TypeAlias = Literal[
     "dense",  # In the loop's own order, so an element's number gives its address.
@@ -34,10 +42,14 @@ Access: TypeAlias = Literal[
     "run",  # The same, but it is not aligned, so its elements are moved one by one.
     "repeated",  # One element serves a whole vector.
     "single",  # Each element's address is worked out.
-    "crossed",  # Read along the rows of a tile, and turned in shared memory.
+    "transposed",  # Read along the rows of a tile, and transposed in shared memory.
     "scalar",  # In the kernel's parameters.
     "position",  # Its address is its value.
 ]
+
+
+def _roles_of(accesses: tuple[Access, ...]) -> tuple[Role, ...]:
+    return tuple([x if x == "scalar" or x == "position" else "array" for x in accesses])
 
 
 def most_row_threads(width: int, groups: int) -> int:
@@ -45,14 +57,28 @@ def most_row_threads(width: int, groups: int) -> int:
     return THREADS if width > 1 and groups == MOST_ROW_VECTORS else ROW_THREADS
 
 
-def mailbox_bytes(dtype: DType) -> int:
-    """The room in which one block of a scan passes a value on to others."""
+def tile_state_bytes(dtype: DType) -> int:
+    """The room in which one block of a scan publishes its total for the look-back."""
     return 8 * -(-dtype.itemsize // 4)
 
 
 @dataclass(frozen=True)
 class Spec:
     """Its repr goes into the key of the kernel cache."""
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__.removesuffix("Spec")
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """Those of the operands, which are the kernel's last parameter."""
+        return "array", "array"
+
+    @property
+    def writes(self) -> tuple[int, ...]:
+        """The numbers of the operands that the kernel writes."""
+        return (0,)
 
     @property
     def resident_blocks(self) -> int:
@@ -75,11 +101,23 @@ class Spec:
 
 
 @dataclass(frozen=True)
-class ElementwiseSpec(Spec):
-    """A thread handles `groups` runs of `width` consecutive elements."""
-
+class ExpressionSpec(Spec):
     expression: Expression
     accesses: tuple[Access, ...]  # For the outputs, then the inputs.
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return _roles_of(self.accesses)
+
+    @property
+    def writes(self) -> tuple[int, ...]:
+        return tuple(range(len(self.expression.outputs)))
+
+
+@dataclass(frozen=True)
+class ElementwiseSpec(ExpressionSpec):
+    """A thread handles `groups` runs of `width` consecutive elements."""
+
     width: int
     groups: int
     rank: int
@@ -87,20 +125,18 @@ class ElementwiseSpec(Spec):
 
 
 class Tile(NamedTuple):
-    """A store that covers part of a 32-byte sector is slow, so tiles can bend to avoid them."""
+    """A store that covers part of a 32-byte sector is slow, so rows can be skewed to avoid one."""
 
     rows: int
     columns: int
-    skew: int = 0  # If set, each row starts early, at a multiple of so many of the output's items.
-    is_one_run: bool = False  # Whether it holds whole rows, which follow on and start early as one.
+    skew: int = 0  # If set, each row's start is rounded down to a multiple of so many items.
+    is_one_run: bool = False  # Whether it holds whole, adjacent rows, which are skewed as one.
 
 
 @dataclass(frozen=True)
-class TiledSpec(Spec):
+class TiledSpec(ExpressionSpec):
     """A block handles a tile."""
 
-    expression: Expression
-    accesses: tuple[Access, ...]
     tile: Tile
     rank: int
     wide: bool
@@ -122,23 +158,30 @@ class ReduceSpec(Spec):
     wide: bool
 
     @property
+    def roles(self) -> tuple[Role, ...]:
+        """The output, the inputs, and the scratch for partial results."""
+        return "array", *_roles_of(self.accesses), "array"
+
+    @property
+    def writes(self) -> tuple[int, ...]:
+        return 0, len(self.accesses) + 1
+
+    @property
     def state_bytes(self) -> int:
         """The room for one partial result: its value, then its position if it has one."""
         itemsize = self.expression.output_dtypes[0].itemsize
-        return 2 * max(itemsize, 8 if self.wide else 4) if self.locates else itemsize
+        return 2 * max(itemsize, 8 if self.wide else 4) if self.is_arg_reduction else itemsize
 
     @property
-    def locates(self) -> bool:
+    def is_arg_reduction(self) -> bool:
         return self.reducer.startswith("arg")
 
 
 @dataclass(frozen=True)
-class RowSpec(Spec):
+class RowSpec(ExpressionSpec):
     """A thread has `groups` runs of `width` in a row or, if it `streams`, in each stretch of it."""
 
-    expression: Expression
     passes: tuple[Pass, ...]
-    accesses: tuple[Access, ...]  # For the outputs, then the inputs.
     varies: tuple[bool, ...]
     width: int
     groups: int
@@ -160,6 +203,10 @@ class RowSpec(Spec):
 class ProductSpec(Spec):
     batch_rank: int
     wide: bool
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return "array", "array", "array"
 
 
 @dataclass(frozen=True)
@@ -219,8 +266,13 @@ class HopperMatmulSpec(TensorCoreSpec):
         return self.tile[0] == BOX and self.along_depth[0]
 
     @property
+    def roles(self) -> tuple[Role, ...]:
+        """Each factor's tensor map follows the arrays."""
+        return "array", "array", "array", "scalar", "scalar"
+
+    @property
     def scalar_bytes(self) -> int:
-        return 2 * TENSOR_MAP_BYTES
+        return TENSOR_MAP_BYTES
 
     @property
     def part_bytes(self) -> int:
@@ -250,15 +302,29 @@ class IndexSpec(Spec):
     operation: str | None
     is_masked: bool  # Whether one more operand says which elements to scatter.
 
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The array that is written, the one that is read, the indices, and the flags."""
+        return "array", "array", "array", "array"
+
 
 @dataclass(frozen=True)
-class ContestSpec(Spec):
-    """A thread enters one index in a table of winners or, if it `judges`, looks it up there."""
+class DuplicateSpec(Spec):
+    """A thread inserts one index in a hash table, or looks up whether it is the last duplicate."""
 
     index_dtype: DType
     rank: int
     wide: bool
-    judges: bool
+    looks_up: bool
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The flags, the hash table and the indices."""
+        return "array", "array", "array"
+
+    @property
+    def writes(self) -> tuple[int, ...]:
+        return 0, 1
 
 
 @dataclass(frozen=True)
@@ -273,6 +339,15 @@ class ScanSpec(Spec):
     rank: int
     wide: bool
     resident: int
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The output, the input, and the totals that blocks pass on."""
+        return "array", "array", "array"
+
+    @property
+    def writes(self) -> tuple[int, ...]:
+        return 0, 2
 
     @property
     def resident_blocks(self) -> int:
@@ -298,13 +373,22 @@ class NonzeroSpec(Spec):
     groups: int  # Of one element each, for a thread.
     wide: bool
 
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The output, the mask, its number of true values, and the totals that blocks pass on."""
+        return "array", "array", "position", "array"
+
+    @property
+    def writes(self) -> tuple[int, ...]:
+        return 0, 3
+
 
 @dataclass(frozen=True)
 class RankSpec(Spec):
     """A thread finds its key's place by counting those that come before it in its row."""
 
     dtype: DType
-    locates: bool
+    is_argsort: bool
     wide: bool
 
 
@@ -321,7 +405,16 @@ class DigitCountSpec(Spec):
 class DigitSortSpec(DigitCountSpec):
     """A block moves a tile's keys to their places in the order of one digit."""
 
-    locates: bool  # Whether positions move with them.
+    is_argsort: bool  # Whether positions move with them.
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """Where keys and positions go, where they come from, and the scanned counts."""
+        return "array", "array", "array", "array", "array"
+
+    @property
+    def writes(self) -> tuple[int, ...]:
+        return 0, 1
 
     @property
     def resident_blocks(self) -> int:
@@ -332,3 +425,7 @@ class DigitSortSpec(DigitCountSpec):
 class SearchSpec(Spec):
     dtype: DType
     inclusive: bool
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return "array", "array", "array"

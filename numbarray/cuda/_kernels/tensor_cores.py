@@ -11,10 +11,11 @@ from llvmlite import ir
 from numba import types
 
 from ..._codegen.target import Function
-from ..._logic import dtypes
-from ..._logic.dtypes import DType
+from ..._ir import dtypes
+from ..._ir.dtypes import DType
 from .numba_cuda import TENSOR_MAPS, intrinsic
-from .primitives import I32, I64, SHARED
+from .pointers import SHARED
+from .primitives import I32, I64
 from .specs import BOX, SLICE_BYTES
 
 _REGISTERS = {"r": types.int32, "l": types.int64, "f": types.float32, "d": types.float64}

@@ -1,8 +1,8 @@
-"""The elementwise kernel for operands whose dense axes cross, such as a transposed copy.
+"""The elementwise kernel for transposed operands, which are densest along different axes.
 
-A block covers a tile. Its threads go along the columns, except that they read a crossed input
-along the rows and turn it in shared memory, so that every access to global memory is coalesced.
-An operand's strides are the offset of the tile's corner and the steps down and across.
+A block covers a tile. Its threads go along the columns, except that they read a transposed input
+along the rows and transpose it in shared memory, so that every access to global memory is
+coalesced. An operand's strides are the offset of the tile's corner and the steps down and across.
 
 A thread's *place* describes the tile from its corner: the rows and columns that are left, the first
 column that exists (zero or less), the first output's address and its step down, both in elements,
@@ -15,14 +15,16 @@ from typing import Any
 import numpy as np
 
 from ..._codegen.target import Function
-from ..._logic.dtypes import DType
-from .access import divider, index_type, locator, operand_types, words
+from ..._ir.dtypes import DType
+from .access import divider, index_type, locator, words
 from .elementwise import inputs_reader, thread_function
 from .primitives import (
+    address_of,
     cuda,
     device,
     guarded_loader,
     guarded_storer,
+    pointers,
     scalar_reader,
     shared_allocator,
     shared_loader,
@@ -77,8 +79,8 @@ def _reader(dtype: DType, access: Access, tile: Tile, wide: bool) -> Function:
     load, read_scalar, cell = guarded_loader(dtype), scalar_reader(dtype), _cell_finder(tile, wide)
     if access == "scalar":
         return unrolled(device(lambda k, operand, strides, place: (read_scalar(operand),)), count)
-    if access == "crossed":
-        return _turning_reader(dtype, tile, wide)
+    if access == "transposed":
+        return _transposing_reader(dtype, tile, wide)
 
     @device
     def fetch(k: int, address: int, strides: Any, place: Any) -> Any:
@@ -88,7 +90,7 @@ def _reader(dtype: DType, access: Access, tile: Tile, wide: bool) -> Function:
     return unrolled(fetch, count)
 
 
-def _turning_reader(dtype: DType, tile: Tile, wide: bool) -> Function:
+def _transposing_reader(dtype: DType, tile: Tile, wide: bool) -> Function:
     index, load, cell = index_type(wide), guarded_loader(dtype), _cell_finder(tile, wide)
     margin = 0 if tile.is_one_run else tile.skew  # Skewed rows reach back this far.
     in_columns, pitch = _line_finder(tile.rows), tile.rows + 1  # A row's banks then differ.
@@ -167,19 +169,18 @@ def build(spec: TiledSpec) -> tuple[Any, tuple[Any, ...]]:
     ) -> None:
         rest, tile_column = divide(index(cuda.blockIdx.x), axes[0])
         _, tile_row = divide(rest, axes[1])
-        steps = all_in_tile((axes, tile_strides, strides))
+        steps, bases = all_in_tile((axes, tile_strides, strides)), pointers(operands)
         place = (
             index(rows - tile_row * height),
             index(column_axis[0] - tile_column * width),
             index(-tile_column * width),
-            np.int32((operands[0] + steps[0][0]) >> to_elements),
+            np.int32((address_of(bases[0]) + steps[0][0]) >> to_elements),
             np.int32(steps[0][1] >> to_elements),
             column_axis,
         )
-        apply(operands, steps, place)
+        apply(bases, steps, place)
 
     return tiled, (
         *(words(wide), words(wide, 3), words(wide, spec.rank, 3)),
         *(words(wide, len(accessors), spec.rank), words(wide, len(accessors), 2)),
-        operand_types(spec.accesses),
     )

@@ -1,4 +1,4 @@
-"""The primitives that repeat a function over tuples, which so stay in registers."""
+"""Loop unrolling over tuples, which keeps their items in registers. A *nest* is a nested tuple."""
 
 from collections.abc import Iterator
 from functools import cache

@@ -2,18 +2,13 @@
 
 from functools import partial
 
-from ..._logic import dtypes
-from ..._logic.plans import MatmulPlan
-from ..._runtime.backend import Launch
-from ..._runtime.device import Device
+from ..._ir import dtypes
+from ..._ir.commands import CommandList, Commands, EnoughMemory
+from ..._ir.plans import MatmulPlan
 from .._gpu import Gpu
 from . import portable, tensor_cores
-from .workspace import unless_memory_is_short
 
 HOPPER, AMPERE, PORTABLE = 1, 2, 3  # The tiers.
-# For tests and benchmarks: products that are planned while this is set use that tier whatever
-# their size, if the card and the dtype allow it, and else the next that does.
-forced_tier: int | None = None
 
 FEWEST_TENSOR_PRODUCTS = 1 << 21  # Less takes no longer than the call.
 FEWEST_SPLIT_PRODUCTS = 1 << 28  # Less takes no longer than the three extra launches.
@@ -21,21 +16,22 @@ LEAST_SPLIT_REUSE = 160  # Uses of each element that pay for writing and reading
 LEAST_SPLIT_DEPTH = 128  # Less, and the tensor cores' truncation is above float32's own error.
 
 
-def prepare(gpu: Gpu, device: Device, plan: MatmulPlan) -> Launch:
+def lower(gpu: Gpu, plan: MatmulPlan, forced_tier: int | None = None) -> Commands:
+    """A forced tier is used at any size if the card and the dtype allow it, and else the next."""
     if forced_tier is None and portable.suits_small_kernel(gpu, plan):
         return portable.small(gpu, plan)
-    tier = _tier(gpu, plan)
+    tier = _tier(gpu, plan, forced_tier)
     if tier == PORTABLE:
-        return portable.tiled(gpu, device, plan)
+        return portable.tiled(gpu, plan)
     if tier == HOPPER:
-        launch = tensor_cores.hopper(gpu, device, plan)
+        product = tensor_cores.hopper(gpu, plan)
     else:
         has_tall_doubles = gpu.capability >= (9, 0) and forced_tier != AMPERE
-        launch = tensor_cores.ampere(gpu, device, plan, has_tall_doubles)
-    return unless_memory_is_short(launch, partial(portable.tiled, gpu, device, plan))
+        product = tensor_cores.ampere(gpu, plan, has_tall_doubles)
+    return CommandList((product,), (), EnoughMemory(), partial(portable.tiled, gpu, plan))
 
 
-def _tier(gpu: Gpu, plan: MatmulPlan) -> int:
+def _tier(gpu: Gpu, plan: MatmulPlan, forced_tier: int | None) -> int:
     dtype, is_forced = plan.dtypes[0], forced_tier is not None
     products = plan.batch.size * plan.rows * plan.depth * plan.columns
     if forced_tier == PORTABLE or gpu.capability < (8, 0):

@@ -6,24 +6,29 @@ it is densest. A float32 factor becomes three bfloat16 *parts* whose sum is exac
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._logic import dtypes
-from ..._logic.dtypes import DType
-from ..._logic.expression import Expression, ExpressionBuilder, conversion
-from ..._logic.layout import Strides, dense_strides
-from ..._logic.plans import ElementwisePlan, Loop, MatmulPlan, Role
-from ..._runtime.backend import Launch
-from ..._runtime.device import Device
-from ..._runtime.pool import PooledBuffer
+from ..._ir import dtypes
+from ..._ir.commands import (
+    CommandList,
+    Commands,
+    Scratch,
+    Slot,
+    if_aligned,
+    on,
+    slots,
+)
+from ..._ir.dtypes import DType
+from ..._ir.expression import Expression, ExpressionBuilder, conversion
+from ..._ir.layout import Strides, dense_strides
+from ..._ir.plans import ElementwisePlan, Loop, MatmulPlan, Role
 from .. import _elementwise
 from .._gpu import Gpu
 from .._kernels.specs import SPLIT_SCALE
 from .tiling import along_depth
-from .workspace import workspace
 
 ALIGNMENT, CACHE_LINE = 16, 128
 LONGEST_STEP = 2**40  # The TMA's limit, in bytes.
@@ -77,9 +82,12 @@ def _split(source: DType) -> Expression:
 
 
 def _packed(
-    gpu: Gpu, device: Device, plan: MatmulPlan, operand: int, element: DType, parts: int
-) -> tuple[Factor, Callable[[int], PooledBuffer]]:
-    """The copy of a factor, and the function that makes it. A broadcast matrix is copied once."""
+    gpu: Gpu, plan: MatmulPlan, operand: int, element: DType, parts: int
+) -> tuple[Factor, Commands]:
+    """The copy of a factor, and the commands that make it from the operands (copy, factor).
+
+    A broadcast matrix is copied once.
+    """
     (rows, length), strides, _ = _stored(plan, operand)
     row_bytes, source = length * element.itemsize, plan.batch.strides[operand]
     unit = CACHE_LINE if row_bytes >= 8 * CACHE_LINE else ALIGNMENT
@@ -96,56 +104,51 @@ def _packed(
         expression, scalars = _split(plan.dtypes[operand]), [np.float32(SPLIT_SCALE).tobytes()]
         operands, roles = [*operands, (0,) * len(operands[0])], [*roles, "scalar"]
     loop = Loop((*batch, rows, length), tuple(operands)).merged()
-    copy = _elementwise.prepare(gpu, ElementwisePlan(expression, tuple(roles), loop))
+    copy = _elementwise.lower(gpu, ElementwisePlan(expression, tuple(roles), loop))
     part_bytes = factor.matrices * factor.matrix_step
-    take = workspace(device, parts * part_bytes)
-
-    def pack(address: int) -> PooledBuffer:
-        buffer = take()
-        first = buffer.address
-        copy(*range(first, first + parts * part_bytes, part_bytes), address, *scalars)
-        return buffer
-
-    return factor, pack
+    targets = [Slot(0, part * part_bytes) for part in range(parts)]
+    return factor, on(copy, *targets, Slot(1), *scalars)
 
 
 def over_readable_factors(
     gpu: Gpu,
-    device: Device,
     plan: MatmulPlan,
     element: DType,
     parts: int,
-    multiply: Callable[[MatmulPlan, Factor, Factor], Launch],
-) -> Launch:
-    """Give `multiply` a plan whose factors are readable, and copy them before each launch."""
+    multiply: Callable[[MatmulPlan, Factor, Factor], Commands],
+    copied: tuple[int, ...] = (),
+) -> Commands:
+    """Give `multiply` a plan whose factors are readable, after copying those that are not.
 
-    def readable(operand: int, is_aligned: bool) -> tuple[Factor, Strides, Callable | None]:
-        in_place = _in_place(plan, operand, element) if is_aligned and parts == 1 else None
-        factor, pack = (
-            (in_place, None) if in_place else _packed(gpu, device, plan, operand, element, parts)
+    The factors whose numbers are in `copied` are known to start off a 16-byte bound.
+    """
+    steps: list[Commands] = []
+    scratch: list[Scratch] = []
+    operands, factors, strides, used_in_place = list(slots(3)), [], [], []
+    for operand in (1, 2):
+        factor = _in_place(plan, operand, element) if parts == 1 and operand not in copied else None
+        if factor:
+            used_in_place.append(operand)
+        else:
+            factor, pack = _packed(gpu, plan, operand, element, parts)
+            scratch.append(Scratch(parts * factor.matrices * factor.matrix_step, is_optional=True))
+            operands[operand] = Slot(-len(scratch))
+            steps.append(on(pack, operands[operand], Slot(operand)))
+        factors.append(factor)
+        strides.append((factor.pitch, element.itemsize)[:: -1 if _stored(plan, operand)[2] else 1])
+    left, right = factors
+    readable = plan._replace(
+        dtypes=(plan.dtypes[0], element, element),
+        strides=(plan.strides[0], strides[0], strides[1]),
+        batch=Loop(
+            plan.batch.shape, (plan.batch.strides[0], left.batch_strides, right.batch_strides)
+        ),
+    )
+    steps.append(on(multiply(readable, left, right), *operands))
+    commands: Commands = CommandList(tuple(steps), tuple(scratch))
+    for operand in used_in_place:
+        copying = partial(
+            over_readable_factors, gpu, plan, element, parts, multiply, (*copied, operand)
         )
-        strides = factor.pitch, element.itemsize
-        return factor, strides[::-1] if _stored(plan, operand)[2] else strides, pack
-
-    @cache
-    def steps(*are_aligned: bool) -> tuple[Callable | None, Callable | None, Launch]:
-        (left, left_strides, pack_left), (right, right_strides, pack_right) = map(
-            readable, (1, 2), are_aligned
-        )
-        batch_strides = plan.batch.strides[0], left.batch_strides, right.batch_strides
-        new = plan._replace(
-            dtypes=(plan.dtypes[0], element, element),
-            strides=(plan.strides[0], left_strides, right_strides),
-            batch=Loop(plan.batch.shape, batch_strides),
-        )
-        return pack_left, pack_right, multiply(new, left, right)
-
-    def launch(out: int, left: int, right: int) -> None:
-        pack_left, pack_right, run = steps(left % ALIGNMENT == 0, right % ALIGNMENT == 0)
-        if pack_left:
-            left = (_left_copy := pack_left(left)).address
-        if pack_right:
-            right = (_right_copy := pack_right(right)).address
-        run(out, left, right)
-
-    return launch
+        commands = if_aligned(commands, (*[1] * operand, ALIGNMENT), copying)
+    return commands

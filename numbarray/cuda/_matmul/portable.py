@@ -1,17 +1,20 @@
-"""Launching the products that use no tensor cores, and so serve every card and dtype."""
+"""The commands of the products that use no tensor cores, and so serve every card and dtype."""
 
 from functools import partial
 
-from ..._logic import dtypes
-from ..._logic.plans import MatmulPlan
-from ..._runtime.backend import Launch
-from ..._runtime.device import Device
+from ..._ir import dtypes
+from ..._ir.commands import (
+    CommandList,
+    Commands,
+    EnoughMemory,
+)
+from ..._ir.plans import MatmulPlan
 from .. import _geometry as geometry
 from .._gpu import Gpu
 from .._kernels.specs import QUAD, THREADS, MatmulSpec, SmallMatmulSpec
+from .._launcher import command
 from . import tiling
 from .tiling import TileOption, Tiling
-from .workspace import unless_memory_is_short
 
 SMALL_TILE = TileOption((64, 64), resident=2, slowness=1.4)
 LARGE_TILE = TileOption((128, 128), resident=2, slowness=1.0)  # 64 sums in a thread's registers.
@@ -26,7 +29,7 @@ def suits_small_kernel(gpu: Gpu, plan: MatmulPlan) -> bool:
     return shorter <= SMALL_SIDE and (plan.depth <= SMALL_SIDE or is_large_batch)
 
 
-def small(gpu: Gpu, plan: MatmulPlan) -> Launch:
+def small(gpu: Gpu, plan: MatmulPlan) -> Commands:
     down, across = -(-plan.rows // QUAD), -(-plan.columns // QUAD)
     threads = plan.batch.size * down * across
     wide = tiling.needs_wide_indices(plan) or threads >= geometry.NARROW_LIMIT
@@ -36,19 +39,19 @@ def small(gpu: Gpu, plan: MatmulPlan) -> Launch:
         *(geometry.divisors((down, across), wide), geometry.divisors(plan.batch.shape, wide)),
         geometry.innermost_first(plan.batch),
     )
-    return gpu.launcher(spec, (-(-threads // THREADS), 1), constants, [False] * 3)
+    return command(spec, (-(-threads // THREADS), 1), constants)
 
 
-def tiled(gpu: Gpu, device: Device, plan: MatmulPlan) -> Launch:
+def tiled(gpu: Gpu, plan: MatmulPlan) -> Commands:
     chosen = _choose(gpu, plan, LEAST_SPAN)
-    launch = tiling.over_spans(gpu, device, plan, chosen.span, partial(_launch, gpu, chosen, False))
+    product = tiling.over_spans(gpu, plan, chosen.span, partial(_command, gpu, chosen, False))
     if chosen.span >= plan.depth:
-        return launch
-    return unless_memory_is_short(launch, partial(in_one_span, gpu, plan))
+        return product
+    return CommandList((product,), (), EnoughMemory(), partial(in_one_span, gpu, plan))
 
 
-def in_one_span(gpu: Gpu, plan: MatmulPlan, repairs: bool = False) -> Launch:
-    return _launch(gpu, _choose(gpu, plan, plan.depth), repairs, tiling.whole_depth(plan))
+def in_one_span(gpu: Gpu, plan: MatmulPlan, repairs: bool = False) -> Commands:
+    return _command(gpu, _choose(gpu, plan, plan.depth), repairs, tiling.whole_depth(plan))
 
 
 def _choose(gpu: Gpu, plan: MatmulPlan, least_span: int) -> Tiling:
@@ -57,11 +60,11 @@ def _choose(gpu: Gpu, plan: MatmulPlan, least_span: int) -> Tiling:
     return tiling.choose(gpu, plan, options, least_span)
 
 
-def _launch(gpu: Gpu, chosen: Tiling, repairs: bool, plan: MatmulPlan) -> Launch:
+def _command(gpu: Gpu, chosen: Tiling, repairs: bool, plan: MatmulPlan) -> Commands:
     depth = SLICE_DEPTH if plan.dtypes[0].itemsize <= 8 else SLICE_DEPTH // 2
     rank, wide = len(plan.batch.shape), tiling.needs_wide_indices(plan)
     spec = MatmulSpec(
         rank, wide, plan.dtypes, chosen.tile[0], depth, tiling.along_depth(plan), repairs
     )
     tasks, constants = tiling.tasks_and_constants(plan, chosen, wide)
-    return gpu.launcher(spec, (tasks, 1), constants, [False] * 3)
+    return command(spec, (tasks, 1), constants)

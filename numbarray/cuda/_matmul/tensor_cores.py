@@ -1,15 +1,22 @@
-"""Launching the two tiers of products on tensor cores."""
+"""The commands of the two tiers of products on tensor cores."""
 
 import math
 from collections.abc import Callable
 from functools import lru_cache, partial
 
-from ..._logic import dtypes
-from ..._logic.plans import Loop, MatmulPlan
-from ..._runtime.backend import Launch
-from ..._runtime.device import Device
+from ..._ir import dtypes
+from ..._ir.commands import (
+    CommandList,
+    Commands,
+    Computed,
+    Slot,
+    on,
+    slots,
+)
+from ..._ir.plans import Loop, MatmulPlan
 from .._gpu import Gpu
 from .._kernels.specs import BOX, SLICE_BYTES, AmpereMatmulSpec, HopperMatmulSpec
+from .._launcher import command
 from . import portable, tiling
 from .factors import Factor, over_readable_factors
 from .tiling import TileOption, Tiling
@@ -36,18 +43,18 @@ def distinct_matrices(plan: MatmulPlan, operand: int) -> int:
     return math.prod(extent for extent, stride in axes if stride)
 
 
-def ampere(gpu: Gpu, device: Device, plan: MatmulPlan, has_tall_doubles: bool) -> Launch:
+def ampere(gpu: Gpu, plan: MatmulPlan, has_tall_doubles: bool) -> Commands:
     element = plan.dtypes[0]
     chosen = tiling.choose(gpu, plan, AMPERE_TILES[element.itemsize], LEAST_SPAN)
 
-    def multiply(plan: MatmulPlan, left: Factor, right: Factor) -> Launch:
+    def multiply(plan: MatmulPlan, left: Factor, right: Factor) -> Commands:
         kernel = partial(_ampere, gpu, chosen, has_tall_doubles)
-        return tiling.over_spans(gpu, device, plan, chosen.span, kernel)
+        return tiling.over_spans(gpu, plan, chosen.span, kernel)
 
-    return over_readable_factors(gpu, device, plan, element, 1, multiply)
+    return over_readable_factors(gpu, plan, element, 1, multiply)
 
 
-def _ampere(gpu: Gpu, chosen: Tiling, has_tall_doubles: bool, plan: MatmulPlan) -> Launch:
+def _ampere(gpu: Gpu, chosen: Tiling, has_tall_doubles: bool, plan: MatmulPlan) -> Commands:
     (result, element, _), wide = plan.dtypes, tiling.needs_wide_indices(plan)
     stages = min(AMPERE_STAGES, gpu.shared_bytes // (sum(chosen.tile) * SLICE_BYTES))
     spec = AmpereMatmulSpec(
@@ -56,7 +63,7 @@ def _ampere(gpu: Gpu, chosen: Tiling, has_tall_doubles: bool, plan: MatmulPlan) 
         has_tall_doubles=element == dtypes.FLOAT64 and has_tall_doubles,
     )
     tasks, constants = tiling.tasks_and_constants(plan, chosen, wide)
-    return gpu.launcher(spec, (tasks, 1), constants, [False] * 3)
+    return command(spec, (tasks, 1), constants)
 
 
 def _hopper_tiles(rows: int, parts: int) -> list[TileOption]:
@@ -66,25 +73,19 @@ def _hopper_tiles(rows: int, parts: int) -> list[TileOption]:
     return [TileOption((BOX, n), 1, max(1, 0.75 * (1 + rows / n))) for n in (64, 128, 256)]
 
 
-def hopper(gpu: Gpu, device: Device, plan: MatmulPlan) -> Launch:
+def hopper(gpu: Gpu, plan: MatmulPlan) -> Commands:
     is_split = plan.dtypes[0] == dtypes.FLOAT32
     element, parts = (dtypes.BFLOAT16, 3) if is_split else (plan.dtypes[0], 1)
     chosen = tiling.choose(gpu, plan, _hopper_tiles(plan.rows, parts), LEAST_SPAN)
 
-    def multiply(plan: MatmulPlan, *factors: Factor) -> Launch:
+    def multiply(plan: MatmulPlan, *factors: Factor) -> Commands:
         kernel = partial(_hopper, gpu, chosen, parts, factors)
-        return tiling.over_spans(gpu, device, plan, chosen.span, kernel)
+        return tiling.over_spans(gpu, plan, chosen.span, kernel)
 
-    product = over_readable_factors(gpu, device, plan, element, parts, multiply)
+    product = over_readable_factors(gpu, plan, element, parts, multiply)
     if not is_split:
         return product
-    repair = portable.in_one_span(gpu, plan, repairs=True)
-
-    def launch(*operands: int) -> None:
-        product(*operands)
-        repair(*operands)
-
-    return launch
+    return CommandList((product, portable.in_one_span(gpu, plan, repairs=True)))
 
 
 def _mapper(gpu: Gpu, factor: Factor, parts: int, lines: int) -> Callable[[int], bytes]:
@@ -96,7 +97,7 @@ def _mapper(gpu: Gpu, factor: Factor, parts: int, lines: int) -> Callable[[int],
 
 def _hopper(
     gpu: Gpu, chosen: Tiling, parts: int, factors: tuple[Factor, ...], plan: MatmulPlan
-) -> Launch:
+) -> Commands:
     (result, element, _), wide = plan.dtypes, tiling.needs_wide_indices(plan)
     spec = HopperMatmulSpec(
         len(plan.batch.shape), wide, element, result, chosen.tile, tiling.along_depth(plan), parts
@@ -112,7 +113,7 @@ def _hopper(
     )
     tasks, constants = tiling.tasks_and_constants(counted, chosen, wide)
     blocks = min(tasks, gpu.multiprocessors)
-    run = gpu.launcher(spec, (blocks, 1), constants, [False, False, False, True])
     map_left = _mapper(gpu, factors[0], parts, plan.rows if spec.has_short_boxes else BOX)
     map_right = _mapper(gpu, factors[1], parts, BOX)
-    return lambda out, left, right: run(out, left, right, map_left(left) + map_right(right))
+    maps = Computed(map_left, Slot(1)), Computed(map_right, Slot(2))
+    return on(command(spec, (blocks, 1), constants), *slots(3), *maps)

@@ -1,17 +1,21 @@
-"""Cutting a product into tasks: tiles of the result, and spans of a long summed axis."""
+"""Cutting a matmul into tasks: tiles of the result, and for split-K, spans of the K axis."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ..._logic import dtypes
-from ..._logic.layout import dense_strides
-from ..._logic.plans import Loop, MatmulPlan, sum_of_parts
-from ..._runtime.backend import Launch
-from ..._runtime.device import Device
+from ..._ir import dtypes
+from ..._ir.commands import (
+    CommandList,
+    Commands,
+    Scratch,
+    Slot,
+    on,
+)
+from ..._ir.layout import dense_strides
+from ..._ir.plans import Loop, MatmulPlan, sum_of_parts
 from .. import _geometry as geometry
 from .. import _reduce
 from .._gpu import Gpu
-from .workspace import workspace
 
 SPAN_STEP = 64  # A multiple of every kernel's slice.
 PARTIAL_SUM_BYTES = 1 << 20  # The spans' sums may take this, or a quarter of the factors' bytes.
@@ -61,8 +65,8 @@ def whole_depth(plan: MatmulPlan) -> MatmulPlan:
 
 
 def over_spans(
-    gpu: Gpu, device: Device, plan: MatmulPlan, span: int, multiply: Callable[[MatmulPlan], Launch]
-) -> Launch:
+    gpu: Gpu, plan: MatmulPlan, span: int, multiply: Callable[[MatmulPlan], Commands]
+) -> Commands:
     """Let `multiply` sum each span into scratch, if there are several, and add those in order."""
     spans = -(-plan.depth // span)
     if spans == 1:
@@ -81,14 +85,9 @@ def over_spans(
 
     kept = Loop(shape, (out + plan.strides[0], tuple(scratch))).merged()
     total = sum_of_parts(summed, result, kept, Loop((spans,), ((span_bytes,),)))
-    add_spans, take = _reduce.prepare(gpu, device, total), workspace(device, spans * span_bytes)
-
-    def launch(out: int, left: int, right: int) -> None:
-        sums = take()
-        sum_spans(sums.address, left, right)
-        add_spans(out, sums.address)
-
-    return launch
+    sums = Slot(-1)
+    steps = on(sum_spans, sums, Slot(1), Slot(2)), on(_reduce.lower(gpu, total), Slot(0), sums)
+    return CommandList(steps, (Scratch(spans * span_bytes, is_optional=True),))
 
 
 def along_depth(plan: MatmulPlan) -> tuple[bool, bool]:

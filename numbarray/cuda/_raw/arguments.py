@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._exchange.cuda_interface import check_supported
-from ..._logic.layout import dense_strides
+from ..._ir.layout import dense_strides
 from .signature import Parameter, Signature
 
 _FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}

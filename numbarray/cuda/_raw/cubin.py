@@ -70,8 +70,8 @@ def _kernels(image: bytes) -> Iterator[tuple[str, bytes]]:
     by_name = {_string(contents[names_index], s.name): contents[i] for i, s in enumerate(sections)}
     for section, content in zip(sections, contents, strict=True):
         if section.type == _SYMBOL_TABLE:
-            for name_at, other, home in _SYMBOL.iter_unpack(content):
-                if other & _IS_KERNEL and home:
+            for name_at, other, section_index in _SYMBOL.iter_unpack(content):
+                if other & _IS_KERNEL and section_index:
                     name = _string(contents[section.link], name_at)
                     yield name, by_name[f".nv.info.{name}"]
 

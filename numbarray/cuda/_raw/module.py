@@ -9,7 +9,7 @@ from ..._runtime.controls import DeviceControls
 from ..._runtime.device import Device
 from ..._runtime.kernel_cache import counters
 from .._driver import LEGACY_STREAM, CodeError, LoadedFunction
-from .._foreign_kernels import current_queue, device_of, link_streams
+from .._foreign_kernels import device_of, link_streams, on_stream
 from .._quiet import before_importing_numba_cuda
 from .._streams import Stream, locate
 from . import arguments, configuration, cubin, ptx
@@ -148,7 +148,7 @@ class Function:
             for position, value in enumerate(args)
             if device_of(value) is None and isinstance(array := _read(value), CudaArray)
         }
-        device, gpu, queue = locate(stream, _common_device(args, foreign, stream))
+        device, gpu, ours = locate(stream, _common_device(args, foreign, stream))
         function = self._module._on(device).function(kernel.name)
         configuration.check_threads(
             threads, function.most_threads, "the limit for this kernel's registers"
@@ -156,21 +156,23 @@ class Function:
         nbytes = configuration.as_shared_bytes(shared, function.shared_bytes, gpu.shared_bytes)
 
         backend: Any = device._backend
-        with current_queue(gpu, queue):
-            # Reading our arrays' interfaces makes this queue their writer.
+        with on_stream(gpu, ours):
+            # Reading our arrays' interfaces makes this stream their writer.
             values = [foreign.get(position) or _read(x) for position, x in enumerate(args)]
             encoded = arguments.encode_all(kernel, values)
-            # The guards keep other libraries' memory until the kernel is done with it.
-            guards = [backend.adopt(device, x.address, args[i]) for i, x in foreign.items()]
+            # These buffers keep other libraries' memory until the kernel is done with it.
+            guards = [
+                backend.borrow(device, x.address, 0, args[i], True) for i, x in foreign.items()
+            ]
         # PyTorch names no stream, and works on the default one unless told otherwise.
         producers = {x.interface.get("stream") or LEGACY_STREAM for x in foreign.values()}
         for producer in producers:
-            link_streams(gpu, producer, queue.stream)
+            link_streams(gpu, producer, ours.handle)
         sizes = (*blocks, *threads)
-        gpu.with_room(gpu.driver.launch, gpu.index, function, sizes, nbytes, queue.stream, encoded)
+        gpu.with_room(gpu.driver.launch, gpu.index, function, sizes, nbytes, ours.handle, encoded)
         counters.launched += 1
         for producer in producers:
-            link_streams(gpu, queue.stream, producer)
+            link_streams(gpu, ours.handle, producer)
         del guards
 
     def __repr__(self) -> str:
@@ -179,7 +181,8 @@ class Function:
 
 
 def _read(value: Any) -> Any:
-    interface = getattr(value, "__cuda_array_interface__", None)
+    name = "__cuda_array_interface__" if device_of(value) is None else "_launch_interface"
+    interface = getattr(value, name, None)
     return value if interface is None else CudaArray(interface)
 
 

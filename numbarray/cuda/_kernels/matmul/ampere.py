@@ -1,9 +1,10 @@
-"""The product on the tensor cores of compute capability 8.0 and later: `mma.sync` and `cp.async`.
+"""The tensor-core matmul for compute capability 8.0 and later: `mma.sync` and `cp.async`.
 
-A block walks the summed axis in slices 128 bytes deep, which pass through a ring of stages in
-shared memory. There a slice lies as it does in global memory, with the 16-byte chunks of each row
-shuffled against bank conflicts. A slice takes four steps. In each, a warp loads the fragments for
-the next step while it multiplies those of this one. A *line* is a left row or a right column.
+A block walks the K axis (the *depth*) in slices of 128 bytes, through a multistage pipeline in
+shared memory. There a slice has the layout that it has in global memory, with the 16-byte chunks of
+each row swizzled against bank conflicts. A slice takes four steps. In each, a warp loads the
+fragments for the next step while it multiplies those of this one. A *line* is a row of the left
+operand or a column of the right one.
 """
 
 from typing import Any
@@ -11,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from ...._codegen.target import Function
-from ...._logic import dtypes
+from ...._ir import dtypes
 from ..access import index_type
-from ..primitives import cuda, device, unrolled
+from ..primitives import accessed, cuda, device, pointers, unrolled
 from ..specs import SLICE_BYTES, THREADS, AmpereMatmulSpec
 from ..tensor_cores import (
     commit_copies,
@@ -55,7 +56,8 @@ def _slice_copier(spec: AmpereMatmulSpec, factor: int) -> Function:
     def copy_one(i: int, target: int, source: int, pitch: int, rows: int, nbytes: int) -> int:
         row = i * rows_at_once
         at = np.int32(target + row * row_bytes)
-        copy_chunk((at, source + index(row * pitch), nbytes if row < rows else np.int32(0)))
+        wanted = nbytes if row < rows else np.int32(0)
+        copy_chunk((at, accessed(source + index(row * pitch), wanted), wanted))
         return 0
 
     copy_all = unrolled(copy_one, spec.tile[factor] * SLICE_BYTES // (CHUNK * THREADS))
@@ -147,13 +149,14 @@ def build(spec: AmpereMatmulSpec) -> tuple[Any, tuple[Any, ...]]:
     def ampere_matmul(
         sizes: Any, strides: Any, batch_axes: Any, batch_strides: Any, operands: Any
     ) -> None:
+        bases = pointers(operands)
         offsets, top, start, front, depth = find_task(
             cuda.blockIdx.x, sizes, batch_axes, batch_strides
         )
         rows, columns = index(sizes[0] - top), index(sizes[2] - start)
         out_strides, (left_down, left_across), (right_down, right_across) = strides
-        left = operands[1] + offsets[1] + top * left_down + front * left_across
-        right = operands[2] + offsets[2] + start * right_across + front * right_down
+        left = bases[1] + offsets[1] + top * left_down + front * left_across
+        right = bases[2] + offsets[2] + start * right_across + front * right_down
         left_pitch = left_down if left_along else left_across
         right_pitch = right_across if right_along else right_down
         warp = cuda.threadIdx.x >> 5
@@ -192,7 +195,7 @@ def build(spec: AmpereMatmulSpec) -> tuple[Any, tuple[Any, ...]]:
             left, right = left + slice_depth * left_across, right + slice_depth * right_down
             depth, uncopied = index(depth - slice_depth), index(uncopied - slice_depth)
 
-        corner = operands[0] + offsets[0]
+        corner = bases[0] + offsets[0]
         corner += (top + row) * out_strides[0] + (start + column) * out_strides[1]
         write_all((sums, corner, out_strides, index(rows - row), index(columns - column)))
 

@@ -1,7 +1,8 @@
-"""Writing the sums of tensor cores, which both `mma.sync` and `wgmma` spread over a warp alike.
+"""The epilogue of both tensor-core kernels, which stores accumulator fragments.
 
-A *strip* is 16 rows of the result, as a tuple of blocks of 8 columns. Of each block, lane `l` has
-four sums: columns `2 * (l % 4)` and the next, in row `l // 4` and then in the row 8 below.
+`mma.sync` and `wgmma` lay their accumulators out alike. A *strip* is a warp's 16 rows of the
+result, as a tuple of blocks of 8 columns. Of each block, lane `l` has four sums: columns `2 * (l %
+4)` and the next, in row `l // 4` and then in the row 8 below.
 """
 
 from functools import cache
@@ -11,10 +12,19 @@ import numpy as np
 
 from ...._codegen.source import scalar_function
 from ...._codegen.target import Function
-from ...._logic import dtypes
-from ...._logic.dtypes import DType
-from ...._logic.expression import conversion
-from ..primitives import TARGET, cuda, device, guarded_storer, shuffler, storer, unrolled
+from ...._ir import dtypes
+from ...._ir.dtypes import DType
+from ...._ir.expression import conversion
+from ..primitives import (
+    TARGET,
+    address_of,
+    cuda,
+    device,
+    guarded_storer,
+    shuffler,
+    storer,
+    unrolled,
+)
 from ..tensor_cores import pair_packer
 
 
@@ -88,7 +98,7 @@ def strip_writer(result: DType, blocks: int) -> Function:
     @device
     def write(strip: Any, corner: int, strides: Any, rows: int, columns: int) -> None:
         row, column = (cuda.threadIdx.x & 31) >> 2, 2 * (cuda.threadIdx.x & 3)
-        is_aligned = (strides[1] == itemsize) & ((corner | strides[0]) & 15 == 0)
+        is_aligned = (strides[1] == itemsize) & ((address_of(corner) | strides[0]) & 15 == 0)
         if is_aligned & (rows >= 16) & (columns >= 8 * blocks):
             write_whole((strip, corner + row * strides[0], strides[0]))
         else:

@@ -1,23 +1,23 @@
-"""The product on Hopper's tensor cores: the tensor memory accelerator (TMA) and `wgmma`.
+"""The matmul for Hopper's tensor cores: the tensor memory accelerator (TMA) and `wgmma`.
 
-A block stays on its multiprocessor and takes task after task. One thread asks the TMA for slices
-of the factors, 64 deep, which pass through a ring of stages in shared memory. A warpgroup
-multiplies them for each 64 of the tile's rows. Every stage has a barrier that says it is full, and
-one that says it is empty. The TMA moves boxes of 64 by 64, and fills in zeros past the edges. A
-tile of 64 rows is only for a result that has no more.
+It is a persistent, warp-specialized kernel: a block stays on its multiprocessor and takes tile
+after tile. One producer thread has the TMA load slices of the operands, 64 deep, into a circular
+buffer of stages in shared memory. There is a consumer warpgroup for each 64 of the tile's rows.
+Every stage has a "full" and an "empty" mbarrier. The TMA moves boxes of 64 by 64, and fills in
+zeros past the edges. A tile of 64 rows is only for a result that has no more.
 
-The factors' parameters differ from the other tiers': a batch offset is the number of a matrix in
-the factor's tensor map, and the first of its strides counts the matrices from one part to the next.
+The operands' parameters differ from the other tiers': a batch offset is the number of a matrix in
+the operand's tensor map, and the first of its strides counts the matrices from one bfloat16 part of
+a float32 to the next.
 """
 
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from ...._codegen.target import Function
 from ..access import index_type
-from ..primitives import cuda, device, unrolled
+from ..primitives import cuda, device, pointers, unrolled
 from ..specs import BOX, SLICE_BYTES, SPLIT_SCALE, TENSOR_MAP_BYTES, WARP, HopperMatmulSpec
 from ..tensor_cores import (
     arrive,
@@ -191,8 +191,8 @@ def build(spec: HopperMatmulSpec) -> tuple[Any, tuple[Any, ...]]:
             publish_barriers(())
         cuda.syncthreads()
         if cuda.threadIdx.x < multipliers:
-            consume(ring, sizes, strides[0], batch_axes, batch_strides, operands[0])
+            consume(ring, sizes, strides[0], batch_axes, batch_strides, pointers(operands)[0])
         elif cuda.threadIdx.x == multipliers:
             produce(ring, sizes, strides, batch_axes, batch_strides)
 
-    return hopper_matmul, (*tasks.parameters(spec), types.int64)
+    return hopper_matmul, tasks.parameters(spec)

@@ -1,8 +1,9 @@
-"""The portable matrix product, tiled through shared memory and registers.
+"""The portable matmul, tiled through shared memory and registers, with no tensor cores.
 
-A block walks the summed axis in slices. While it multiplies one slice out of shared memory, the
-next is on its way from global memory, converted to the dtype of the sums. Threads form a square of
-16 by 16, and each sums one or four quads of 4 by 4 that lie 64 apart.
+A block walks the K axis (the *depth*) in double-buffered slices. While it multiplies one slice out
+of shared memory, the next is on its way from global memory, converted to the accumulator's dtype.
+Threads form a square of 16 by 16, and each accumulates one or four *quads*, which are register
+tiles of 4 by 4 that lie 64 apart.
 """
 
 from typing import Any
@@ -11,16 +12,18 @@ import numpy as np
 
 from ...._codegen.source import scalar_function
 from ...._codegen.target import Function
-from ...._logic import dtypes
-from ...._logic.dtypes import DType
-from ...._logic.expression import ExpressionBuilder, conversion
+from ...._ir import dtypes
+from ...._ir.dtypes import DType
+from ...._ir.expression import ExpressionBuilder, conversion
 from ...._scalar.primitives import multiply_add
 from ..access import index_type
 from ..primitives import (
     TARGET,
+    address_of,
     cuda,
     device,
     guarded_loader,
+    pointers,
     shared_allocator,
     shared_loader,
     shared_storer,
@@ -149,7 +152,7 @@ def _result_writer(spec: MatmulSpec) -> Function:
     @device
     def write(sums: Any, corner: int, strides: Any, rows: int, columns: int) -> None:
         is_aligned = (strides[1] == itemsize) & (
-            (corner | strides[0]) & (width * itemsize - 1) == 0
+            (address_of(corner) | strides[0]) & (width * itemsize - 1) == 0
         )
         if is_aligned & (rows >= reach) & (columns >= reach):
             write_vectors((sums, corner, strides[0]))
@@ -206,18 +209,19 @@ def build(spec: MatmulSpec) -> tuple[Any, tuple[Any, ...]]:
     def matmul(
         sizes: Any, strides: Any, batch_axes: Any, batch_strides: Any, operands: Any
     ) -> None:
+        bases = pointers(operands)
         offsets, top, start, front, depth = find_task(
             cuda.blockIdx.x, sizes, batch_axes, batch_strides
         )
         rows, columns = index(sizes[0] - top), index(sizes[2] - start)
         out_strides, (left_down, left_across), (right_down, right_across) = strides
-        corner = operands[0] + offsets[0] + top * out_strides[0] + start * out_strides[1]
+        corner = bases[0] + offsets[0] + top * out_strides[0] + start * out_strides[1]
         if not needs_work(corner, out_strides, rows, columns):
             return
         (left_line, left_k), (right_line, right_k) = left_origin(), right_origin()
-        left = operands[1] + offsets[1]
+        left = bases[1] + offsets[1]
         left += (top + left_line) * left_down + (front + left_k) * left_across
-        right = operands[2] + offsets[2]
+        right = bases[2] + offsets[2]
         right += (start + right_line) * right_across + (front + right_k) * right_down
         left_lines, right_lines = index(rows - left_line), index(columns - right_line)
 

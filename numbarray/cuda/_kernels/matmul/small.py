@@ -1,7 +1,7 @@
-"""Products that would fill little of a tile, such as a large batch of small matrices.
+"""The matmul for results that would fill little of a tile, such as a batch of small matrices.
 
-Each thread sums a quad of 4 by 4 straight from the cache. A quad's rows and columns are spread
-evenly over the result, so that neighbouring threads have neighbouring columns.
+Each thread accumulates a *quad*, a register tile of 4 by 4, with no shared memory. A quad's rows
+and columns are strided evenly over the result, so that a warp's accesses coalesce.
 """
 
 from typing import Any
@@ -9,10 +9,18 @@ from typing import Any
 import numpy as np
 
 from ...._codegen.source import scalar_function
-from ...._logic import dtypes
-from ...._logic.expression import conversion
+from ...._ir import dtypes
+from ...._ir.expression import conversion
 from ..access import divider, index_type, locator, words
-from ..primitives import TARGET, cuda, device, guarded_loader, guarded_storer, unrolled
+from ..primitives import (
+    TARGET,
+    cuda,
+    device,
+    guarded_loader,
+    guarded_storer,
+    pointers,
+    unrolled,
+)
 from ..specs import QUAD, THREADS, SmallMatmulSpec
 from .portable import multiply_adder
 
@@ -57,6 +65,7 @@ def build(spec: SmallMatmulSpec) -> tuple[Any, tuple[Any, ...]]:
     def small_matmul(
         sizes: Any, strides: Any, quads: Any, batch_axes: Any, batch_strides: Any, operands: Any
     ) -> None:
+        bases = pointers(operands)
         rows, depth, columns, threads = sizes
         thread = index(index(cuda.blockIdx.x) * np.int32(THREADS) + cuda.threadIdx.x)
         if thread >= threads:
@@ -65,18 +74,18 @@ def build(spec: SmallMatmulSpec) -> tuple[Any, tuple[Any, ...]]:
         batch, row = divide(rest, quads[1])
         down, across = (row, quads[1][0], rows), (column, quads[0][0], columns)
         out_strides, (left_down, left_across), (right_down, right_across) = strides
-        left = operands[1] + locate(batch, batch_axes, batch_strides[1])
-        right = operands[2] + locate(batch, batch_axes, batch_strides[2])
+        left = bases[1] + locate(batch, batch_axes, batch_strides[1])
+        right = bases[2] + locate(batch, batch_axes, batch_strides[2])
         sums = zeros(())
         while depth > 0:
             a = read_left((left, left_down, row, down[1], rows))
             b = read_right((right, right_across, column, across[1], columns))
             sums = update_all((sums, a, b))
             left, right, depth = left + left_across, right + right_down, index(depth - 1)
-        out = operands[0] + locate(batch, batch_axes, batch_strides[0])
+        out = bases[0] + locate(batch, batch_axes, batch_strides[0])
         write_all((sums, out, out_strides, down, across))
 
     return small_matmul, (
         *(words(wide, 4), words(wide, 3, 2), words(wide, 2, 3)),
-        *(words(wide, rank, 3), words(wide, 3, rank), words(True, 3)),
+        *(words(wide, rank, 3), words(wide, 3, rank)),
     )

@@ -1,7 +1,8 @@
-"""What the tiled kernels share: their parameters, and the order in which they take the tiles.
+"""The tile scheduler of the tiled matmul kernels, and the parameters that they share.
 
-A task is one tile of one result, over one span of the summed axis. The spans count as a batch, so
-the batch has a fourth operand: the depth at which a task starts.
+A *task* is one tile of one result, over one *span* of the K axis. There are several spans only
+under split-K. They count as a batch axis, so the batch has a fourth operand: the depth at which a
+task starts.
 """
 
 from functools import cache
@@ -18,13 +19,13 @@ BAND = 8  # Tasks go through this many rows of tiles together, and so share the 
 
 
 def parameters(spec: ProductSpec) -> tuple[Any, ...]:
-    """The types of `sizes, strides, batch_axes, batch_strides, operands`.
+    """The types of `sizes, strides, batch_axes, batch_strides`.
 
     The sizes are the rows, depth and columns, the tiles down and across, the span and the tasks.
     """
     wide, rank = spec.wide, spec.batch_rank
     batch = words(wide, rank, 3), words(wide, 4, rank)
-    return words(wide, 7), words(wide, 3, 2), *batch, words(True, 3)
+    return words(wide, 7), words(wide, 3, 2), *batch
 
 
 @cache

@@ -1,0 +1,1 @@
+"""Each public function, defined once, in a folder for its chapter of NumPy's reference."""

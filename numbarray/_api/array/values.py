@@ -1,0 +1,46 @@
+"""An array's elements as Python's values."""
+
+import operator
+from typing import Any, SupportsIndex
+
+from ..._core import transfer
+from ..._core.array import NDArray
+from .flat import full_index
+
+
+def item(array: NDArray, /, *index: Any) -> Any:
+    """One element as a Python number: the only one, or that at a flat or full index."""
+    if not index:
+        if array.size != 1:
+            raise ValueError(f"only an array of size 1 is one scalar, got shape {array.shape}")
+        return transfer.to_numpy(array).item()
+    key = index[0] if isinstance(index[0], tuple) else index
+    if len(key) == 1 and array.ndim != 1:
+        key = full_index(array, key[0])
+    return item(array[(*key, ...)])
+
+
+def scalar(array: NDArray) -> Any:
+    if array._layout.shape:
+        raise TypeError(f"only a 0-d array converts to a Python scalar, got shape {array.shape}")
+    return item(array)
+
+
+def truth(array: NDArray) -> bool:
+    if array.size != 1:
+        raise ValueError(
+            f"the truth value of an array of shape {array.shape} is ambiguous: "
+            "use a.any() or a.all()"
+        )
+    return bool(item(array))
+
+
+def as_index(array: NDArray) -> int:
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"only an integer array can be an index, got dtype {array.dtype}")
+    return scalar(array)
+
+
+def rounded(array: NDArray, ndigits: SupportsIndex | None = None) -> Any:
+    value = scalar(array)
+    return round(value) if ndigits is None else array.round(operator.index(ndigits))

@@ -1,0 +1,226 @@
+"""Making arrays."""
+
+import operator
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from ..._core import convert, execute, sharing, storage, transfer, views
+from ..._core.array import NDArray
+from ..._ir import dtypes
+from ..._ir.layout import MEMO_SIZE, Layout, as_order, dense, named_order
+from ..._ir.shapes import ShapeLike, as_shape, check_dimensions, integers
+from ..._runtime.device import Device, DeviceLike, as_device
+from ..._runtime.pool import Allocator, PooledBuffer
+
+__all__ = [
+    "array", "asarray", "ascontiguousarray", "asfortranarray", "asnumpy", "empty", "empty_like",
+    "eye", "from_dlpack", "full", "full_like", "identity", "ones", "ones_like", "zeros",
+    "zeros_like",
+]  # fmt: skip
+
+
+def asarray(
+    a: Any,
+    dtype: Any = None,
+    order: str | None = None,
+    *,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+) -> NDArray:
+    """Convert to an array, sharing memory where that is possible and `copy` is not True.
+
+    Host data goes to the default device. Our arrays, and other libraries' on a GPU, stay put.
+    """
+    if isinstance(a, NDArray) and dtype is order is device is None and not copy:
+        return a
+    wanted = None if dtype is None else dtypes.as_dtype(dtype)
+    result = convert.asarray(a, wanted, None if device is None else as_device(device), copy)
+    if order is None:
+        return result
+    ordered = result.astype(result.dtype, order, copy=False)
+    if copy is False and ordered is not result:
+        raise ValueError(f"copy=False, but strides {result.strides} are not in order {order!r}")
+    return ordered
+
+
+def array(
+    object: Any,
+    dtype: Any = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = None,
+    ndmin: SupportsIndex = 0,
+    device: DeviceLike | None = None,
+) -> NDArray:
+    """Like `asarray`, but copying by default. Leading axes are added to reach `ndmin`."""
+    check_dimensions(operator.index(ndmin))
+    result = asarray(object, dtype, order, device=device, copy=copy)
+    missing = operator.index(ndmin) - result.ndim
+    return result[(None,) * missing] if missing > 0 else result
+
+
+def ascontiguousarray(a: Any, dtype: Any = None) -> NDArray:
+    """An array in C order of at least one dimension, copied only if need be."""
+    result = asarray(a).compact() if dtype is None else asarray(a, dtype, "C")
+    return result if result.ndim else result.reshape(1)
+
+
+def asfortranarray(a: Any, dtype: Any = None) -> NDArray:
+    """An array in Fortran order of at least one dimension, copied only if need be."""
+    result = asarray(a, dtype, "F")
+    return result if result.ndim else result.reshape(1)
+
+
+def asnumpy(x: Any) -> np.ndarray:
+    """A NumPy array: a view of an array on the CPU, and a copy of one on a GPU."""
+    return transfer.to_numpy(x if isinstance(x, NDArray) else asarray(x, device="cpu"))
+
+
+def from_dlpack(
+    x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None
+) -> NDArray:
+    """Share the memory of any array that has `__dlpack__`."""
+    return sharing.from_dlpack(x, None if device is None else as_device(device), copy)
+
+
+def empty(
+    shape: ShapeLike, dtype: Any = None, order: str = "C", *, device: DeviceLike | None = None
+) -> NDArray:
+    """A new array whose elements are not set. The dtype defaults to float64."""
+    # Checked first, since 2.0 would otherwise find the layout that was memoised for 2.
+    extents = (shape,) if type(shape) is int else integers(shape)
+    try:
+        layout, take = _layout_and_allocator(extents, dtype, order, as_device(device))
+    except TypeError:  # A list of fields cannot be hashed, and deserves a better message.
+        dtypes.as_dtype(dtype)
+        raise
+    buffer = take()
+    return storage.over(buffer, buffer._address, layout, True)
+
+
+@lru_cache(MEMO_SIZE)
+def _layout_and_allocator(
+    shape: tuple[int, ...], dtype: Any, order: str, device: Device
+) -> tuple[Layout, Callable[[], PooledBuffer]]:
+    axes = None if as_order(order, "C", "CF") == "C" else tuple(reversed(range(len(shape))))
+    layout = dense(as_shape(shape), dtypes.as_dtype(dtype), device, axes)
+    return layout, Allocator(device._pool, layout.nbytes).take
+
+
+def zeros(
+    shape: ShapeLike, dtype: Any = None, order: str = "C", *, device: DeviceLike | None = None
+) -> NDArray:
+    """A new array of zeros."""
+    return execute.fill(empty(shape, dtype, order, device=device), 0)
+
+
+def ones(
+    shape: ShapeLike, dtype: Any = None, order: str = "C", *, device: DeviceLike | None = None
+) -> NDArray:
+    """A new array of ones."""
+    return execute.fill(empty(shape, dtype, order, device=device), 1)
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: Any,
+    dtype: Any = None,
+    order: str = "C",
+    *,
+    device: DeviceLike | None = None,
+) -> NDArray:
+    """A new array of `fill_value`, by default with that value's dtype."""
+    if dtype is None:
+        dtype = (fill_value if isinstance(fill_value, NDArray) else np.asarray(fill_value)).dtype
+    if device is None and isinstance(fill_value, NDArray):
+        device = fill_value.device
+    return _filled(empty(shape, dtype, order, device=device), fill_value)
+
+
+def _filled(result: NDArray, value: Any) -> NDArray:
+    # Unlike an assignment, NumPy's `full` casts a float that does not fit.
+    result[...] = (
+        np.asarray(value)
+        if isinstance(value, float | complex) and result.dtype.kind in "iu"
+        else value
+    )
+    return result
+
+
+def empty_like(
+    x: Any,
+    /,
+    dtype: Any = None,
+    order: str = "K",
+    *,
+    shape: ShapeLike | None = None,
+    device: DeviceLike | None = None,
+) -> NDArray:
+    """A new array with the shape, dtype, order and device of `x`, whose elements are not set."""
+    like = asarray(x)._layout
+    extents = like.shape if shape is None else as_shape(shape)
+    axes = named_order(order, like)
+    if len(extents) != len(axes):
+        axes = tuple(range(len(extents)))[:: -1 if order in ("F", "f") else 1]
+    element = like.dtype if dtype is None else dtypes.as_dtype(dtype)
+    return storage.empty(dense(extents, element, as_device(device or like.device), axes))
+
+
+def zeros_like(
+    a: Any,
+    dtype: Any = None,
+    order: str = "K",
+    *,
+    shape: ShapeLike | None = None,
+    device: DeviceLike | None = None,
+) -> NDArray:
+    """Zeros with the shape, dtype, order and device of `a`."""
+    return execute.fill(empty_like(a, dtype, order, shape=shape, device=device), 0)
+
+
+def ones_like(
+    a: Any,
+    dtype: Any = None,
+    order: str = "K",
+    *,
+    shape: ShapeLike | None = None,
+    device: DeviceLike | None = None,
+) -> NDArray:
+    """Ones with the shape, dtype, order and device of `a`."""
+    return execute.fill(empty_like(a, dtype, order, shape=shape, device=device), 1)
+
+
+def full_like(
+    a: Any,
+    fill_value: Any,
+    dtype: Any = None,
+    order: str = "K",
+    *,
+    shape: ShapeLike | None = None,
+    device: DeviceLike | None = None,
+) -> NDArray:
+    """`fill_value` with the shape, dtype, order and device of `a`."""
+    return _filled(empty_like(a, dtype, order, shape=shape, device=device), fill_value)
+
+
+def eye(
+    N: SupportsIndex,
+    M: SupportsIndex | None = None,
+    k: SupportsIndex = 0,
+    dtype: Any = None,
+    order: str = "C",
+    *,
+    device: DeviceLike | None = None,
+) -> NDArray:
+    """A matrix of `N` rows and `M` columns with ones on diagonal `k`, counted upwards."""
+    result = zeros((N, N if M is None else M), dtype, order, device=device)
+    execute.fill(views.diagonal(result, k, 0, 1), 1)
+    return result
+
+
+def identity(n: SupportsIndex, dtype: Any = None, *, device: DeviceLike | None = None) -> NDArray:
+    """The square matrix with ones on its main diagonal."""
+    return eye(n, dtype=dtype, device=device)

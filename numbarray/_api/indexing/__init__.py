@@ -1,0 +1,1 @@
+"""Taking, putting and choosing elements."""

@@ -1,0 +1,1 @@
+"""Changing shapes, and joining, splitting and rearranging arrays."""

@@ -1,0 +1,113 @@
+"""Copies that hold an array's elements in other places: shifted, repeated, with fewer or more."""
+
+import itertools
+import math
+from typing import Any, SupportsIndex
+
+from ..._core import execute, views
+from ..._core.array import NDArray
+from ..._ir.shapes import AxesLike, ShapeLike, as_axis, as_shape, check_size, integers
+from ..creation.basic import asarray, empty, empty_like, ones, zeros
+from ..math.elementwise import where
+
+__all__ = [
+    "delete", "insert", "resize", "roll", "tile",
+]  # fmt: skip
+
+
+def roll(a: Any, shift: ShapeLike, axis: AxesLike = None) -> NDArray:
+    """The elements, moved `shift` places on and round the end. With no axis, in C order."""
+    array = asarray(a)
+    if axis is None:
+        return roll(array.reshape(-1), shift, 0).reshape(array.shape)
+    shifts, axes = integers(shift), integers(axis)
+    if len(shifts) == 1:
+        shifts *= len(axes)
+    elif len(axes) == 1:
+        axes *= len(shifts)
+    if len(shifts) != len(axes):
+        raise ValueError(f"shift {shifts} and axis {axes} differ in length")
+    totals = [0] * array.ndim
+    for places, along in zip(shifts, axes, strict=True):
+        totals[as_axis(along, array.ndim)] += places
+
+    result = empty_like(array)
+    for moves in itertools.product(*map(_moves, totals, array.shape)):
+        source, target = ((*(move[side] for move in moves), ...) for side in range(2))
+        execute.copy_into(result[target], array[source])
+    return result
+
+
+def _moves(shift: int, extent: int) -> list[tuple[slice, slice]]:
+    """Where each part of a rolled axis comes from, and where it goes."""
+    shift %= extent or 1
+    if not shift:
+        return [(slice(None), slice(None))]
+    return [(slice(-shift), slice(shift, None)), (slice(-shift, None), slice(shift))]
+
+
+def tile(A: Any, reps: ShapeLike) -> NDArray:
+    """The whole array, repeated `reps` times along each of the last axes."""
+    array, counts = asarray(A), as_shape(reps)
+    ndim = max(array.ndim, len(counts))
+    counts, extents = ((1,) * (ndim - len(sides)) + sides for sides in (counts, array.shape))
+    pairs = list(zip(counts, extents, strict=True))
+    result = empty([count * extent for count, extent in pairs], array.dtype, device=array.device)
+    if result.size:
+        # Each axis becomes two: which copy, and where in it. Those of length one are left out.
+        sides = [(n, n if inner else 1) for pair in pairs for inner, n in enumerate(pair) if n > 1]
+        target, source = ([side[which] for side in sides] for which in range(2))
+        execute.copy_into(result.reshape(target), array.reshape(source))
+    return result
+
+
+def resize(a: Any, new_shape: ShapeLike) -> NDArray:
+    """A new array of this shape, filled with the flattened `a` over and over."""
+    flat, shape = asarray(a).reshape(-1), as_shape(new_shape)
+    check_size(shape, flat.itemsize)
+    size = math.prod(shape)
+    if not flat.size:
+        return zeros(shape, flat.dtype, device=flat.device)
+    return tile(flat, -(-size // flat.size))[:size].reshape(shape)
+
+
+def _with_axis(arr: Any, axis: SupportsIndex | None) -> tuple[NDArray, int]:
+    array = asarray(arr)
+    return (array.reshape(-1), 0) if axis is None else (array, as_axis(axis, array.ndim))
+
+
+def delete(arr: Any, obj: Any, axis: SupportsIndex | None = None) -> NDArray:
+    """A copy without the slices along `axis` that the index `obj` names. None flattens first."""
+    array, along = _with_axis(arr, axis)
+    key = list(obj) if isinstance(obj, tuple) else obj
+    kept = ones(array.shape[along], bool, device=array.device)
+    kept[key] = False
+    return array.compress(kept, along)
+
+
+def insert(arr: Any, obj: Any, values: Any, axis: SupportsIndex | None = None) -> NDArray:
+    """A copy with `values` before the positions `obj` along `axis`. None flattens first."""
+    array, along = _with_axis(arr, axis)
+    extent, device, leading = array.shape[along], array.device, (slice(None),) * along
+    places = asarray(range(extent)[obj] if isinstance(obj, slice) else obj, device=device)
+    if places.ndim > 1:
+        raise ValueError(f"the positions must be one number or a vector, got shape {places.shape}")
+    if places.dtype.kind == "b" or not places.size:
+        places = places.nonzero()[0]
+    if places.dtype.kind not in "iu" or ((places < -extent) | (places > extent)).any():
+        raise IndexError(f"positions must be integers within an axis of size {extent}, got {obj}")
+    items = asarray(values, array.dtype, device=device)
+    items = items[(None,) * (array.ndim - items.ndim) + (...,)]
+    if places.size == 1:  # All the values go there, however many they are.
+        items = items if places.ndim else views.move_axes(items, 0, along)
+        places = views.broadcast_to(places, items.shape[along])
+    places = places.astype(int)
+    places = where(places < 0, places + extent, places)
+    places += places.argsort().argsort()  # Each moves on by the number that go before it.
+    shape = (*array.shape[:along], extent + places.size, *array.shape[along + 1 :])
+    result = empty(shape, array.dtype, device=device)
+    is_old = ones(shape[along], bool, device=device)
+    is_old[places] = False
+    result[(*leading, places)] = items
+    result[(*leading, is_old)] = array
+    return result

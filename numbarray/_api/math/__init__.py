@@ -1,0 +1,1 @@
+"""Elementwise functions, running results and products."""

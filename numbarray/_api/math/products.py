@@ -1,0 +1,125 @@
+"""Matrix products, and the contractions that are built on them."""
+
+import operator
+from typing import Any, SupportsIndex
+
+from ..._core import convert, results, views
+from ..._core.array import NDArray
+from ..._ir import dtypes, subscripts
+from ..._ir.shapes import MAX_DIMENSIONS, as_axes, as_axis
+from ..._ops import contraction, elementwise
+from ..._ops import matmul as products
+from ..creation.basic import asarray
+
+__all__ = [
+    "dot", "einsum", "inner", "kron", "matmul", "matrix_transpose", "outer", "tensordot", "vdot",
+    "vecdot",
+]  # fmt: skip
+
+
+def matmul(x1: Any, x2: Any, /, out: NDArray | None = None, *, dtype: Any = None) -> NDArray:
+    """The matrix product. Leading axes are batches, which broadcast; a vector is allowed."""
+    if dtype is not None:
+        x1, x2 = (
+            x.astype(dtype, "K", "same_kind", copy=False) for x in convert.arrays((x1, x2), out)
+        )
+    return products.matmul(x1, x2, out)
+
+
+def matrix_transpose(x: Any, /) -> NDArray:
+    """A view with the last two axes swapped."""
+    return views.swap_last_axes(asarray(x))
+
+
+def dot(a: Any, b: Any, out: NDArray | None = None) -> NDArray:
+    """The sum of products over the last axis of `a` and the last but one (or only) of `b`."""
+    left, right = convert.arrays((a, b), out)
+    if not (left.ndim and right.ndim):
+        return results.deliver(left * right, out)
+    if right.ndim <= 2:
+        return products.matmul(left, right, out)
+    return results.deliver(
+        contraction.tensordot(left, right, [left.ndim - 1], [right.ndim - 2]), out
+    )
+
+
+def vecdot(x1: Any, x2: Any, /, out: NDArray | None = None, *, axis: SupportsIndex = -1) -> NDArray:
+    """The sum of `conj(x1) * x2` along `axis`. The other axes broadcast."""
+    a, b = convert.arrays((x1, x2), out)
+    if not (a.ndim and b.ndim) or a.shape[as_axis(axis, a.ndim)] != b.shape[as_axis(axis, b.ndim)]:
+        raise ValueError(f"vecdot: shapes {a.shape} and {b.shape} do not align on axis {axis}")
+    a, b = (views.move_axes(x, axis, -1) for x in (a.conj() if a.dtype.kind == "c" else a, b))
+    if max(a.ndim, b.ndim) == MAX_DIMENSIONS:  # There is no room for the axis of a matrix.
+        return results.deliver((a * b).sum(-1, dtypes.promote(a.dtype, b.dtype)), out)
+    return results.deliver((a[..., None, :] @ b[..., None])[..., 0, 0], out)
+
+
+def vdot(a: Any, b: Any, /) -> NDArray:
+    """The sum of `conj(a) * b` over two arrays of one size, flattened."""
+    left, right = convert.arrays((a, b))
+    return vecdot(left.reshape(-1), right.reshape(-1))
+
+
+def inner(a: Any, b: Any, /) -> NDArray:
+    """The sum of products over the last axis of each."""
+    left, right = convert.arrays((a, b))
+    return tensordot(left, right, (-1, -1)) if left.ndim and right.ndim else left * right
+
+
+def kron(a: Any, b: Any) -> NDArray:
+    """The Kronecker product: a block for each element of `a`, which is that element times `b`."""
+    left, right = convert.arrays((a, b))
+    ndim = max(left.ndim, right.ndim)
+    blocks, within = ((1,) * (ndim - x.ndim) + x.shape for x in (left, right))
+    # Each axis becomes two: which block, and where in it. Those of length one are left out.
+    sides = [side for m, n in zip(blocks, within, strict=True) for side in ((m, 1), (1, n))]
+    sides = [side for side in sides if side != (1, 1)]
+    product = left.reshape([m for m, _ in sides]) * right.reshape([n for _, n in sides])
+    return product.reshape(list(map(operator.mul, blocks, within)))
+
+
+def tensordot(a: Any, b: Any, axes: Any = 2) -> NDArray:
+    """The sum of products over pairs of axes.
+
+    `axes` lists those of `a` and those of `b`. A number n means the last n and the first n.
+    """
+    a, b = convert.arrays((a, b))
+    if isinstance(axes, tuple | list):
+        left, right = axes
+    else:
+        count = operator.index(axes)
+        if not 0 <= count <= min(a.ndim, b.ndim):
+            raise ValueError(f"cannot sum over {count} axes of shapes {a.shape} and {b.shape}")
+        left, right = range(-count, 0), range(count)
+    return contraction.tensordot(a, b, as_axes(left, a.ndim), as_axes(right, b.ndim))
+
+
+def outer(a: Any, b: Any, out: NDArray | None = None) -> NDArray:
+    """The matrix of every product of an element of `a` and one of `b`."""
+    a, b = convert.arrays((a, b), out)
+    return elementwise.apply("multiply", (a.reshape(a.size, 1), b.reshape(1, b.size)), out)
+
+
+def einsum(
+    *operands: Any, out: NDArray | None = None, dtype: Any = None, optimize: Any = None
+) -> NDArray:
+    """Evaluate Einstein's summation convention, as in `einsum("ij,jk->ik", a, b)`.
+
+    Operands are always contracted in pairs and in a good order, so `optimize` has no effect.
+    """
+    if operands and isinstance(operands[0], str):
+        text, values = operands[0], operands[1:]
+    elif len(operands) > 1:
+        pairs = len(operands) // 2 * 2
+        output = operands[-1] if len(operands) % 2 else None
+        text, values = subscripts.from_sublists(operands[1:pairs:2], output), operands[:pairs:2]
+    else:
+        raise ValueError("einsum needs subscripts and at least one operand")
+    arrays = convert.arrays(values, out)
+    equation = subscripts.parse(text, tuple(array.shape for array in arrays))
+    common = dtypes.promote(*(x.dtype for x in (*arrays, out) if x is not None))
+    if dtype is not None:
+        given, common = dtypes.promote(*(array.dtype for array in arrays)), dtypes.as_dtype(dtype)
+        if not dtypes.can_cast(given, common):
+            raise TypeError(f"einsum cannot safely cast its operands from {given} to {common}")
+    return results.deliver(contraction.evaluate(equation, arrays, common), out)

@@ -1,0 +1,1 @@
+"""Reductions, averages, quantiles and histograms."""

@@ -1,0 +1,71 @@
+"""The array class, with only its slots and metadata.
+
+Its methods call the layers above this one, so `_methods.py` attaches them. `array.pyi` gives the
+types of all of them.
+"""
+
+from typing import Any
+
+from .._ir.dtypes import DType
+from .._ir.layout import Layout
+from .._runtime.buffers import Buffer
+from .._runtime.device import Device
+
+
+class NDArray:
+    """An n-dimensional array on the CPU or a GPU. Make one with `asarray`, `zeros` and the like."""
+
+    # `_buffer` and `_address` are the only way to the memory; see `PendingArray`.
+    __slots__ = ("_buffer", "_address", "_layout", "_writeable", "_trace", "_number", "__weakref__")
+    _buffer: Buffer
+    _address: int
+    _layout: Layout
+    _writeable: bool
+    _trace: Any  # These two are set only on an array that is or was pending.
+    _number: int
+
+    __hash__ = None  # type: ignore[assignment]
+    __array_priority__ = 1.0  # Dask reads it. Above NumPy's, and below that of every wrapper.
+
+    def __init__(self, *arguments: object, **options: object) -> None:
+        raise TypeError("make arrays with numbarray.asarray, empty, zeros and the like")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return self._layout.shape
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes between neighbours along each axis."""
+        return self._layout.strides
+
+    @property
+    def dtype(self) -> DType:
+        """The type of the elements, as a `numpy.dtype`."""
+        return self._layout.dtype
+
+    @property
+    def device(self) -> Device:
+        """The device that holds the elements."""
+        return self._layout.device
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self._layout.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return self._layout.size
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes of one element."""
+        return self._layout.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """`size` times `itemsize`. A view may hold on to more memory, or repeat less."""
+        return self._layout.nbytes

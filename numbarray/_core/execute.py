@@ -1,0 +1,144 @@
+"""Running a planned call: record it, or allocate or guard its outputs and launch it."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from threading import get_ident
+from typing import Any
+
+from .._ir.dtypes import DType
+from .._ir.layout import MEMO_SIZE, Layout, dense, named_order
+from .._planning.call import Call, is_hazardous
+from .._planning.elementwise import copy_call, iota_call
+from .._runtime import launching
+from .._runtime.device import Device
+from .._runtime.kernel_cache import counters
+from . import fusion_report, recording, storage
+from .array import NDArray
+from .trace import Move, flush, traces
+
+_new = object.__new__
+
+
+def run(call: Call, inputs: Sequence[Any], out: Any = None) -> Any:
+    """Run a call into new arrays, or into `out`, which `overlaps` has cleared. Return those.
+
+    Every operation comes here, so this is where a trace records it. With several outputs, `out`
+    and the result are tuples.
+    """
+    if traces:
+        if out is None:
+            if (result := recording.record(call, inputs)) is not None:
+                return result
+        elif any(recording.capture_write(call, inputs, x) for x in _as_tuple(out)):
+            return out
+    if call.has_scalars:
+        inputs = [
+            x if pack is None else pack(x) for pack, x in zip(call.packers, inputs, strict=False)
+        ]
+    if len(call.layouts) > 1:
+        out = out or tuple(map(storage.empty, call.layouts))
+        call.launch(*out, *inputs)
+    else:
+        if out is None:
+            out = _new(NDArray)  # As in `storage.over`, which would be one more call.
+            out._buffer = buffer = call.take()
+            out._address, out._layout, out._writeable = buffer._address, call.layout, True
+        call.launch(out, *inputs)
+    counters.launched += call.launches
+    if traces:
+        recording.note_launches(call.launches)
+    return out
+
+
+def _as_tuple(out: Any) -> tuple[NDArray, ...]:
+    return out if type(out) is tuple else (out,)
+
+
+def launch(call: Call, *operands: Any) -> None:
+    """As `run`, for packed scalars and for outputs that no trace can be waiting to read."""
+    call.launch(*operands)
+    counters.launched += call.launches
+    if traces:
+        recording.note_launches(call.launches)
+
+
+def read_back(call: Call, array: NDArray) -> Callable[[], int]:
+    """Launch a reduction to one integer that is not negative. Return a function that gives it."""
+    layout = call.layout
+    return launching.read_back(layout.device, layout.nbytes, lambda out: launch(call, out, array))
+
+
+def overlaps(call: Call, inputs: Sequence[Any], out: NDArray) -> bool:
+    """Whether writing `out` could change an input before it is read."""
+    for number, hazard in enumerate(call.hazards):
+        if hazard and is_hazardous(hazard, inputs[number]._address - out._address):
+            return True
+    return False
+
+
+def copied(array: NDArray, dtype: DType | None = None, order: str = "K") -> NDArray:
+    source = array._layout
+    return run(copy_call(_dense_like(source, dtype or source.dtype, order), source), (array,))
+
+
+def snapshot(array: NDArray, dtype: DType | None = None) -> NDArray:
+    """A copy that is never put off, of memory that another library may write at any time."""
+    source = array._layout
+    result = storage.empty(_dense_like(source, dtype or source.dtype, "K"))
+    launch(copy_call(result._layout, source), result, array)
+    return result
+
+
+@lru_cache(MEMO_SIZE)
+def _dense_like(layout: Layout, dtype: DType, order: str) -> Layout:
+    return dense(layout.shape, dtype, layout.device, named_order(order, layout))
+
+
+def fill(out: NDArray, value: Any) -> NDArray:
+    return run(copy_call(out._layout, None), (value,), out)
+
+
+def iota(count: int, dtype: DType, device: Device) -> NDArray:
+    """The vector of 0, 1, 2 and so on."""
+    return run(iota_call(dense((count,), dtype, device)), (0,))
+
+
+def copy_into(out: NDArray, source: NDArray) -> NDArray:
+    """Broadcast and cast `source` into `out`, which is on the same device."""
+    call = copy_call(out._layout, source._layout)
+    if traces and recording.capture_write(call, (source,), out):
+        return out
+    if out._address == source._address and out._layout is source._layout:
+        return out  # As after `x[key] += y`.
+    if overlaps(call, (source,), out):
+        source = copied(source)
+        call = copy_call(out._layout, source._layout)
+    return run(call, (source,), out)
+
+
+def run_into(
+    plan: Callable[[Layout | None], Call], inputs: Sequence[Any], out: NDArray | None
+) -> NDArray:
+    """Run what `plan` gives for the layout of `out`, as if the inputs had been copied first."""
+    if out is None:
+        return run(plan(None), inputs)
+    layout = storage.prepare_write(out)
+    call = plan(layout)
+    if call.layout.dtype != layout.dtype:
+        return copy_into(out, run(call, inputs))
+    if traces and recording.capture_write(call, inputs, out):
+        return out
+    if overlaps(call, inputs, out):
+        return copy_into(out, run(plan(_dense_like(layout, layout.dtype, "K")), inputs))
+    return run(call, inputs, out)
+
+
+def move_into(out: NDArray, value: NDArray) -> None:
+    """Store a value that is not used again. If it is pending, its kernel writes `out` directly."""
+    out._address  # noqa: B018 (the destination needs memory)
+    trace = traces[get_ident()]
+    recording.settle(out, fusion_report.WRITE, but=trace)
+    if trace.holds(value):
+        flush(trace, fusion_report.WRITE, Move(value, copy_call(out._layout, value._layout), out))
+    if not trace.holds(value):
+        copy_into(out, value)

@@ -1,0 +1,1 @@
+"""NumPy's protocols, pickling, printing, and adapters for Dask, einops and Numba."""

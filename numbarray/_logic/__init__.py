@@ -1,1 +1,0 @@
-"""Pure logic: dtypes, shapes, layouts, indexing, expressions and loop plans."""

@@ -1,0 +1,1 @@
+"""The primitives on arrays, without NumPy's signatures."""

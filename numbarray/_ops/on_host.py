@@ -1,0 +1,115 @@
+"""Calling a function of NumPy with our arrays, and getting our arrays back."""
+
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core import convert, storage, transfer
+from .._core.array import NDArray
+from .._ir import dtypes
+from .._runtime.device import Device, as_device
+
+
+class HostFallbackWarning(UserWarning):
+    """An operation has no kernel for a GPU, so its operands were copied to the host and back."""
+
+
+def warn(message: str) -> None:
+    """Give a `HostFallbackWarning`, at the first caller from outside the two libraries."""
+    frame: Any = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("numbarray", "numpy"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, HostFallbackWarning, level)
+
+
+def mapped(convert_leaf: Callable[[Any], Any], value: Any) -> Any:
+    """Convert what nested lists, tuples and dicts hold. Those with no change are not rebuilt."""
+    if type(value) is dict:
+        return {key: mapped(convert_leaf, item) for key, item in value.items()}
+    if not isinstance(value, (list, tuple)):
+        return convert_leaf(value)
+    items = [mapped(convert_leaf, item) for item in value]
+    if all(new is old for new, old in zip(items, value, strict=True)):
+        return value
+    if isinstance(value, list):
+        return items
+    return getattr(value, "_make", tuple)(items)
+
+
+def arrays_in(value: Any) -> list[NDArray]:
+    found: dict[int, NDArray] = {}
+    mapped(lambda x: found.setdefault(id(x), x) if isinstance(x, NDArray) else x, value)
+    return list(found.values())
+
+
+def _common_device(arrays: Sequence[NDArray]) -> Device:
+    """As in any operation, a 0-d array on the CPU goes with every device."""
+    binding = [x.device for x in arrays if x.ndim or x.device.type != "cpu"]
+    devices = list(dict.fromkeys(binding or [x.device for x in arrays]))
+    if len(devices) > 1:
+        raise storage.device_mismatch(devices[0], devices[1])
+    return devices[0] if devices else as_device(None)
+
+
+def _fits(value: Any) -> bool:
+    """Whether one of our arrays can stand for `value`. A masked array would lose its mask."""
+    is_plain = type(value) is np.ndarray or isinstance(value, np.generic)
+    return is_plain and any(
+        value.dtype in (known, known.newbyteorder()) for known in dtypes.SUPPORTED
+    )
+
+
+def _same_bytes(a: np.ndarray, b: np.ndarray) -> bool:
+    return np.array_equal(a.ravel("K").view(np.uint8), b.ravel("K").view(np.uint8))
+
+
+def call(
+    name: str,
+    function: Callable[..., Any],
+    arguments: Sequence[Any],
+    options: Mapping[str, Any],
+    device: Device | None = None,
+    may_write: bool = True,
+) -> Any:
+    """Run `function` on views of CPU arrays, and on copies of any others.
+
+    The results go to `device`, by default that of the arguments, or else the default one. Unless
+    the function is known to write no argument, copies that it has changed are sent back.
+    """
+    given = (tuple(arguments), dict(options))
+    arrays = arrays_in(given)
+    target = device or _common_device(arrays)
+    remote = [x for x in arrays if x.device.type != "cpu"]
+    if remote:
+        warn(f"{name} runs on the host, not on {remote[0].device}")
+
+    hosts = {id(x): transfer.to_numpy(x) for x in arrays}
+    for array in remote:
+        hosts[id(array)].flags.writeable = array._writeable
+    watched = [(x, hosts[id(x)].copy("K")) for x in remote if may_write and x._writeable]
+    # An argument that comes back, as `out` does, must be the caller's own object.
+    originals: dict[int, Any] = {id(hosts[id(x)]): x for x in arrays}
+    if isinstance(out := options.get("out"), np.ndarray):
+        originals[id(out)] = out
+    host_arguments, host_options = mapped(lambda x: hosts.get(id(x), x), given)
+    answer = function(*host_arguments, **host_options)
+    for array, before in watched:
+        if not _same_bytes(hosts[id(array)], before):
+            array[...] = hosts[id(array)]
+
+    is_announced = bool(remote) or target.type == "cpu"
+
+    def adopt(value: Any) -> Any:
+        nonlocal is_announced
+        if id(value) in originals or not _fits(value):
+            return originals.get(id(value), value)
+        if not is_announced:
+            warn(f"{name} runs on the host, not on {target}")
+            is_announced = True
+        return convert.asarray(value, device=target)
+
+    return mapped(adopt, answer)

@@ -1,0 +1,207 @@
+"""What a NumPy ufunc can do, for an operation of ours: its options, and its methods."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from .._core import convert, execute, results, storage, transfer, views
+from .._core.array import NDArray
+from .._ir import dtypes
+from .._ir.dtypes import DType
+from .._ir.errors import UnsupportedError
+from .._ir.expression import FOLDS
+from .._ir.indexing import select
+from .._ir.layout import dense
+from .._ir.shapes import AxesLike, as_axis
+from .._planning.elementwise import Casting, loop_dtypes
+from .._scalar.table import OPERATIONS
+from . import derived, elementwise, gathering, indexing, on_host, scan
+from . import reduce as reductions
+
+_REDUCTIONS = {operation: name for name, operation in FOLDS.items()}
+SCATTERED_OPERATIONS = ("add", "subtract", "maximum", "minimum")
+# The other operations that may be applied in any order, with their identities.
+_REORDERABLE = {
+    "bitwise_and": -1,
+    "bitwise_or": 0,
+    "bitwise_xor": 0,
+    "logical_xor": 0,
+    "hypot": 0,
+    "logaddexp": -math.inf,
+    "fmax": None,
+    "fmin": None,
+}
+
+
+def _single(out: Any) -> NDArray | None:
+    return out[0] if isinstance(out, tuple) and len(out) == 1 else out
+
+
+def call(
+    name: str,
+    values: Sequence[Any],
+    out: Any = None,
+    *,
+    dtype: Any = None,
+    where: Any = True,
+    casting: Casting = "same_kind",
+    **others: Any,
+) -> NDArray:
+    if others:
+        raise UnsupportedError(f"{name} got an unexpected keyword argument {min(others)!r}")
+    out, element = _single(out), None if dtype is None else dtypes.as_dtype(dtype)
+    if name in derived.FUNCTIONS:
+        result = derived.compute(name, values, out, element, casting)
+        if out is None and where is True:
+            return result
+        name, values, element = elementwise.identity_for(result.dtype), (result,), None
+    return elementwise.apply(name, values, out, element, casting, where)
+
+
+def outer(name: str, a: Any, b: Any, /, out: Any = None, **options: Any) -> NDArray:
+    """The operation on every pair of an element of `a` and one of `b`."""
+    left, right = convert.arrays((a, b), _single(out))
+    return call(name, (left[(..., *[None] * right.ndim)], right), out, **options)
+
+
+def _running_dtype(name: str, array: NDArray, dtype: Any, out: NDArray | None) -> DType:
+    """The dtype of a running result, which is the operation's first operand as well."""
+    requested = None if dtype is None else dtypes.as_dtype(dtype)
+    source = dense((), requested or array.dtype, array.device)
+    operands = source if out is None or requested else out._layout, source
+    if name in derived.FUNCTIONS:
+        return derived.result_dtype(name, operands, requested)
+    first, _, result = loop_dtypes(name, operands, requested)
+    if first != result:
+        raise TypeError(f"{name} gives {result}, so it cannot be applied again to {first}")
+    return result
+
+
+def reduce(
+    name: str,
+    array: Any,
+    axis: AxesLike = 0,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> NDArray:
+    """Apply the operation along `axis`, from first to last, until one value is left."""
+    out = _single(out)
+    (source,) = convert.arrays((array,), out)
+    if name in _REDUCTIONS:
+        if dtype is not None and name not in ("add", "multiply"):
+            source = source.astype(_running_dtype(name, source, dtype, out), copy=False)
+        return reductions.reduce(
+            _REDUCTIONS[name], source, axis, dtype, out, keepdims, initial, where
+        )
+
+    axes = reductions.reduced_axes(name, source, axis)
+    if len(axes) > 1 and name not in _REORDERABLE:
+        raise ValueError(f"{name} depends on the order, so it reduces only one axis, got {axes}")
+    element = _running_dtype(name, source, dtype, out)
+    start = _start(name, initial, element, source)
+    rows = views.merge_axes(source.astype(element, copy=False), axes, 0)
+    if start is None and (where is not True or not len(rows)):
+        raise ValueError(f"{name} has no identity, so where= or an empty axis needs initial=")
+    flags = (
+        None
+        if where is True
+        else views.merge_axes(reductions.broadcast_mask(where, source), axes, 0)
+    )
+    result = storage.empty(dense(rows.shape[1:], element, source.device))
+    if name in _REORDERABLE and len(rows):
+        if flags is not None:
+            neutral = start if _REORDERABLE[name] is None else _start(name, None, element, source)
+            rows = elementwise.apply("where", (flags, rows, neutral))
+        rows, flags = _halved(name, rows), None
+    execute.copy_into(result, rows[0, ...] if start is None else start)
+    for i in range(start is None, len(rows)):
+        call(name, (result, rows[i, ...]), result, where=True if flags is None else flags[i, ...])
+    if result.ndim + len(axes) < source.ndim:  # The other axes had to be merged too.
+        result = result.reshape(source.shape)
+    return results.deliver(views.expand_dims(result, axes) if keepdims else result, out, "unsafe")
+
+
+def _start(name: str, initial: Any, dtype: DType, like: NDArray) -> NDArray | None:
+    if initial is not None:
+        return reductions.as_start(initial, dtype, like)
+    if (identity := _REORDERABLE.get(name)) is None:
+        return None
+    # By way of a cast, so that -1 is all ones in an unsigned dtype too.
+    return reductions.as_start(identity, np.result_type(identity), like).astype(dtype)
+
+
+def _halved(name: str, rows: NDArray) -> NDArray:
+    """Fold the rows into one, in a number of launches that is logarithmic in their count."""
+    while len(rows) > 1:
+        half = len(rows) // 2
+        folded = call(name, (rows[:half], rows[half : 2 * half]))
+        if len(rows) % 2:
+            call(name, (folded[-1:], rows[-1:]), folded[-1:])
+        rows = folded
+    return rows
+
+
+def accumulate(
+    name: str, array: Any, axis: SupportsIndex = 0, dtype: Any = None, out: Any = None
+) -> NDArray:
+    """Every running result of `reduce` along `axis`."""
+    out = _single(out)
+    (source,) = convert.arrays((array,), out)
+    if not source.ndim:
+        raise TypeError("cannot accumulate a 0-d array")
+    if axis is None and source.ndim > 1:
+        raise ValueError("accumulate takes one axis")
+    along = as_axis(axis or 0, source.ndim)
+    if name not in derived.FUNCTIONS:
+        return scan.accumulate(name, source, along, dtype, out)
+    result = execute.copied(source, _running_dtype(name, source, dtype, out))
+    rows = views.move_axes(result, along, 0)
+    if name in _REORDERABLE:  # Each round doubles how far back a result reaches.
+        for reach in (1 << step for step in range(max(len(rows) - 1, 0).bit_length())):
+            rows[reach:] = call(name, (rows[:-reach], rows[reach:]))
+    else:
+        for i in range(1, len(rows)):
+            call(name, (rows[i - 1, ...], rows[i, ...]), rows[i, ...])
+    return results.deliver(result, out, "unsafe")
+
+
+def at(name: str, a: NDArray, indices: Any, b: Any, /) -> None:
+    """Apply the operation in place at `a[indices]`, once for each time that a place is named."""
+    if name in derived.FUNCTIONS:
+        storage.prepare_write(a)
+        getattr(np, name).at(a, indices, b)  # No kernel has these, so this is the host fallback.
+    else:
+        _scatter_at(name, a, indices, b)
+
+
+METHODS: dict[str, Any] = {"reduce": reduce, "accumulate": accumulate, "outer": outer, "at": at}
+
+
+def _scatter_at(name: str, array: NDArray, key: Any, values: Any) -> None:
+    """Apply a binary operation in place, once for each time that `key` selects an element."""
+    layout = storage.prepare_write(array)
+    dtype, device = layout.dtype, layout.device
+    is_weak = type(values) in (int, float, complex)
+    operand = values if is_weak else convert.on_device(values, None, device)
+    result = OPERATIONS[name].rule([dtype, type(values) if is_weak else operand.dtype], None)[-1]
+    has_kernel = name in (("add", "subtract") if dtype.kind == "c" else SCATTERED_OPERATIONS)
+    if not (has_kernel and dtypes.can_cast(result, dtype, "same_kind")):
+        ufunc = getattr(np, OPERATIONS[name].numpy_name)
+        hosts = on_host.mapped(_for_numpy, (key, operand))
+        on_host.call(f"{ufunc.__name__}.at for these dtypes", ufunc.at, (array, *hosts), {})
+        return
+    if not indexing.holds_arrays(key):
+        array, key = storage.view(array, *select(layout, key)[:2]), True
+    gathering.scatter(
+        indexing.selected(array, key), convert.on_device(operand, dtype, device), name
+    )
+
+
+def _for_numpy(item: Any) -> Any:
+    """Indices may be on the host while their array is not."""
+    return transfer.to_numpy(item) if isinstance(item, NDArray) else item

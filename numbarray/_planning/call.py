@@ -1,0 +1,101 @@
+"""A planned operation, which only has to be given memory."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from .._ir.commands import NOTHING, Commands
+from .._ir.expression import Expression
+from .._ir.layout import Layout
+from .._ir.plans import Role
+from .._runtime.launching import Linked, link
+from .._runtime.pool import Allocator
+
+
+class Fold(NamedTuple):
+    """How a reduction ends; see `ReductionPlan`. `axes` are those of its first input."""
+
+    reducer: str
+    axes: tuple[int, ...]
+    epilogue: Expression
+    divisor: float
+
+
+class Formula(NamedTuple):
+    """What a call computes, so that it can be fused with others. No array in it is empty."""
+
+    name: str
+    expression: Expression
+    inputs: tuple[Layout | None, ...]  # None for a scalar.
+    roles: tuple[Role, ...]
+    fold: Fold | None = None
+
+
+def roles_of(inputs: Sequence[Layout | None]) -> tuple[Role, ...]:
+    return tuple("array" if layout else "scalar" for layout in inputs)
+
+
+class Call:
+    """An operation on particular layouts, with any number of outputs. `execute.run` runs it.
+
+    `launch` takes the outputs and then the inputs: arrays, and scalars as their packers give them.
+    """
+
+    __slots__ = (
+        *("layouts", "layout", "takes", "take", "packers", "has_scalars", "hazards", "formula"),
+        *("launch", "launches", "_commands", "_lower"),
+    )
+
+    def __init__(
+        self,
+        outputs: Layout | Sequence[Layout],
+        lower: Callable[[], Commands] | None,
+        packers: Sequence[Callable[[Any], Any] | None],
+        hazards: Sequence[tuple[int, int, bool] | None] = (),
+        formula: Formula | None = None,
+        launches: int = 1,
+    ) -> None:
+        """`lower` may compile, so it is put off: a fused call never needs its own commands.
+
+        It is None if there is nothing to do. `launches` is what the call adds to `kernel_stats`.
+        """
+        self.layouts = (outputs,) if isinstance(outputs, Layout) else tuple(outputs)
+        self.takes = [Allocator(x.device._pool, x.nbytes).take for x in self.layouts]
+        self.layout, self.take = self.layouts[0], self.takes[0]
+        self.packers: tuple[Any, ...] = tuple(packers)  # None for an array.
+        self.has_scalars = any(self.packers)
+        self.hazards: tuple[Any, ...] = tuple(hazards)  # See `hazard`; None for a scalar.
+        self.formula, self.launches = formula, launches
+        self._lower = lower or (lambda: NOTHING)
+        self._commands: Commands | None = None
+        self.launch: Linked = self._first_launch
+
+    @property
+    def commands(self) -> Commands:
+        if self._commands is None:
+            self._commands = self._lower()
+        return self._commands
+
+    def _first_launch(self, *operands: Any) -> None:
+        self.launch = link(self.layout.device, self.commands, len(self.layouts) + len(self.packers))
+        self.launch(*operands)
+
+
+def hazard(out: Layout, source: Layout, in_step: bool = False) -> tuple[int, int, bool]:
+    """Return (low, high, in_step), where d is the source's address less the output's.
+
+    The two may overlap if low < d < high. That is harmless if d is 0 and `in_step`, which says
+    that the operation then reads each element just before it writes the same one.
+    """
+    if not (out.size and source.size):
+        return 0, 0, in_step
+    return out.low - source.high, out.high - source.low, in_step
+
+
+def is_hazardous(risk: tuple[int, int, bool], distance: int) -> bool:
+    """Whether a `hazard` comes true, for a source that lies `distance` bytes after the output."""
+    return risk[0] < distance < risk[1] and (distance != 0 or not risk[2])
+
+
+def check_shape(out: Layout, shape: tuple[int, ...]) -> None:
+    if out.shape != shape:
+        raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")

@@ -1,0 +1,80 @@
+"""Recorded calls as a graph.
+
+An *entry* is a call followed by the numbers of its inputs. A number from 0 up is the result of
+that entry, and -1, -2 and so on are the operands from outside: arrays and scalars.
+
+Only *long* axes count here, those whose extent is not 1. A view that adds or drops other axes is
+therefore the same value, as in `x.max(axis=-1)[:, None]`.
+"""
+
+from collections.abc import Container, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+from ..._ir.layout import MEMO_SIZE
+from ..._ir.shapes import Shape, long_axes
+from ..._runtime.device import Device
+from ..call import Call, Formula
+from ..reduce import ARG_REDUCTIONS
+
+Entry: TypeAlias = tuple[Any, ...]
+# For each long axis of a value, the axis of a larger loop that it runs along.
+Placement: TypeAlias = tuple[int, ...]
+
+
+class Domain(NamedTuple):
+    """The loop of a kernel: its long axes, and which of them are reduced."""
+
+    device: Device
+    shape: Shape
+    reduced: tuple[int, ...] = ()
+    is_arg_reduction: bool = False
+
+    @property
+    def whole(self) -> Placement:
+        return tuple(range(len(self.shape)))
+
+    @property
+    def kept(self) -> Placement:
+        return tuple(axis for axis in self.whole if axis not in self.reduced)
+
+
+@lru_cache(MEMO_SIZE)
+def _geometry(call: Call) -> tuple[Shape, Domain, list[Placement]]:
+    """A call's result without its short axes, its loop, and where its inputs lie in that."""
+    assert call.formula
+    layouts, fold = call.formula.inputs, call.formula.fold
+    span = layouts[0].shape if fold and layouts[0] else call.layout.shape
+    axes = long_axes(span)
+    domain = Domain(
+        call.layout.device,
+        tuple([span[axis] for axis in axes]),
+        tuple([axes.index(axis) for axis in fold.axes if axis in axes]) if fold else (),
+        bool(fold and fold.reducer in ARG_REDUCTIONS),
+    )
+    shapes = [layout.shape if layout else () for layout in layouts]
+    placements = [tuple([axes.index(i + len(span) - len(x)) for i in long_axes(x)]) for x in shapes]
+    return tuple([extent for extent in call.layout.shape if extent != 1]), domain, placements
+
+
+class Node:
+    def __init__(self, call: Call, *inputs: int) -> None:
+        assert call.formula
+        self.call, self.inputs = call, inputs
+        self.formula: Formula = call.formula
+        self.shape, self.domain, self._placements = _geometry(call)
+
+    def placements(self, own: Placement) -> list[Placement]:
+        """Those of the inputs, in a loop where the result has the placement `own`."""
+        if self.formula.fold:
+            return self._placements
+        return [tuple(own[axis] for axis in placement) for placement in self._placements]
+
+
+def ancestry(nodes: Sequence[Node], roots: Iterable[int], stored: Container[int]) -> list[int]:
+    """In order, the entries that must be computed to get `roots` from what is `stored`."""
+    found = set(roots)
+    for number in reversed(range(max(found, default=-1) + 1)):
+        if number in found:
+            found.update(x for x in nodes[number].inputs if x >= 0 and x not in stored)
+    return sorted(found)

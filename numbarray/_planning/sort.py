@@ -1,0 +1,29 @@
+"""Planning sorts and searches, whose operands are compact."""
+
+from functools import lru_cache, partial
+
+from .._ir import dtypes
+from .._ir.layout import MEMO_SIZE, Layout, dense
+from .._ir.plans import SearchPlan, SortPlan
+from .._runtime.launching import lower
+from .call import Call
+from .reduce import fill_commands
+
+
+@lru_cache(MEMO_SIZE)
+def sort_call(source: Layout, is_argsort: bool) -> Call:
+    device, length = source.device, source.shape[-1]
+    out = dense(source.shape, dtypes.INT64 if is_argsort else source.dtype, device)
+    if not out.size:
+        return Call(out, None, [None])
+    plan = SortPlan(source.dtype, source.size // length, length, is_argsort)
+    return Call(out, partial(lower, device, "sort", plan), [None])
+
+
+@lru_cache(MEMO_SIZE)
+def search_call(items: Layout, values: Layout, inclusive: bool) -> Call:
+    out, device = dense(values.shape, dtypes.INT64, items.device), items.device
+    if not (items.size and values.size):
+        return Call(out, partial(fill_commands, out, 0), [None, None])
+    plan = SearchPlan(items.dtype, items.size, values.size, inclusive)
+    return Call(out, partial(lower, device, "search", plan), [None, None])

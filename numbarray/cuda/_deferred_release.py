@@ -1,0 +1,77 @@
+"""Deferred release: giving borrowed GPU memory back only when our work on it is done.
+
+Its owner knows nothing of our streams, and may reuse the memory as soon as we let go.
+"""
+
+import queue
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from .._runtime.threads import start_thread
+from ._library import DeviceLostError
+from ._ordering import DriverEvent, Ordering
+
+
+class Guard:
+    """Holds an owner for as long as arrays use its memory."""
+
+    __slots__ = ("_release", "_owner", "is_exported")
+
+    def __init__(self, release: "DeferredRelease", owner: object) -> None:
+        self._release, self._owner = release, owner
+        self.is_exported = False  # If so, a third party's streams may use the memory too.
+
+    def __del__(self) -> None:
+        self._release.give_back(self._owner, self.is_exported)
+
+
+class DeferredRelease:
+    def __init__(self, ordering: Ordering) -> None:
+        self._ordering = ordering
+        self._owners: dict[object, object] = {}
+        # Unlike other queues, this one may be used from a finalizer.
+        self._waits: queue.SimpleQueue[tuple[object, list[DriverEvent] | None]] = (
+            queue.SimpleQueue()
+        )
+        self._waiter: threading.Thread | None = None
+
+    def guard(self, owner: object) -> Guard:
+        if self._waiter is None:
+            waiter = threading.Thread(target=self._wait, name="numbarray", daemon=True)
+            start_thread(waiter)
+            self._waiter = waiter
+        return Guard(self, owner)
+
+    def give_back(self, owner: object, after_whole_device: bool) -> None:
+        """Drop `owner` now if our streams are idle, and else from another thread once they are."""
+        if self._ordering.driver.is_gone:
+            return
+        try:
+            events = [
+                stream.record_event() for stream in self._ordering.streams() if not stream.is_idle()
+            ]
+        except DeviceLostError:
+            return
+        if events or after_whole_device:
+            ticket = object()
+            self._owners[ticket] = owner
+            self._waits.put((ticket, None if after_whole_device else events))
+
+    def _wait(self) -> None:
+        while True:
+            ticket, events = self._waits.get()
+            with suppress(RuntimeError):  # A device that has failed runs nothing more.
+                if events is None:
+                    self._ordering.driver.synchronize(self._ordering.index)
+                while events:
+                    events.pop().wait()
+            self._owners.pop(ticket, None)
+
+    @contextmanager
+    def all_finishing(self) -> Iterator[None]:
+        """Around a wait for the whole device, after which users expect their memory back."""
+        tickets = list(self._owners.copy())
+        yield
+        for ticket in tickets:
+            self._owners.pop(ticket, None)
