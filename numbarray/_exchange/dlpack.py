@@ -157,7 +157,9 @@ def consume(capsule: Any) -> Foreign:
         )
     shape = tuple(tensor.shape[axis] for axis in range(tensor.ndim))
     if tensor.strides:
-        strides = tuple(tensor.strides[axis] * dtype.itemsize for axis in range(tensor.ndim))
+        # CuPy divides a negative stride as if it were unsigned. Wrapping around undoes that.
+        steps = tensor.strides[: tensor.ndim]
+        strides = tuple(ctypes.c_int64(step * dtype.itemsize).value for step in steps)
     else:
         strides = dense_strides(shape, dtype.itemsize)
     layout = strided(shape, strides, dtype, device_of((tensor.device_type, tensor.device_id)))

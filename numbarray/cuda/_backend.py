@@ -27,6 +27,7 @@ from ._quiet import before_importing_numba_cuda
 from ._readback import ScalarReadback
 from ._staging import Stager
 
+_NEEDS = "it needs an NVIDIA GPU and a driver for CUDA 12 or later"
 _LOWERINGS: dict[str, Callable[..., Commands]] = {
     "elementwise": _elementwise.lower,
     "copy": _elementwise.lower,  # Its tiles through shared memory serve every expression.
@@ -50,7 +51,7 @@ def open_backend() -> "CudaBackend":
         library = load_library()
         extra = f"'numbarray[cu{min(driver_version(library) // 1000, 13)}]'"
     except RuntimeError as error:
-        problems.append(f"{error}; it needs an NVIDIA GPU and a driver for CUDA 12 or later")
+        problems.append(f"{error}; {_NEEDS}")
     if importlib.util.find_spec("numba_cuda") is None:
         problems.append(f"numba-cuda is not installed; install {extra}")
     if problems:
@@ -60,7 +61,7 @@ def open_backend() -> "CudaBackend":
     try:
         return CudaBackend(Driver(library, bindings))
     except RuntimeError as error:
-        raise RuntimeError(f"CUDA is not available: {error}") from None
+        raise RuntimeError(f"CUDA is not available: {error}; {_NEEDS}") from None
 
 
 @cache

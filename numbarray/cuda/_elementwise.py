@@ -83,7 +83,7 @@ def _tiled(gpu: Gpu, plan: ElementwisePlan, row_axis: int, tile: Tile) -> Comman
     wide = geometry.needs_wide_indices(loop)
     spec = TiledSpec(plan.expression, tuple(accesses), tile, len(tiles.shape), wide)
     constants = (
-        *(rows, geometry.divisors((columns,), wide)),
+        *(rows, *geometry.divisors((columns,), wide)),
         *(geometry.divisors(tiles.shape, wide), geometry.innermost_first(tiles)),
         [(strides[row_axis], strides[-1]) for strides in loop.strides],
     )

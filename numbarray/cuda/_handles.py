@@ -4,11 +4,11 @@ One is made for every result, so making it sets none of Numba's attributes: each
 the address and the size when it is read. Importing this file imports `numba.cuda`.
 """
 
-import ctypes
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from cuda.bindings.driver import CUdeviceptr
 from numba import cuda
 from numba.cuda.cudadrv import dummyarray
 from numba.cuda.cudadrv.devicearray import DeviceNDArray
@@ -58,7 +58,7 @@ class Handle(DeviceNDArray):
         device = self._device
         with device._backend.gpus[device.index].driver.context(device.index):
             context = cuda.current_context()
-        address = ctypes.c_void_p(self._address if self.nbytes else 0)
+        address = CUdeviceptr(self._address if self.nbytes else 0)
         return MemoryPointer(context, address, self.nbytes, owner=self)
 
     @cached_property

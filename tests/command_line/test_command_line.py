@@ -111,7 +111,8 @@ def test_warm_survives_ctrl_c_and_then_a_program_compiles_nothing(device, folder
             assert na.ones(size, na.float32).astype(na.int32)[:2].tolist() == [1, 1]
         print(na.kernel_stats()["compiled"], "numba" in sys.modules)
     """
-    assert run_python(code, NUMBARRAY_DEVICE=device) == "0 False"
+    # A CUDA buffer is one of Numba's arrays.
+    assert run_python(code, NUMBARRAY_DEVICE=device) == f"0 {device == 'cuda'}"
 
 
 @pytest.mark.parametrize("backend", ["cpu", "forgetful"])

@@ -73,6 +73,11 @@ def test_what_numba_derives_from_a_handle_keeps_the_block(memory, derive):
     assert memory.memory_allocated() == start
 
 
+@pytest.mark.gpu
+def test_an_empty_array_has_a_handle(device):
+    assert na.empty(0).handle.copy_to_host().shape == (0,)
+
+
 def as_type(kind, value):
     """The constants as NumPy's scalars, from which Numba infers the kernel's own types."""
     if hasattr(kind, "types"):
@@ -86,6 +91,16 @@ def handle_and_offset(device, operand):
     buffer = operand._buffer  # A workspace, or no memory at all.
     handle = device._backend.borrow(device, buffer.address, buffer.nbytes, None, True)
     return handle, operand._address - buffer.address
+
+
+def allow_shared_bytes(kernel, nbytes):
+    """More than 48 KiB must be asked for, which Numba does not do."""
+    from cuda.bindings import driver
+
+    (overload,) = kernel.overloads.values()
+    attribute = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+    function = overload.library.get_cufunc().handle
+    assert driver.cuKernelSetAttribute(attribute, nbytes, function, 0) == (0,)
 
 
 def launch_with_numba(device, commands, operands):
@@ -104,6 +119,8 @@ def launch_with_numba(device, commands, operands):
         spec, (blocks, threads) = commands.kernel, commands.grid
         kernel, parameters = compiler.build(spec)
         constants = [as_type(*pair) for pair in zip(parameters, commands.constants, strict=False)]
+        kernel = kernel.specialize(*constants, tuple(operands))
+        allow_shared_bytes(kernel, spec.shared_bytes)
         kernel[blocks, threads, 0, spec.shared_bytes](*constants, tuple(operands))
         return {spec.name}
     condition = commands.condition

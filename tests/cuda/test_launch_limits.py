@@ -38,12 +38,13 @@ def test_addresses_stand_in_where_handles_do_not_fit(version, words):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("version", "rank"), [(CUDA_12_0, 10), (None, 11)])
-def test_a_call_that_fits_4_kib_only_as_addresses_runs(device, monkeypatch, version, rank):
+@pytest.mark.parametrize(("version", "count", "rank"), [(CUDA_12_0, 30, 9), (None, 34, 8)])
+def test_a_call_that_fits_4_kib_only_as_addresses_runs(device, monkeypatch, version, count, rank):
     if version:
         monkeypatch.setattr(na.backends.get("cuda")._driver, "version", version)
     rng = np.random.default_rng(0)
-    views = [(both(whole_values((2,) * rank, seed=i)), rng.permutation(rank)) for i in range(30)]
+    shape = (2,) * rank
+    views = [(both(whole_values(shape, seed=i)), rng.permutation(rank)) for i in range(count)]
     ours, theirs = ([pair[side].transpose(axes) for pair, axes in views] for side in range(2))
     total, launches = counted(na.fuse(lambda *terms: sum(terms[1:], terms[0])), *ours)
     assert_matches(total, sum(theirs), signs=False)

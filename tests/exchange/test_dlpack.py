@@ -218,7 +218,9 @@ def test_cupy_shares_both_ways(device):
     theirs = cupy.from_dlpack(a)
     np.testing.assert_array_equal(theirs.get(), x, strict=True)
     assert na.shares_memory(na.from_dlpack(theirs), a)
-    assert_matches(na.asarray(theirs[::-1]), x[::-1])
+    backwards = na.asarray(theirs[::-1])
+    assert backwards.strides == a[::-1].strides
+    assert_matches(backwards, x[::-1])
 
 
 @pytest.mark.gpu
