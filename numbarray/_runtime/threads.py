@@ -9,7 +9,8 @@ import operator
 import os
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import SupportsIndex
 
 STACK_BYTES = 16 << 20  # Of our own threads. LLVM recurses deeply.
@@ -28,6 +29,27 @@ def start_thread(thread: threading.Thread) -> None:
             thread.start()
         finally:
             threading.stack_size(chosen)
+
+
+@contextmanager
+def running_meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Do optional work, which releases the GIL, in another thread during a `with` block."""
+    done = threading.Lock()
+    done.acquire()
+
+    def run() -> None:
+        with suppress(Exception):  # Whoever needs the work done does it again, and gets the error.
+            work()
+        done.release()
+
+    try:
+        start_thread(threading.Thread(target=run, name="numbarray", daemon=False))
+    except RuntimeError:  # The system has no more threads, or Python is exiting.
+        done.release()
+    try:
+        yield
+    finally:
+        done.acquire()
 
 
 def set_num_threads(count: SupportsIndex) -> None:

@@ -16,6 +16,7 @@ from .._runtime.device import Device
 from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.launching import LinkingBackend
 from .._runtime.pool import PooledBuffer
+from .._runtime.threads import running_meanwhile
 from . import _bounds_check, _elementwise, _gather, _launcher, _matmul, _reduce, _rows, _scan, _sort
 from ._deferred_release import DeferredRelease
 from ._driver import Driver
@@ -56,7 +57,10 @@ def open_backend() -> "CudaBackend":
         problems.append(f"numba-cuda is not installed; install {extra}")
     if problems:
         raise RuntimeError(f"CUDA is not available: {'. Also, '.join(problems)}")
-    from cuda.bindings import driver as bindings
+    # The driver's start and this import each take some tenths of a second, so they overlap. An
+    # error is reported by the driver's next call.
+    with running_meanwhile(partial(library.cuInit, 0)):
+        from cuda.bindings import driver as bindings
 
     try:
         return CudaBackend(Driver(library, bindings))
@@ -109,7 +113,8 @@ class CudaBackend(LinkingBackend, StreamBackend):
         self._driver.free(device.index, address)
 
     def buffer_factory(self, device: Device) -> Callable[[], PooledBuffer]:
-        return partial(object.__new__, _handles().PooledHandle)
+        with running_meanwhile(partial(self._driver.start_context, device.index)):
+            return partial(object.__new__, _handles().PooledHandle)
 
     def borrow(
         self, device: Device, address: int, nbytes: int, owner: object, writeable: bool

@@ -108,6 +108,12 @@ class Library:
             self.check(results[0], name)
         return results[-1]
 
+    def start_context(self, index: int) -> None:
+        """The first call for a device takes some tenths of a second, without the GIL."""
+        if index not in self._contexts and not self.is_forked:
+            device = self._call("cuDeviceGet", index)
+            self._contexts[index] = int(self._call("cuDevicePrimaryCtxRetain", device))
+
     def context(self, index: int) -> AbstractContextManager[object]:
         """Make the device's context current; a `with` block then puts back what was.
 
@@ -117,8 +123,7 @@ class Library:
         if self.is_forked:
             raise RuntimeError(_FORKED)
         if index not in self._contexts:
-            device = self._call("cuDeviceGet", index)
-            self._contexts[index] = int(self._call("cuDevicePrimaryCtxRetain", device))
+            self.start_context(index)
         ours, theirs = self._contexts[index], int(self._call("cuCtxGetCurrent"))
         if theirs == ours:
             return _NOTHING_TO_RESTORE
