@@ -3,6 +3,7 @@
 A method that takes what the public function of its name takes is that function.
 """
 
+import itertools
 import math
 import operator
 import sys
@@ -15,17 +16,20 @@ import numpy as np
 from ._api.array import values
 from ._api.array.flags import Flags
 from ._api.array.flat import Flat
+from ._api.creation import basic
 from ._api.indexing import selecting, taking
 from ._api.math import cumulative, products, rounding
 from ._api.sorting import ordering
 from ._api.statistics import reductions
-from ._core import convert, execute, sharing, transfer, views
+from ._core import convert, execute, sharing, storage, transfer, views
 from ._core.array import NDArray
 from ._exchange import dlpack
+from ._fast import fast
 from ._interop import numpy_functions, numpy_ufuncs, pickling, printing
 from ._ir import dtypes
-from ._ir.layout import as_order
-from ._ir.shapes import AxesLike
+from ._ir.layout import as_order, reshaped
+from ._ir.shapes import AxesLike, ShapeLike, integers, resolve_unknown
+from ._ir.symbols import type_of
 from ._ops import deferring, elementwise, indexing, matmul, shortcuts
 from ._planning.elementwise import Casting
 from ._runtime.device import DeviceLike, as_device
@@ -34,13 +38,49 @@ from .cuda import Stream
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
+_operator: Any = fast(operands=("other",))
+
+
 def _operators(name: str) -> tuple[Any, Any, Any]:
-    forward = shortcuts.binary(name, is_operator=True)
-    return forward, shortcuts.reflected(forward), shortcuts.in_place(name)
+    plain = shortcuts.binary(name, is_operator=True)
+    forward = shortcuts.with_simple_powers(plain) if name == "pow" else plain
+    functions = forward, shortcuts.reflected(plain), shortcuts.in_place(name, forward)
+    return tuple(map(_operator, functions))
 
 
 class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     """Only a namespace, which `attach` copies."""
+
+    def __init__(
+        self,
+        shape: ShapeLike,
+        dtype: Any = None,
+        buffer: Any = None,
+        offset: SupportsIndex = 0,
+        strides: ShapeLike | None = None,
+        order: str | None = None,
+    ) -> None:
+        if hasattr(self, "_layout"):
+            raise TypeError("an array cannot be initialized again")
+        made = basic.construct(shape, dtype, buffer, offset, strides, order)
+        self._buffer, self._address = made._buffer, made._address
+        self._layout, self._writeable = made._layout, made._writeable
+
+    def _set_shape(self, shape: ShapeLike) -> None:
+        layout = reshaped(self._layout, resolve_unknown(integers(shape), self._layout.size))
+        if layout is None:
+            raise AttributeError(
+                f"shape {self.shape} with strides {self.strides} cannot become {shape} in place: "
+                "use reshape, which copies"
+            )
+        storage.lend(self)  # A trace must not see one array with two shapes.
+        self._layout = layout
+
+    shape = property(
+        operator.attrgetter("_layout.shape"),
+        _set_shape,
+        doc="The length of each axis. Assigning to it reshapes the array in place.",
+    )
 
     @property
     def flags(self) -> Flags:
@@ -60,16 +100,19 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     # Views
 
     @property
+    @fast()
     def T(self) -> NDArray:
         """A view with the axes reversed."""
         return views.permute(self)
 
     @property
+    @fast()
     def mT(self) -> NDArray:
         """A view with the last two axes swapped."""
         return views.swap_last_axes(self)
 
     @property
+    @fast()
     def real(self) -> NDArray:
         """A view of the real parts."""
         return views.part(self, imaginary=False)
@@ -79,6 +122,7 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
         self.real[...] = value
 
     @property
+    @fast()
     def imag(self) -> NDArray:
         """A view of the imaginary parts, or read-only zeros if the dtype is real."""
         return views.part(self, imaginary=True)
@@ -98,20 +142,24 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     def flat(self, value: Any) -> None:
         Flat(self)[:] = value
 
+    @fast()
     def transpose(self, *axes: Any) -> NDArray:
         """A view with the axes permuted, by default reversed."""
         return views.permute(self, axes[0] if len(axes) == 1 else axes or None)
 
+    @fast(extents=("shape",))
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> NDArray:
         """The same elements in another shape; a view where the strides allow it."""
         if not shape:
             raise TypeError("reshape needs a shape")
         return views.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy)
 
+    @fast()
     def swapaxes(self, axis1: SupportsIndex, axis2: SupportsIndex, /) -> NDArray:
         """A view with two axes swapped."""
         return views.swap_axes(self, axis1, axis2)
 
+    @fast()
     def ravel(self, order: str = "C") -> NDArray:
         """The elements as a vector without gaps; a view if they already lie so."""
         return views.ravel(self, order, copy=False)
@@ -122,6 +170,7 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
         """A read-only view whose last axis is a diagonal, counted upwards from the main one."""
         return views.read_only(views.diagonal(self, offset, axis1, axis2))
 
+    @fast()
     def squeeze(self, axis: AxesLike = None) -> NDArray:
         """A view without axes of length one."""
         return views.squeeze(self, axis)
@@ -130,13 +179,14 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
         """A view of the same bytes, as another dtype if one is given."""
         return views.reinterpret(self, self.dtype if dtype is None else dtypes.as_dtype(dtype))
 
-    __getitem__ = indexing.get_item
+    __getitem__ = fast(operands=("key",))(indexing.get_item)
 
-    __setitem__ = indexing.set_item
+    __setitem__ = fast(operands=("key", "value"))(indexing.set_item)
 
     def __delitem__(self, key: Any) -> None:
         raise ValueError("cannot delete array elements")
 
+    @fast()
     def __len__(self) -> int:
         if not self._layout.shape:
             raise TypeError("len() of a 0-d array")
@@ -145,7 +195,7 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     def __iter__(self) -> Iterator[NDArray]:
         if not self._layout.shape:
             raise TypeError("iteration over a 0-d array")
-        return map(self.__getitem__, range(len(self)))
+        return map(operator.getitem, itertools.repeat(self), range(len(self)))
 
     def __contains__(self, value: Any) -> bool:
         equal = self == value
@@ -161,14 +211,17 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
         """This array if it is compact, and else a compact copy."""
         return self if self._layout.c_contiguous else execute.copied(self, order="C")
 
+    @fast()
     def copy(self, order: str = "C") -> NDArray:
         """A copy on the same device."""
         return execute.copied(self, order="C" if order is None else order)
 
+    @fast()
     def flatten(self, order: str = "C") -> NDArray:
         """A copy as a vector."""
         return views.ravel(self, order, copy=True)
 
+    @fast()
     def astype(
         self,
         dtype: Any,
@@ -187,9 +240,10 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
                 return self
         return execute.copied(self, target, order)
 
+    @fast(operands=("value",))
     def fill(self, value: Any) -> None:
         """Set every element to `value`."""
-        if shape := np.shape(value):
+        if type_of(value) not in convert.SCALAR_TYPES and (shape := np.shape(value)):
             raise ValueError(f"fill takes a single value, got shape {shape}")
         self[...] = value
 
@@ -212,9 +266,10 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
 
     # Values
 
-    item = values.item
-    __bool__ = values.truth
-    __index__ = values.as_index
+    item = fast(operands=("index",))(values.item)
+    __bool__ = fast()(values.truth)
+    __index__ = fast()(values.as_index)
+    _as_symbol = values.as_index
     __round__ = values.rounded
 
     def tolist(self) -> Any:
@@ -228,11 +283,13 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     def __bytes__(self) -> bytes:
         return self.tobytes()
 
+    @fast()
     def __int__(self) -> int:
-        return int(values.scalar(self))
+        return values.scalar(self, int)
 
+    @fast()
     def __float__(self) -> float:
-        return float(values.scalar(self))
+        return values.scalar(self, float)
 
     def __complex__(self) -> complex:
         return complex(values.scalar(self))
@@ -271,6 +328,7 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
             raise ValueError(f"copy=False, but an array on {self.device} must be copied to NumPy")
         return np.asarray(transfer.to_numpy(self), dtype)
 
+    @fast(operands=("inputs",))
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return numpy_ufuncs.apply_ufunc(ufunc, method, inputs, options)
 
@@ -308,22 +366,21 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
     __mod__, __rmod__, __imod__ = _operators("remainder")
     __pow__, __rpow__, __ipow__ = _operators("pow")
-    __pow__ = shortcuts.with_simple_powers(__pow__)
     __and__, __rand__, __iand__ = _operators("bitwise_and")
     __or__, __ror__, __ior__ = _operators("bitwise_or")
     __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
     __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
     __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
-    __eq__: Any = shortcuts.binary("equal", is_operator=True)
-    __ne__: Any = shortcuts.binary("not_equal", is_operator=True)
-    __lt__ = shortcuts.binary("less", is_operator=True)
-    __le__ = shortcuts.binary("less_equal", is_operator=True)
-    __gt__ = shortcuts.binary("greater", is_operator=True)
-    __ge__ = shortcuts.binary("greater_equal", is_operator=True)
-    __neg__ = shortcuts.unary("negative")
-    __pos__ = shortcuts.unary("positive")
-    __abs__ = shortcuts.unary("abs")
-    __invert__ = shortcuts.unary("bitwise_invert")
+    __eq__: Any = _operator(shortcuts.binary("equal", is_operator=True))
+    __ne__: Any = _operator(shortcuts.binary("not_equal", is_operator=True))
+    __lt__ = _operator(shortcuts.binary("less", is_operator=True))
+    __le__ = _operator(shortcuts.binary("less_equal", is_operator=True))
+    __gt__ = _operator(shortcuts.binary("greater", is_operator=True))
+    __ge__ = _operator(shortcuts.binary("greater_equal", is_operator=True))
+    __neg__ = _operator(shortcuts.unary("negative"))
+    __pos__ = _operator(shortcuts.unary("positive"))
+    __abs__ = _operator(shortcuts.unary("abs"))
+    __invert__ = _operator(shortcuts.unary("bitwise_invert"))
 
     def __divmod__(self, other: Any) -> tuple[NDArray, NDArray]:
         return NotImplemented if deferring.is_left_to(other) else (self // other, self % other)
@@ -331,25 +388,30 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     def __rdivmod__(self, other: Any) -> tuple[NDArray, NDArray]:
         return NotImplemented if deferring.is_left_to(other) else (other // self, other % self)
 
+    @fast()
     def __matmul__(self, other: Any) -> NDArray:
         return NotImplemented if deferring.is_left_to(other) else matmul.matmul(self, other)
 
+    @fast()
     def __rmatmul__(self, other: Any) -> NDArray:
         return NotImplemented if deferring.is_left_to(other) else matmul.matmul(other, self)
 
     def __imatmul__(self, other: Any) -> NDArray:
         return NotImplemented if deferring.defers_to(other) else matmul.matmul(self, other, self)
 
+    @fast()
     def dot(self, other: Any, /, out: NDArray | None = None) -> NDArray:
         """The dot product, as `numbarray.dot` gives it."""
         return products.dot(self, other, out)
 
+    @fast()
     def conj(self) -> NDArray:
         """The complex conjugate."""
         return elementwise.apply("conj" if self.dtype.kind == "c" else "real", (self,))
 
     conjugate = conj
 
+    @fast(operands=("min", "max"))
     def clip(
         self, min: Any = None, max: Any = None, out: NDArray | None = None, **options: Any
     ) -> NDArray:

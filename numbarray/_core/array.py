@@ -13,7 +13,10 @@ from .._runtime.device import Device
 
 
 class NDArray:
-    """An n-dimensional array on the CPU or a GPU. Make one with `asarray`, `zeros` and the like."""
+    """An n-dimensional array on the CPU or a GPU. Make one with `asarray`, `zeros` and the like.
+
+    As in NumPy, calling the class is `empty`, or else lays an array over a buffer.
+    """
 
     # `_buffer` and `_address` are the only way to the memory; see `PendingArray`.
     __slots__ = ("_buffer", "_address", "_layout", "_writeable", "_trace", "_number", "__weakref__")
@@ -26,14 +29,6 @@ class NDArray:
 
     __hash__ = None  # type: ignore[assignment]
     __array_priority__ = 1.0  # Dask reads it. Above NumPy's, and below that of every wrapper.
-
-    def __init__(self, *arguments: object, **options: object) -> None:
-        raise TypeError("make arrays with numbarray.asarray, empty, zeros and the like")
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The length of each axis."""
-        return self._layout.shape
 
     @property
     def strides(self) -> tuple[int, ...]:

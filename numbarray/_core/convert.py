@@ -12,7 +12,10 @@ from .._ir import dtypes
 from .._ir.dtypes import DType
 from .._ir.errors import UnsupportedError
 from .._ir.layout import dense, strided
+from .._ir.numbers import Number, converted_words, pinned
 from .._ir.shapes import check_dimensions
+from .._ir.symbols import type_of
+from .._runtime import dry_runs
 from .._runtime.device import Device, as_device
 from .._runtime.host_memory import address_of
 from .._runtime.pool import PooledBuffer
@@ -77,6 +80,7 @@ def _device_array(source: Any) -> NDArray | None:
 
 def _host_array(source: Any, dtype: DType | None) -> tuple[NDArray, bool]:
     """Return a CPU array, and whether it is a copy that nobody else has."""
+    dry_runs.refuse("NumPy converts an operand")
     is_literal = (
         isinstance(source, (list, tuple, range, np.generic)) or type(source) in SCALAR_TYPES
     )
@@ -139,7 +143,7 @@ def operands(values: Sequence[Any], out: Any = None) -> tuple[list[Any], Device]
     items = list(values)
     device = None if out is None else storage.prepare_write(out).device
     for position, value in enumerate(items):
-        if type(value) in SCALAR_TYPES:
+        if type_of(value) in SCALAR_TYPES:
             continue
         if not isinstance(value, NDArray):
             if isinstance(value, (list, tuple, range)):
@@ -197,16 +201,18 @@ def on_device(value: Any, dtype: DType | None, device: Device) -> NDArray:
         if value._layout.device is not device and value.device.type != "cpu":
             raise storage.device_mismatch(device, value.device)
         return value if value._layout.device is device else value.to_device(device)
-    if dtype is not None and type(value) in SCALAR_TYPES:
+    if dtype is not None and type_of(value) in SCALAR_TYPES:
         return execute.fill(storage.empty(dense((), dtype, device)), as_element(value, dtype))
     return asarray(value, dtype if isinstance(value, (list, tuple, range)) else None, device)
 
 
 def as_element(value: Any, dtype: np.dtype[Any]) -> Any:
     """Convert as NumPy's assignment does: floats truncate, and what does not fit raises."""
-    if type(value) in (bool, int):
+    if type_of(value) in (bool, int):
+        return value
+    if type(value) is Number and converted_words(value, dtype):  # Its packer does the same.
         return value
     element = np.empty((), dtype)
     with np.errstate(all="ignore"):
-        element[()] = value
+        element[()] = pinned(value)
     return element[()]

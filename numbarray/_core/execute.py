@@ -6,17 +6,15 @@ from threading import get_ident
 from typing import Any
 
 from .._ir.dtypes import DType
-from .._ir.layout import MEMO_SIZE, Layout, dense, named_order
+from .._ir.layout import MEMO_SIZE, Layout, are_equal, dense, named_order
 from .._planning.call import Call, is_hazardous
 from .._planning.elementwise import copy_call, iota_call
-from .._runtime import launching
+from .._runtime import dry_runs, launching
 from .._runtime.device import Device
 from .._runtime.kernel_cache import counters
 from . import fusion_report, recording, storage
 from .array import NDArray
 from .trace import Move, flush, traces
-
-_new = object.__new__
 
 
 def run(call: Call, inputs: Sequence[Any], out: Any = None) -> Any:
@@ -37,16 +35,10 @@ def run(call: Call, inputs: Sequence[Any], out: Any = None) -> Any:
         ]
     if len(call.layouts) > 1:
         out = out or tuple(map(storage.empty, call.layouts))
-        call.launch(*out, *inputs)
+        launch(call, *out, *inputs)
     else:
-        if out is None:
-            out = _new(NDArray)  # As in `storage.over`, which would be one more call.
-            out._buffer = buffer = call.take()
-            out._address, out._layout, out._writeable = buffer._address, call.layout, True
-        call.launch(out, *inputs)
-    counters.launched += call.launches
-    if traces:
-        recording.note_launches(call.launches)
+        out = storage.empty(call.layout) if out is None else out
+        launch(call, out, *inputs)
     return out
 
 
@@ -56,6 +48,9 @@ def _as_tuple(out: Any) -> tuple[NDArray, ...]:
 
 def launch(call: Call, *operands: Any) -> None:
     """As `run`, for packed scalars and for outputs that no trace can be waiting to read."""
+    if dry_runs.running and (dry_run := dry_runs.current()):
+        dry_run.launch(call, operands)
+        return
     call.launch(*operands)
     counters.launched += call.launches
     if traces:
@@ -64,8 +59,14 @@ def launch(call: Call, *operands: Any) -> None:
 
 def read_back(call: Call, array: NDArray) -> Callable[[], int]:
     """Launch a reduction to one integer that is not negative. Return a function that gives it."""
+    if dry_runs.running and (dry_run := dry_runs.current()):
+        return dry_run.read_back(call, array)
     layout = call.layout
-    return launching.read_back(layout.device, layout.nbytes, lambda out: launch(call, out, array))
+    fetch = launching.read_back(layout.device, layout.nbytes, lambda out: launch(call, out, array))
+    if dry_runs.readback_logs and (log := dry_runs.readback_logs.get(get_ident())) is not None:
+        log.append(value := fetch())
+        return lambda: value
+    return fetch
 
 
 def overlaps(call: Call, inputs: Sequence[Any], out: NDArray) -> bool:
@@ -108,7 +109,7 @@ def copy_into(out: NDArray, source: NDArray) -> NDArray:
     call = copy_call(out._layout, source._layout)
     if traces and recording.capture_write(call, (source,), out):
         return out
-    if out._address == source._address and out._layout is source._layout:
+    if out._address == source._address and are_equal(out._layout, source._layout):
         return out  # As after `x[key] += y`.
     if overlaps(call, (source,), out):
         source = copied(source)

@@ -16,6 +16,7 @@ import numpy as np
 from .._ir.layout import MEMO_SIZE, Layout
 from .._ir.shapes import long_axes
 from .._planning.call import Call
+from .._runtime import dry_runs
 from . import fusion_report
 from .array import NDArray
 from .trace import PendingArray, Trace, flush, traces
@@ -111,6 +112,7 @@ def capture_write(call: Call, inputs: Sequence[Any], out: NDArray) -> bool:
 
 def settle(array: NDArray, cause: str, but: Trace | None = None) -> None:
     """Before an array's memory may be written: compute every trace that has yet to read it."""
+    dry_runs.refuse("another thread is recording")
     if type(array) is not PendingArray:
         for trace in list(traces.values()):
             if trace.arrays and trace is not but and trace.reads(array._buffer):

@@ -6,6 +6,7 @@ from typing import Any
 from .._exchange.foreign import Foreign
 from .._ir.errors import UnsupportedError
 from .._ir.layout import MEMO_SIZE, Layout
+from .._runtime import dry_runs
 from .._runtime.backend import KernelBackend
 from .._runtime.buffers import Buffer
 from .._runtime.device import Device
@@ -30,6 +31,8 @@ def _allocator(layout: Layout) -> Allocator:
 
 
 def empty(layout: Layout) -> NDArray:
+    if dry_runs.running and (dry_run := dry_runs.current()):
+        return dry_run.empty(layout)
     buffer = _allocator(layout).take()
     return over(buffer, buffer._address, layout, True)
 
@@ -56,6 +59,7 @@ def borrow(foreign: Foreign) -> NDArray:
 
 def expose(array: NDArray) -> None:
     """Call this before anything but `execute` may write an array's memory."""
+    dry_runs.refuse("Python uses an array's memory")
     if traces:
         recording.settle(array, fusion_report.EXPORT)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from .._ir.dtypes import UINT8
 from .._ir.layout import strided
+from .._runtime import dry_runs
 from .._runtime.device import Device
 from .._runtime.host_memory import numpy_view
 from . import execute, storage
@@ -54,6 +55,7 @@ def copy_bytes(target: NDArray, source: NDArray) -> None:
 
 
 def _download(array: NDArray) -> np.ndarray:
+    dry_runs.refuse("an array is downloaded")
     flat = np.empty(array.nbytes, UINT8)
     if array.size:
         array.device._backend.download(array.device, flat, array._address)

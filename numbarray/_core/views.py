@@ -25,6 +25,7 @@ from .._ir.shapes import (
     integers,
     resolve_unknown,
 )
+from .._ir.symbols import is_between
 from . import execute, storage
 from .array import NDArray
 
@@ -182,4 +183,4 @@ def may_overlap(a: Any, b: Any) -> bool:
     first, second = a._layout, b._layout
     if first.device is not second.device or not (first.size and second.size):
         return False
-    return first.low - second.high < b._address - a._address < first.high - second.low
+    return is_between(first.low - second.high, b._address - a._address, first.high - second.low)

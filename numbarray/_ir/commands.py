@@ -27,8 +27,8 @@ class Computed(NamedTuple):
     slot: Slot
 
 
-# Anything but a `Slot` or a `Computed` is a constant: a scalar's bytes, a position, or a region of
-# memory that the backend keeps for itself.
+# Anything but a `Slot` or a `Computed` is a constant: a scalar's bytes or a tuple of its words, a
+# position, or a region of memory that the backend keeps for itself.
 Argument: TypeAlias = Any
 
 

@@ -1,22 +1,17 @@
 """Basic indexing: integers, slices, an ellipsis and new axes."""
 
-import operator
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from .layout import MEMO_SIZE, Layout
-
-_ONLY_SLICES = frozenset([slice])
+from .layout import Layout
+from .symbols import as_index, larger, smaller, type_of
 
 
 def select(layout: Layout, key: Any) -> tuple[Layout, int, bool]:
     """Return the view's layout, its offset in bytes, and whether `key` names a single element."""
     items = key if isinstance(key, tuple) else (key,)
     ndim = len(layout.shape)
-    if 0 < len(items) <= ndim and _ONLY_SLICES.issuperset(map(type, items)):
-        return _sliced(layout, *map(slice.indices, items, layout.shape))
     indexed = ellipses = 0
     for item in items:
         if item is Ellipsis:
@@ -43,7 +38,7 @@ def select(layout: Layout, key: Any) -> tuple[Layout, int, bool]:
             strides += layout.strides[axis:end]
             axis = end
         elif type(item) is slice:
-            count, stride, skipped = _run(item.indices(layout.shape[axis]), layout.strides[axis])
+            count, stride, skipped = _run(item, layout.shape[axis], layout.strides[axis])
             shape.append(count)
             strides.append(stride)
             offset += skipped
@@ -55,26 +50,39 @@ def select(layout: Layout, key: Any) -> tuple[Layout, int, bool]:
     return view, offset if view.size else 0, not (view.shape or ellipses)
 
 
-@lru_cache(MEMO_SIZE)
-def _sliced(layout: Layout, *ranges: tuple[int, int, int]) -> tuple[Layout, int, bool]:
-    """Stencils and loops over batches take the same slices again and again."""
-    shape, strides, offsets = zip(*map(_run, ranges, layout.strides), strict=True)
-    view = layout.view(shape + layout.shape[len(ranges) :], strides + layout.strides[len(ranges) :])
-    return view, sum(offsets) if view.size else 0, False
-
-
-def _run(indices: tuple[int, int, int], stride: int) -> tuple[int, int, int]:
+def _run(item: slice, extent: int, stride: int) -> tuple[int, int, int]:
     """The extent, stride and offset of a slice of one axis."""
-    start, _, step = indices
-    count = len(range(*indices))
+    step = 1 if item.step is None else _bound(item.step)
+    if step == 0:
+        raise ValueError("slice step cannot be zero")
+    # A slice that runs backwards may stop at -1, just before the first element.
+    lowest, highest = (0, extent) if step > 0 else (-1, extent - 1)
+    start, stop = (lowest, highest) if step > 0 else (highest, lowest)
+    if item.start is not None:
+        start = _clamped(_bound(item.start), extent, lowest, highest)
+    if item.stop is not None:
+        stop = _clamped(_bound(item.stop), extent, lowest, highest)
+    if step == 1:
+        return larger(stop - start, 0), stride, start * stride
+    count = larger(-((start - stop) // step), 0)
     # A step that is never taken may be too large for a 64-bit stride.
     return count, stride * step if count > 1 else stride, start * stride
 
 
+def _bound(value: Any) -> int:
+    if not hasattr(type_of(value), "__index__"):
+        raise TypeError("slice indices must be integers or None or have an __index__ method")
+    return as_index(value)
+
+
+def _clamped(bound: int, extent: int, lowest: int, highest: int) -> int:
+    return larger(bound + extent, lowest) if bound < 0 else smaller(bound, highest)
+
+
 def _position(item: Any, axis: int, extent: int) -> int:
-    if type(item) is not int:
+    if type_of(item) is not int:
         dtype = getattr(item, "dtype", None)
-        is_integer = hasattr(item, "__index__") and not isinstance(item, bool)
+        is_integer = hasattr(type_of(item), "__index__") and not isinstance(item, bool)
         if (
             not is_integer
             or getattr(item, "ndim", 0) > 0
@@ -85,7 +93,8 @@ def _position(item: Any, axis: int, extent: int) -> int:
                 f"are valid indices, got {type(item).__name__}"
                 + ("" if dtype is None else f" of dtype {dtype}")
             )
-        item = operator.index(item)
-    if not -extent <= item < extent:
+        item = as_index(item)
+    position = item + extent if item < 0 else item
+    if not 0 <= position < extent:
         raise IndexError(f"index {item} is out of bounds for axis {axis} with size {extent}")
-    return item % extent
+    return position

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from .dtypes import DType
 from .shapes import Shape, as_axis, check_size
+from .symbols import Symbol, larger, memoized, smaller
 
 Strides: TypeAlias = tuple[int, ...]
 
@@ -26,20 +27,30 @@ class Layout:
     )
 
     def __init__(self, shape: Shape, strides: Strides, dtype: DType, device: Any) -> None:
-        check_size(shape, dtype.itemsize)
         self.shape, self.strides, self.dtype, self.device = shape, strides, dtype, device
-        self.size = math.prod(shape)
-        self.nbytes = self.size * dtype.itemsize
-        # The bytes touched are [address + low, address + high).
-        self.low = self.high = 0
-        self.c_contiguous = self.f_contiguous = True
+        self._count()
+        self._find_bounds()
+        self._find_order()
+
+    def _count(self) -> None:
+        self.size = math.prod(self.shape)
+        self.nbytes = self.size * self.dtype.itemsize
+
+    def _find_bounds(self) -> None:
+        """The bytes touched are [address + low, address + high)."""
+        low = high = 0
         if self.size:
-            axes = [axis for axis in zip(shape, strides, strict=True) if axis[0] > 1]
-            self.low = sum([(extent - 1) * stride for extent, stride in axes if stride < 0])
-            self.high = sum([(extent - 1) * stride for extent, stride in axes if stride > 0])
-            self.high += dtype.itemsize
-            self.c_contiguous = _is_gapless(axes[::-1], dtype.itemsize)
-            self.f_contiguous = _is_gapless(axes, dtype.itemsize)
+            high = self.dtype.itemsize
+            for extent, stride in zip(self.shape, self.strides, strict=True):
+                below = smaller(reach := (extent - 1) * stride, 0)
+                low, high = low + below, high + reach - below
+        self.low, self.high = low, high
+
+    def _find_order(self) -> None:
+        pairs = zip(self.shape, self.strides, strict=True) if self.size else ()
+        axes = [axis for axis in pairs if axis[0] > 1]
+        self.c_contiguous = _is_gapless(axes[::-1], self.dtype.itemsize)
+        self.f_contiguous = _is_gapless(axes, self.dtype.itemsize)
 
     def view(self, shape: Shape, strides: Strides) -> "Layout":
         return strided(shape, strides, self.dtype, self.device)
@@ -51,6 +62,28 @@ class ScalarLayout(Layout):
     __slots__ = ()
 
 
+class LazyLayout(Layout):
+    """One that works out the rest when it is asked. The fast path and its dry runs make these."""
+
+    __slots__ = ()
+
+    def __init__(self, shape: Shape, strides: Strides, dtype: DType, device: Any) -> None:
+        self.shape, self.strides, self.dtype, self.device = shape, strides, dtype, device
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _FINDERS:
+            raise AttributeError(name)
+        _FINDERS[name](self)
+        return getattr(self, name)
+
+
+_FINDERS = {
+    **dict.fromkeys(("size", "nbytes"), Layout._count),
+    **dict.fromkeys(("low", "high"), Layout._find_bounds),
+    **dict.fromkeys(("c_contiguous", "f_contiguous"), Layout._find_order),
+}
+
+
 def _is_gapless(fastest_first: list[tuple[int, int]], step: int) -> bool:
     for extent, stride in fastest_first:
         if stride != step:
@@ -59,7 +92,16 @@ def _is_gapless(fastest_first: list[tuple[int, int]], step: int) -> bool:
     return True
 
 
-strided = lru_cache(MEMO_SIZE)(Layout)
+@memoized(MEMO_SIZE)
+def strided(shape: Shape, strides: Strides, dtype: DType, device: Any) -> Layout:
+    check_size(shape, dtype.itemsize)
+    is_symbolic = Symbol in map(type, shape + strides)
+    return (LazyLayout if is_symbolic else Layout)(shape, strides, dtype, device)
+
+
+def are_equal(a: Layout, b: Layout) -> bool:
+    """For two layouts of one device."""
+    return a is b or (a.dtype == b.dtype and a.shape == b.shape and a.strides == b.strides)
 
 
 def dense_strides(shape: Shape, itemsize: int, order: Sequence[int] | None = None) -> Strides:
@@ -67,16 +109,16 @@ def dense_strides(shape: Shape, itemsize: int, order: Sequence[int] | None = Non
     strides = [0] * len(shape)
     for axis in reversed(range(len(shape)) if order is None else order):
         strides[axis] = itemsize
-        itemsize *= shape[axis] or 1
+        itemsize *= larger(shape[axis], 1)
     return tuple(strides)
 
 
-@lru_cache(MEMO_SIZE)
+@memoized(MEMO_SIZE)
 def dense(shape: Shape, dtype: DType, device: Any, order: tuple[int, ...] | None = None) -> Layout:
     return strided(shape, dense_strides(shape, dtype.itemsize, order), dtype, device)
 
 
-@lru_cache(MEMO_SIZE)
+@memoized(MEMO_SIZE)
 def of_result(
     shape: Shape, dtype: DType, device: Any, order: tuple[int, ...] | None = None
 ) -> Layout:
@@ -155,7 +197,7 @@ def swapped(layout: Layout, first: int, second: int) -> Layout:
     return permuted(layout, tuple(order))
 
 
-@lru_cache(MEMO_SIZE)
+@memoized(MEMO_SIZE)
 def reshaped(layout: Layout, shape: Shape) -> Layout | None:
     """The same elements, in C order, under a shape of the same size; None if that needs a copy."""
     if layout.c_contiguous:

@@ -3,12 +3,12 @@
 import math
 import operator
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, SupportsIndex, TypeAlias
 
 from numpy.exceptions import AxisError
 
 from .errors import UnsupportedError
+from .symbols import as_index, larger, memoized
 
 Shape: TypeAlias = tuple[int, ...]
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
@@ -30,19 +30,19 @@ def integers(values: Any) -> tuple[int, ...]:
     """Read one integer, or a sequence of them, as a tuple of Python ints."""
     is_sequence = isinstance(values, (tuple, list, range)) or getattr(values, "ndim", 0) == 1
     try:
-        return tuple(map(operator.index, values)) if is_sequence else (operator.index(values),)
+        return tuple(map(as_index, values)) if is_sequence else (as_index(values),)
     except TypeError as error:  # As in `as_integer`, which would be a call for each.
         raise UnsupportedError(str(error)) from None
 
 
 def as_shape(shape: ShapeLike) -> Shape:
     extents = integers(shape)
-    if extents and min(extents) < 0:
+    if any(extent < 0 for extent in extents):
         raise ValueError(f"negative dimensions are not allowed, got shape {extents}")
     return extents
 
 
-@lru_cache(1024)
+@memoized(1024)
 def long_axes(shape: Shape) -> tuple[int, ...]:
     return tuple([axis for axis, extent in enumerate(shape) if extent != 1])
 
@@ -55,7 +55,7 @@ def check_dimensions(ndim: int) -> None:
 def check_size(shape: Shape, itemsize: int) -> None:
     """Every layout passes this. Call it earlier only if something else is allocated first."""
     check_dimensions(len(shape))
-    if math.prod(filter(None, shape)) * itemsize > MAX_BYTES:
+    if math.prod([larger(extent, 1) for extent in shape]) * itemsize > MAX_BYTES:
         raise ValueError(f"array is too big: shape {shape} overflows a 64-bit count of bytes")
 
 
@@ -89,7 +89,7 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
     return tuple(result)
 
 
-@lru_cache(1024)
+@memoized(1024)
 def resolve_unknown(shape: Shape, size: int) -> Shape:
     """Fill in a reshape's -1, and check that the new shape holds `size` elements."""
     unknown = shape.count(-1)
@@ -97,6 +97,6 @@ def resolve_unknown(shape: Shape, size: int) -> Shape:
         raise ValueError(f"can only specify one unknown dimension, got shape {shape}")
     known = math.prod(extent for extent in shape if extent != -1)
     fits = known > 0 and size % known == 0 if unknown else known == size
-    if not fits or min(shape, default=0) < -1:
+    if not fits or any(extent < -1 for extent in shape):
         raise ValueError(f"cannot reshape array of size {size} into shape {shape}")
     return tuple(size // known if extent == -1 else extent for extent in shape)

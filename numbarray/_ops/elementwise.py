@@ -14,6 +14,7 @@ from .._ir import dtypes
 from .._ir.dtypes import DType
 from .._ir.layout import dense
 from .._ir.shapes import broadcast_shapes
+from .._ir.symbols import type_of
 from .._planning.elementwise import Casting, Operand, operation_call
 
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
@@ -22,7 +23,7 @@ POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal", 1: "positive", 3: "cube"}
 
 
 def operand_of(value: Any) -> Operand:
-    return value._layout if isinstance(value, NDArray) else type(value)
+    return value._layout if isinstance(value, NDArray) else type_of(value)
 
 
 def apply(
@@ -44,7 +45,7 @@ def apply(
         mask = convert.mask(where, device)
     if name == "pow":
         name, items = _simplify_power(items[0], items[1], mask, dtype)
-    elif name in COMPARISONS and all(type(item) is int for item in items):
+    elif name in COMPARISONS and all(type_of(item) is int for item in items):
         items = [np.int8((items[0] > items[1]) - (items[0] < items[1])), 0]  # Of any size.
     elif name in COMPARISONS:
         items = [_comparable(*items), _comparable(*reversed(items))]
@@ -66,7 +67,7 @@ def identity_for(dtype: DType) -> str:
 
 
 def _dtype_of(value: Any) -> Any:
-    return value.dtype if isinstance(value, (NDArray, np.generic)) else type(value)
+    return value.dtype if isinstance(value, (NDArray, np.generic)) else type_of(value)
 
 
 def _simplify_power(
@@ -81,15 +82,16 @@ def _simplify_power(
         if lowest < 0:
             raise ValueError(f"integers to negative integer powers are not allowed, got {lowest}")
     is_plain = dtypes.kind(dtype) == "f" and not is_array and dtype is _dtype_of(base)
-    if is_plain and (simpler := POWERS.get(float(exponent))):
-        return simpler, [base]
+    for simple, name in POWERS.items() if is_plain else ():
+        if exponent == simple:
+            return name, [base]
     return "pow", [base, exponent]
 
 
 def _comparable(value: Any, other: Any) -> Any:
     """A Python int beyond an integer dtype compares with it as an infinity does."""
     if (
-        type(value) is int
+        type_of(value) is int
         and isinstance(dtype := _dtype_of(other), np.dtype)
         and dtype.kind in "iu"
     ):

@@ -11,6 +11,7 @@ from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.indexing import select
 from .._ir.layout import of_result, reshaped
+from .._ir.symbols import type_of
 from .._planning.elementwise import copy_call
 from .._planning.gather import take_call
 from . import elementwise, gathering, nonzeros
@@ -63,7 +64,7 @@ def set_item(array: NDArray, key: Any, value: Any) -> None:
         return
     layout, offset, _ = select(layout, key)
     target = storage.view(array, layout, offset)
-    if type(value) in convert.SCALAR_TYPES:
+    if type_of(value) in convert.SCALAR_TYPES:
         execute.fill(target, convert.as_element(value, layout.dtype))
     else:
         execute.copy_into(
@@ -100,7 +101,7 @@ def is_array(item: Any) -> bool:
 
 def holds_arrays(key: Any) -> bool:
     for item in key if isinstance(key, tuple) else (key,):
-        if type(item) not in BASIC_TYPES and is_array(item):
+        if type_of(item) not in BASIC_TYPES and is_array(item):
             return True
     return False
 

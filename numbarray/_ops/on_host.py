@@ -10,6 +10,7 @@ import numpy as np
 from .._core import convert, storage, transfer
 from .._core.array import NDArray
 from .._ir import dtypes
+from .._runtime import dry_runs
 from .._runtime.device import Device, as_device
 
 
@@ -19,6 +20,7 @@ class HostFallbackWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Give a `HostFallbackWarning`, at the first caller from outside the two libraries."""
+    dry_runs.refuse("it warns")
     frame: Any = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("numbarray", "numpy"):
@@ -80,6 +82,7 @@ def call(
     The results go to `device`, by default that of the arguments, or else the default one. Unless
     the function is known to write no argument, copies that it has changed are sent back.
     """
+    dry_runs.refuse("NumPy does the work")
     given = (tuple(arguments), dict(options))
     arrays = arrays_in(given)
     target = device or _common_device(arrays)

@@ -1,6 +1,7 @@
 """Short cuts for plain elementwise calls, which find their plan by their operands' layouts.
 
-They repeat `execute.run` and `Trace.add` inline: for small arrays, calls are most of the cost.
+They serve where the compiled fast path does not: before it is loaded, beside other CUDA streams,
+and in a fused function. There, recording is most of the cost, so `binary` repeats `Trace.add`.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,12 +12,17 @@ from .._core import convert, execute, recording, storage
 from .._core.array import NDArray
 from .._core.trace import PendingArray, traces
 from .._ir.layout import MEMO_SIZE, ScalarLayout
+from .._ir.symbols import type_of
 from .._planning.call import Call
 from .._planning.elementwise import operation_call
-from .._runtime.kernel_cache import counters
+from .._runtime import dry_runs
 from . import deferring, elementwise
 
-_new, _trace_of = object.__new__, traces.get
+_trace_of = traces.get
+
+
+def _key(value: Any) -> Any:
+    return value._layout if isinstance(value, NDArray) else type(value)
 
 
 def _remember(calls: dict[Any, Call], name: str, values: Sequence[Any], key: Any, out: Any) -> None:
@@ -24,7 +30,7 @@ def _remember(calls: dict[Any, Call], name: str, values: Sequence[Any], key: Any
     arrays = [value for value in values if isinstance(value, NDArray)]
     scalars = [value for value in values if type(value) in convert.SCALAR_TYPES]
     devices = {array._layout.device for array in arrays}
-    if len(devices) == 1 and len(arrays) + len(scalars) == len(values):
+    if not dry_runs.running and len(devices) == 1 and len(arrays) + len(scalars) == len(values):
         if len(calls) >= MEMO_SIZE:
             calls.clear()
         operands = tuple(map(elementwise.operand_of, values))
@@ -52,14 +58,7 @@ def unary(name: str) -> Callable[[Any], NDArray]:
             is_ours = type(x) is not NDArray and x._trace is trace
             pending = trace.add((call, x._number if is_ours else trace.number_of(x)), call.layout)
             return execute.run(call, (x,)) if pending is None else pending
-        result = _new(NDArray)
-        result._buffer = buffer = call.take()
-        result._address = buffer._address
-        result._layout = call.layout
-        result._writeable = True
-        call.launch(result, x)
-        counters.launched += 1
-        return result
+        return execute.run(call, (x,))
 
     return operate
 
@@ -81,25 +80,28 @@ def binary(
             _remember(calls, name, (a, b), tuple(map(elementwise.operand_of, (a, b))), None)
         return result
 
-    def operate(a: Any, b: Any) -> NDArray:
+    def operate(self: Any, other: Any) -> NDArray:
         if traces and (trace := _trace_of(get_ident())):
-            left, right = type(a), type(b)
+            left, right = type(self), type(other)
             first = second = None
-            if left is PendingArray and a._trace is trace:
-                first, left = a._number, a._layout
+            if left is PendingArray and self._trace is trace:
+                first, left = self._number, self._layout
             elif left is NDArray:
-                first, left = trace.numbers.get(id(a)) or trace.number_of(a), a._layout
-            if right is PendingArray and b._trace is trace:
-                second, right = b._number, b._layout
+                first, left = trace.numbers.get(id(self)) or trace.number_of(self), self._layout
+            if right is PendingArray and other._trace is trace:
+                second, right = other._number, other._layout
             elif right is NDArray:
-                second, right = trace.numbers.get(id(b)) or trace.number_of(b), b._layout
+                second, right = (
+                    trace.numbers.get(id(other)) or trace.number_of(other),
+                    other._layout,
+                )
             try:
                 call = calls[left, right]
                 if first is None:
-                    trace.operands.append(call.packers[0](a))
+                    trace.operands.append(call.packers[0](self))
                     first = -len(trace.operands)
                 elif second is None:
-                    trace.operands.append(call.packers[1](b))
+                    trace.operands.append(call.packers[1](other))
                     second = -len(trace.operands)
             except (KeyError, OverflowError):
                 pass
@@ -114,29 +116,13 @@ def binary(
                 if number < trace.limit:
                     return result
                 del result
-            return plan_and_run(a, b)
-        try:
-            if type(a) is not NDArray:
-                call = calls[type(a), b._layout]
-                first, second = call.packers[0](a), b
-            elif type(b) is NDArray:
-                call = calls[a._layout, b._layout]
-                first, second = a, b
-            else:
-                call = calls[a._layout, type(b)]
-                first, second = a, call.packers[1](b)
-        except (KeyError, AttributeError, OverflowError):
-            first = None
-        if first is None:
-            return plan_and_run(a, b)
-        result = _new(NDArray)
-        result._buffer = buffer = call.take()
-        result._address = buffer._address
-        result._layout = call.layout
-        result._writeable = True
-        call.launch(result, first, second)
-        counters.launched += 1
-        return result
+            return plan_and_run(self, other)
+        if known := calls.get((_key(self), _key(other))):
+            try:
+                return execute.run(known, (self, other))
+            except OverflowError:  # A comparison takes integers that its dtype does not.
+                pass
+        return plan_and_run(self, other)
 
     return operate
 
@@ -145,11 +131,7 @@ def ternary(name: str) -> Callable[[Any, Any, Any], NDArray]:
     calls: dict[Any, Call] = {}
 
     def operate(a: Any, b: Any, c: Any) -> NDArray:
-        key = (
-            a._layout if isinstance(a, NDArray) else type(a),
-            b._layout if isinstance(b, NDArray) else type(b),
-            c._layout if isinstance(c, NDArray) else type(c),
-        )
+        key = _key(a), _key(b), _key(c)
         if call := calls.get(key):
             return execute.run(call, (a, b, c))
         result = elementwise.apply(name, (a, b, c))
@@ -163,10 +145,13 @@ def with_simple_powers(general: Callable[[Any, Any], Any]) -> Callable[[Any, Any
     simple = {exponent: unary(name) for exponent, name in elementwise.POWERS.items()}
     by_scalar = binary("pow", is_general_power=True)
 
-    def operate(self: NDArray, exponent: Any) -> Any:
-        if type(exponent) in (int, float) and self._layout.dtype.kind == "f":
-            return simple[exponent](self) if exponent in simple else by_scalar(self, exponent)
-        return general(self, exponent)
+    def operate(self: NDArray, other: Any) -> Any:
+        if type_of(other) not in (int, float) or self._layout.dtype.kind != "f":
+            return general(self, other)
+        for exponent, function in simple.items():
+            if other == exponent:
+                return function(self)
+        return by_scalar(self, other)
 
     return operate
 
@@ -177,26 +162,25 @@ def reflected(
     return lambda self, other: forward(other, self)
 
 
-def in_place(name: str) -> Callable[[Any, Any], NDArray]:
+def in_place(name: str, forward: Callable[[Any, Any], Any]) -> Callable[[Any, Any], NDArray]:
     calls: dict[Any, Call] = {}
 
     def operate(self: NDArray, other: Any) -> Any:
         layout, is_array = storage.prepare_write(self), isinstance(other, NDArray)
+        if type(layout) is ScalarLayout:  # It is replaced, as a scalar of NumPy's would be.
+            return forward(self, other)
         key = layout, other._layout if is_array else type(other)
         call = calls.get(key)
         if call and traces and recording.capture_write(call, (self, other), self):
             return self
         if call is None or (is_array and execute.overlaps(call, (self, other), self)):
-            if type(layout) is ScalarLayout or deferring.defers_to(other):
+            if deferring.defers_to(other):
                 return NotImplemented  # Python then uses the plain operator.
             elementwise.apply(name, (self, other), self)
             if name != "pow":
                 _remember(calls, name, (self, other), key, layout)
             return self
-        call.launch(self, self, other if is_array else call.packers[1](other))
-        counters.launched += 1
-        if traces:
-            recording.note_launches(1)
+        execute.launch(call, self, self, other if is_array else call.packers[1](other))
         return self
 
     return operate

@@ -7,8 +7,8 @@ from .._ir.commands import NOTHING, Commands
 from .._ir.expression import Expression
 from .._ir.layout import Layout
 from .._ir.plans import Role
+from .._ir.symbols import is_between
 from .._runtime.launching import Linked, link
-from .._runtime.pool import Allocator
 
 
 class Fold(NamedTuple):
@@ -41,7 +41,7 @@ class Call:
     """
 
     __slots__ = (
-        *("layouts", "layout", "takes", "take", "packers", "has_scalars", "hazards", "formula"),
+        *("layouts", "layout", "packers", "has_scalars", "hazards", "formula"),
         *("launch", "launches", "_commands", "_lower"),
     )
 
@@ -59,8 +59,7 @@ class Call:
         It is None if there is nothing to do. `launches` is what the call adds to `kernel_stats`.
         """
         self.layouts = (outputs,) if isinstance(outputs, Layout) else tuple(outputs)
-        self.takes = [Allocator(x.device._pool, x.nbytes).take for x in self.layouts]
-        self.layout, self.take = self.layouts[0], self.takes[0]
+        self.layout = self.layouts[0]
         self.packers: tuple[Any, ...] = tuple(packers)  # None for an array.
         self.has_scalars = any(self.packers)
         self.hazards: tuple[Any, ...] = tuple(hazards)  # See `hazard`; None for a scalar.
@@ -93,7 +92,7 @@ def hazard(out: Layout, source: Layout, in_step: bool = False) -> tuple[int, int
 
 def is_hazardous(risk: tuple[int, int, bool], distance: int) -> bool:
     """Whether a `hazard` comes true, for a source that lies `distance` bytes after the output."""
-    return risk[0] < distance < risk[1] and (distance != 0 or not risk[2])
+    return is_between(risk[0], distance, risk[1]) and (distance != 0 or not risk[2])
 
 
 def check_shape(out: Layout, shape: tuple[int, ...]) -> None:

@@ -8,6 +8,7 @@ from .._ir.expression import ExpressionBuilder, plain_epilogue
 from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, dense, of_result
 from .._ir.plans import IndexPlan, Loop
 from .._ir.shapes import Shape, broadcast_shapes
+from .._ir.symbols import memoized
 from .._runtime.launching import lower
 from .call import Call, Fold
 from .elementwise import expression_call
@@ -26,7 +27,7 @@ class Slots(NamedTuple):
     step: int
 
 
-@lru_cache(MEMO_SIZE)
+@memoized(MEMO_SIZE)
 def gather_call(slots: Slots) -> Call:
     source, indices, extent, step = slots
     out, device = of_result(source.shape, source.dtype, source.device), source.device
@@ -47,7 +48,7 @@ def take_call(source: Layout, indices: Layout, axis: int) -> Call:
     return gather_call(Slots(origin, broadcast, source.shape[axis], source.strides[axis]))
 
 
-@lru_cache(MEMO_SIZE)
+@memoized(MEMO_SIZE)
 def scatter_call(slots: Slots, values: Layout, operation: str | None, is_distinct: bool) -> Call:
     target, indices, extent, step = slots
     strides = broadcast_strides(values, target.shape)
@@ -75,7 +76,7 @@ def reach_call(indices: Layout) -> Call:
     return Call(dense((), dtypes.UINT64, indices.device), commands, [None])
 
 
-@lru_cache(MEMO_SIZE)
+@memoized(MEMO_SIZE)
 def slot_sum_call(earlier: Layout | None, indices: Layout, shape: Shape) -> Call:
     """`earlier + slot * weight`. Inputs: those two, then the scalars 0, the extent and the weight.
 

@@ -6,7 +6,7 @@ from .._ir import dtypes
 from .._ir.commands import CommandList, Commands, Slot, on
 from .._ir.dtypes import DType
 from .._ir.expression import Expression
-from .._ir.layout import Layout, dense, memory_order
+from .._ir.layout import Layout, are_equal, dense, memory_order
 from .._ir.plans import ElementwisePlan, Loop
 from .._ir.shapes import Shape
 from .._runtime.launching import lower
@@ -32,7 +32,7 @@ def _joined_layout(
         raise ValueError("zero-dimensional arrays cannot be concatenated")
     shape, given = _joined_shape(pieces, axis), {piece.dtype for piece in pieces}
     if out is None:
-        order = memory_order(shape, list({x.strides for x in pieces if x.shape[axis] > 1}))
+        order = memory_order(shape, [x.strides for x in pieces if x.shape[axis] > 1])
         out = dense(shape, dtype or dtypes.promote(*given), pieces[0].device, order)
     check_shape(out, shape)
     for source in given:
@@ -50,7 +50,11 @@ def joining_call(out: Layout, pieces: tuple[Layout, ...], axis: int) -> Call:
         piece = pieces[first]
         place, step = out.view(piece.shape, out.strides), piece.shape[axis] * out.strides[axis]
         is_brief = 0 < piece.nbytes <= out.device._backend.bytes_per_launch
-        is_pair = is_brief and piece.dtype == out.dtype and piece in pieces[first + 1 : first + 2]
+        is_pair = (
+            is_brief
+            and piece.dtype == out.dtype
+            and any(are_equal(piece, other) for other in pieces[first + 1 : first + 2])
+        )
         call = _pair_call(place, piece) if is_pair else copy_call(place, piece)
         count = len(call.layouts)
         targets = [Slot(0, offset + i * step) for i in range(count)]

@@ -11,6 +11,7 @@ from .._ir.commands import Commands, Slot, on
 from .._ir.dtypes import DType
 from .._ir.expression import Expression, ExpressionBuilder, conversion, plain_epilogue
 from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, memory_order, of_result
+from .._ir.numbers import as_float
 from .._ir.plans import Loop, ReductionPlan, Role
 from .._runtime.device import Device
 from .._runtime.launching import lower
@@ -149,5 +150,5 @@ def reduction_commands(
     # A position counts in C order, so those axes must stay as they are.
     reduced = reduced.merged() if reducer in ARG_REDUCTIONS else reduced.simplified(slice(None))
     kept = kept.simplified(slice(1, None))
-    plan = ReductionPlan(reducer, expression, roles, epilogue, float(divisor), kept, reduced)
+    plan = ReductionPlan(reducer, expression, roles, epilogue, as_float(divisor), kept, reduced)
     return lower(device, "reduce", plan)

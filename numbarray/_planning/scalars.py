@@ -9,6 +9,7 @@ import numpy as np
 
 from .._ir import dtypes
 from .._ir.dtypes import DType, Promotable
+from .._ir.numbers import STAND_INS, converted_words, pinned
 
 
 def promotable(kind: type) -> Promotable:
@@ -17,23 +18,27 @@ def promotable(kind: type) -> Promotable:
 
 
 @cache
-def packer(dtype: DType) -> Callable[[Any], bytes]:
-    """Return a function from a number to its bytes as `dtype`; it raises where NumPy would."""
+def packer(dtype: DType) -> Callable[[Any], Any]:
+    """Return a function from a number to its bytes as `dtype`; it raises where NumPy would.
+
+    In a dry run, it turns a stand-in into a tuple of words.
+    """
 
     def through_numpy(value: Any) -> bytes:
         with np.errstate(all="ignore"):
             is_int = dtype == dtypes.BFLOAT16 and isinstance(value, int)  # ml_dtypes takes 64 bits.
             return np.array(float(value) if is_int else value, dtype).tobytes()
 
-    if dtype.kind not in "biuf" or dtypes.is_half(dtype):
-        return through_numpy
-    pack = struct.Struct(dtype.char).pack
+    is_plain = dtype.kind in "biuf" and not dtypes.is_half(dtype)
+    plainly = struct.Struct(dtype.char).pack if is_plain else through_numpy
 
-    def quickly(value: Any) -> bytes:
+    def pack(value: Any) -> Any:
+        if type(value) in STAND_INS:
+            return converted_words(value, dtype) or pack(pinned(value))
         try:
-            return pack(value)
+            return plainly(value)
         except (struct.error, OverflowError):
             pass
         return through_numpy(value)
 
-    return quickly
+    return pack

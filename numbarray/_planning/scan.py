@@ -6,6 +6,7 @@ from .._ir import dtypes
 from .._ir.dtypes import DType
 from .._ir.layout import MEMO_SIZE, Layout, dense, memory_order
 from .._ir.plans import Loop, NonzeroPlan, ScanPlan
+from .._ir.symbols import as_index, memoized
 from .._runtime.device import Device
 from .._runtime.launching import lower
 from .._scalar.table import OPERATIONS
@@ -45,11 +46,11 @@ def scan_call(name: str, source: Layout, axis: int, dtype: DType, out: Layout | 
     return Call(out, commands, [None], [hazard(out, source, in_step)])
 
 
-@lru_cache(MEMO_SIZE)
+@memoized(MEMO_SIZE)
 def nonzero_call(device: Device, length: int) -> Call:
     """Inputs: a dense mask, and its number of true values, which is the length of the output.
 
     The call serves every such number, so it must be given its output.
     """
     commands = partial(lower, device, "nonzero", NonzeroPlan(length))
-    return Call(dense((0,), dtypes.INT64, device), commands, [None, int])
+    return Call(dense((0,), dtypes.INT64, device), commands, [None, as_index])

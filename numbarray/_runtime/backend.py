@@ -5,7 +5,7 @@ implement the two private extensions below it as well.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,6 +23,7 @@ from .._ir.plans import (
     SearchPlan,
     SortPlan,
 )
+from .._ir.symbols import Graph, Symbol, Word
 from .buffers import ArrayOperand, BorrowedBuffer, Buffer
 
 Device: TypeAlias = Any  # A `Device` holds its backend, so its class is defined above this file.
@@ -168,8 +169,24 @@ class KernelBackend(Backend):
     ) -> Callable[[], int]:
         """A scalar readback. It is `ask`, except that `write` is given an operand."""
 
-    def buffer_factory(self, device: Device) -> Callable[[], Any] | None:
-        """What makes an empty `PooledBuffer`, if the backend has a subclass of its own."""
+    @abstractmethod
+    def record(
+        self, device: Device, graph: Graph, command: Command, operands: Sequence[Any]
+    ) -> None:
+        """Add to a routine what `bind`'s function does. A scalar operand is a tuple of words."""
+
+    @abstractmethod
+    def record_read_back(
+        self, device: Device, graph: Graph, nbytes: int, write: Callable[[ArrayOperand], object]
+    ) -> Callable[[], Symbol]:
+        """Add a scalar readback to a routine."""
+
+    @abstractmethod
+    def record_download(self, device: Device, graph: Graph, address: Word, nbytes: int) -> Word:
+        """Add the download of one element to a routine. Return its address on the host."""
+
+    def buffer_class(self, device: Device) -> Any:
+        """The backend's own subclass of `PooledBuffer`, if it has one."""
         return None
 
     def borrow(

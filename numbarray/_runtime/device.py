@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeAlias
 
-from . import registry
+from . import dry_runs, registry
 from .backend import Backend
 from .pool import Pool
 
@@ -43,12 +44,18 @@ DeviceLike: TypeAlias = Device | str
 _devices: dict[str, Device] = {}
 _process_default: Device | None = None
 _scoped_default: ContextVar[Device | None] = ContextVar("default_device", default=None)
+# Functions that read those two, and run no Python.
+_DEFAULTS = _scoped_default.get, partial(globals().get, "_process_default")
 
 
 def as_device(device: DeviceLike | None) -> Device:
     """Look up a device by name. None means the default device."""
     if device is None:
-        return _scoped_default.get() or _process_default or _device_from_environment()
+        found = _scoped_default.get() or _process_default or _device_from_environment()
+        if dry_runs.running:
+            for read in _DEFAULTS:
+                dry_runs.depend_on(read)
+        return found
     if type(device) is Device:
         return device
     if not isinstance(device, str):

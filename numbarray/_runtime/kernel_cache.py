@@ -5,6 +5,7 @@ means compiling again.
 """
 
 import contextlib
+import ctypes
 import hashlib
 import os
 import sys
@@ -21,16 +22,16 @@ SHARED_SOURCES = (
     *("_ir/dtypes.py", "_ir/errors.py", "_ir/expression.py", "_ir/passes.py"),
     *("_scalar", "_codegen"),
 )
+ENGINE_SOURCES = ("_fast/_engine", "_ir/instructions.py")  # The fast path's, beside the CPU's.
 # Numba's settings that leave our code as it is.
 IDLE_SETTINGS = ("NUMBA_NUM_THREADS", "NUMBA_THREADING_LAYER", "NUMBA_CACHE_DIR")
 _IMPORTED_AT = time.time()
 
 
-class Counters:
-    __slots__ = ("compiled", "loaded", "launched")
+class Counters(ctypes.Structure):
+    """A C structure, because the fast path counts its launches here too."""
 
-    def __init__(self) -> None:
-        self.compiled = self.loaded = self.launched = 0
+    _fields_ = tuple((name, ctypes.c_int64) for name in ("compiled", "loaded", "launched"))
 
 
 counters = Counters()
@@ -38,15 +39,15 @@ counters = Counters()
 
 def kernel_stats() -> dict[str, int]:
     """How many kernels this process has `compiled`, `loaded` from disk and `launched`."""
-    return {name: getattr(counters, name) for name in Counters.__slots__}
+    return {name: getattr(counters, name) for name, _ in Counters._fields_}
 
 
-def source_files(kernel_folder: str) -> list[Path]:
-    roots = [PACKAGE / name for name in (*SHARED_SOURCES, kernel_folder)]
+def source_files(*own_sources: str) -> list[Path]:
+    roots = [PACKAGE / name for name in (*SHARED_SOURCES, *own_sources)]
     return [file for root in roots for file in (sorted(root.rglob("*.py")) or [root])]
 
 
-def fingerprint(kernel_folder: str, distributions: Iterable[str], target: object) -> bytes:
+def fingerprint(own_sources: Iterable[str], distributions: Iterable[str], target: object) -> bytes:
     """A hash of the source, the compilers' versions and settings, and the target processor."""
     from importlib import metadata  # Slow to import, so left until the first kernel.
 
@@ -57,7 +58,7 @@ def fingerprint(kernel_folder: str, distributions: Iterable[str], target: object
     names = [name for name in os.environ if name.startswith("NUMBA_") and name not in IDLE_SETTINGS]
     settings = [(name, os.environ[name]) for name in sorted(names)]
     digest = hashlib.sha256(repr((sys.version_info[:2], versions, settings, target)).encode())
-    for file in source_files(kernel_folder):
+    for file in source_files(*own_sources):
         digest.update(hashlib.sha256(file.read_bytes()).digest())
     return digest.digest()
 
@@ -68,7 +69,7 @@ def kernel_key(fingerprint: bytes, spec: object) -> str:
 
 def _was_upgraded_meanwhile() -> bool:
     """Then this process may mix two versions, and its kernels fit the keys of neither."""
-    files = [*source_files("cpu/_kernels"), *source_files("cuda/_kernels")]
+    files = source_files("cpu/_kernels", "cuda/_kernels", *ENGINE_SOURCES)
     modules = [sys.modules.get(name) for name in ("numba", "llvmlite", "numba_cuda")]
     files += [Path(module.__file__) for module in modules if module and module.__file__]
     return any(_IMPORTED_AT < file.stat().st_ctime <= time.time() for file in files)

@@ -4,6 +4,7 @@ Walking a list of commands would cost as much as a small kernel does. So `link` 
 as straight-line Python. That text holds only numbered names, and many lists share one compile.
 """
 
+import struct
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
 from typing import Any, TypeAlias
@@ -95,6 +96,8 @@ class _Writer:
         if type(argument) is Computed:
             name, offsets = self._value(argument.slot, values)
             return f"{self._constant(argument.function)}({name}._address{offsets})", ""
+        if type(argument) is tuple:
+            argument = struct.pack(f"{len(argument)}q", *argument)
         return self._constant(argument), ""
 
     def write(self, commands: Commands, values: list[_Value], indent: str) -> None:

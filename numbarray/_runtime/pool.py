@@ -10,21 +10,26 @@ Nor is there a call between moving a block and counting it, so Ctrl-C cannot par
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
+from typing import Any, ClassVar
 
+from .._ir.symbols import larger
 from .backend import Backend, Device, KernelBackend
 from .buffers import Buffer
-from .interrupts import INTERRUPT_AGAIN, popping, uninterrupted_start
+from .interrupts import Finalizer, popping, raise_later
 from .sizes import format_bytes, parse_limit
 
 SMALLEST_BLOCK = 256
 CLASSES_PER_DOUBLING = 8  # So rounding adds at most 12.5%.
 MOST_HELD_BLOCKS, MOST_HELD_SHARE = 8, 1 / 64  # For each size, and of the limit. See `hold_back`.
 
+_new = object.__new__
 # Each is called with every new buffer.
 observers: list[Callable[[PooledBuffer], None]] = []
 
@@ -34,57 +39,66 @@ class OutOfMemoryError(MemoryError):
 
 
 class PooledBuffer(Buffer):
-    """The owner of a block, which goes back to the pool when this object dies."""
+    """The owner of a block, which goes back to the pool when this object dies.
 
-    __slots__ = ("_allocator",)
+    That is the work of its lease, until the fast path gives this class a compiled `__del__`.
+    """
+
+    __slots__ = ("_allocator", "_lease")
     _allocator: Allocator
+    _lease: tuple[Finalizer, list[Any]]  # The list is the finalizer's claim.
+    needs_lease: ClassVar[bool] = True
 
-    @uninterrupted_start
-    def __del__(self) -> None:
+
+def _freeing(claim: list[Any]) -> Finalizer:
+    """`claim` gets an allocator and an address, unless Ctrl-C comes before there is a block."""
+    try:
+        yield
+    except GeneratorExit:
         try:
-            allocator = self._allocator
-        except AttributeError:  # Interrupted before it got a block.
-            return
-        pool = allocator.pool
-        pool.allocated = allocated = pool.allocated - allocator.block_size
-        try:
-            allocator.free.append(self._address)
-            if pool.reserved - allocated > pool.cache_limit:
-                pool.trim()
-        except KeyboardInterrupt:  # Python would drop it, as it does any finalizer's error.
-            for _ in INTERRUPT_AGAIN:
-                break
+            if claim:
+                allocator, address = claim
+                pool = allocator.pool
+                pool.allocated = allocated = pool.allocated - allocator.block_size
+                allocator.push(address)
+                if pool.reserved - allocated > pool.cache_limit:
+                    pool.trim()
+        except BaseException as error:
+            raise_later(error)
 
 
 class Allocator:
-    """Hands out buffers of one size. Plans hold one, so that the hot path looks nothing up."""
+    """Hands out buffers of one size. The fast path reads its slots, and does as `take` does."""
 
-    __slots__ = ("pool", "nbytes", "block_size", "free", "popped", "new_buffer")
+    __slots__ = ("pool", "counters", "nbytes", "block_size", "free", "push", "pop", "popped")
 
-    def __init__(self, pool: Pool, nbytes: int) -> None:
-        self.pool, self.nbytes = pool, nbytes
+    def __init__(self, pool: Pool, nbytes: int, free: deque[int] | None = None) -> None:
+        self.pool, self.counters, self.nbytes = pool, ctypes.addressof(pool), nbytes
         self.block_size = block_size(nbytes)
-        self.free = pool.free_lists.setdefault(self.block_size, deque())
-        self.popped: Iterator[int] = popping(self.free)
-        self.new_buffer = pool.new_buffer or pool.start_buffers()
+        self.free = pool.free_lists.setdefault(self.block_size, deque()) if free is None else free
+        self.push, self.pop, self.popped = self.free.append, self.free.pop, popping(self.free)
 
     def take(self) -> PooledBuffer:
         pool = self.pool
-        new_buffer = self.new_buffer  # Python calls a local faster than what looks like a method.
-        buffer = new_buffer()
+        buffer = _new(pool.buffer_class)
         buffer.nbytes = self.nbytes
+        claim: list[Any] = []
+        if buffer.needs_lease:
+            buffer._lease = (lease := _freeing(claim)), claim
+            next(lease)
         size, is_missing = self.block_size, False
         try:
-            if pool.choose is None:
+            if pool.is_choosy and (choose := pool.choose):
+                buffer._address = choose(self.free)
+            else:
                 for buffer._address in self.popped:
                     break
-            else:
-                buffer._address = pool.choose(self.free)
         except IndexError:
             is_missing = True  # Found outside, so that an error has no IndexError as its context.
         if is_missing:
             buffer._address = pool.find_block(size)
         buffer._allocator = self
+        claim += self, buffer._address
         pool.allocated = allocated = pool.allocated + size
         if allocated > pool.peak:
             pool.peak = allocated
@@ -95,32 +109,57 @@ class Allocator:
         return buffer
 
 
+class _Allocators(dict[int, Allocator]):
+    """One for each size of block. There are some hundreds of sizes at most."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+
+    def __missing__(self, size: int) -> Allocator:
+        return self.setdefault(size, Allocator(self._pool, size))
+
+
 def block_size(nbytes: int) -> int:
-    step = max(SMALLEST_BLOCK, (1 << nbytes.bit_length()) // (2 * CLASSES_PER_DOUBLING))
-    return -(-max(nbytes, 1) // step) * step
+    step = larger(SMALLEST_BLOCK, (1 << nbytes.bit_length()) // (2 * CLASSES_PER_DOUBLING))
+    return (larger(nbytes, 1) + step - 1) & -step
 
 
-class Pool:
-    """The blocks of one device. `allocated` bytes are in use; `reserved` counts the cache too."""
+class Pool(ctypes.Structure):
+    """The blocks of one device. `allocated` bytes are in use; `reserved` counts the cache too.
 
-    __slots__ = (
-        *("device", "backend", "new_buffer", "free_lists", "held_back", "choose"),
-        *("allocated", "peak", "reserved", "peak_reserved"),
-        *("requests", "misses", "retries", "failures"),
-        *("total", "limit", "fraction", "cache_limit"),
+    What the fast path reads and updates is a C structure.
+    """
+
+    _fields_ = tuple(
+        (name, ctypes.c_int64)
+        for name in ("allocated", "peak", "reserved", "requests", "cache_limit", "is_choosy")
     )
 
     def __init__(self, device: Device, backend: Backend) -> None:
         self.device, self.backend = device, backend
-        self.new_buffer: Callable[[], PooledBuffer] | None = None  # See `start_buffers`.
+        self.allocators = _Allocators(self)
         self.free_lists: dict[int, deque[int]] = {}
         self.held_back: dict[int, deque[int]] = {}  # Free only once the device has been idle.
-        # Takes a block from a free list, or raises IndexError, if not just any block will do.
-        self.choose: Callable[[deque[int]], int] | None = None
+        self.choose = None
         self.allocated = self.peak = self.reserved = self.peak_reserved = 0
         self.requests = self.misses = self.retries = self.failures = 0
         self.total = self.limit = self.cache_limit = 0  # See `start`.
         self.fraction = 1.0
+
+    @property
+    def choose(self) -> Callable[[deque[int]], int] | None:
+        """Takes a block from a free list, or raises IndexError, if not just any block will do."""
+        return self._choose
+
+    @choose.setter
+    def choose(self, function: Callable[[deque[int]], int] | None) -> None:
+        self._choose, self.is_choosy = function, function is not None
+
+    @cached_property
+    def buffer_class(self) -> type[PooledBuffer]:
+        """Learning it may import Numba, so that is put off."""
+        is_ours = isinstance(self.backend, KernelBackend)
+        return (is_ours and self.backend.buffer_class(self.device)) or PooledBuffer  # type: ignore[attr-defined]
 
     def start(self) -> Pool:
         """Learn the device's size and read its limit. That starts the device, so it is put off."""
@@ -136,15 +175,6 @@ class Pool:
             self.trim()
         return self
 
-    def start_buffers(self) -> Callable[[], PooledBuffer]:
-        """Learn the class of this device's buffers. That may import Numba, so it is put off."""
-        backend = self.backend
-        factory = (
-            backend.buffer_factory(self.device) if isinstance(backend, KernelBackend) else None
-        )
-        self.new_buffer = factory or PooledBuffer
-        return self.new_buffer
-
     def set_limit(self, limit: int, fraction: float) -> None:
         self.limit, self.fraction = limit, fraction
         self.trim()
@@ -156,9 +186,9 @@ class Pool:
         """Work that we cannot follow may use this buffer's block, even after the buffer dies."""
         held = self.held_back.setdefault(buffer._allocator.block_size, deque())
         if buffer._allocator.free is not held:
-            allocator = Allocator(self, buffer.nbytes)
-            allocator.free = held
-            buffer._allocator = allocator
+            allocator = Allocator(self, buffer.nbytes, held)
+            claim = buffer._lease[1] if hasattr(buffer, "_lease") else [None]
+            buffer._allocator = claim[0] = allocator
 
     def find_block(self, size: int) -> int:
         """Get a block that the free list lacks, making room if need be."""

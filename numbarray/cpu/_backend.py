@@ -3,7 +3,7 @@
 import ctypes
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,12 +11,25 @@ import numpy as np
 
 from .._ir.commands import Command, Commands
 from .._ir.dtypes import UINT8
+from .._ir.instructions import Op
+from .._ir.symbols import Graph, Symbol, Word
 from .._runtime.backend import BoundKernel
 from .._runtime.buffers import ArrayOperand, BorrowedBuffer, Buffer
 from .._runtime.device import Device
 from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.launching import LinkingBackend
-from . import _copy, _elementwise, _gather, _matmul, _reduce, _rows, _scan, _sort, _tasks
+from . import (
+    _copy,
+    _elementwise,
+    _gather,
+    _matmul,
+    _recording,
+    _reduce,
+    _rows,
+    _scan,
+    _sort,
+    _tasks,
+)
 from ._kernels.specs import CACHE_LINE
 
 ASSUMED_MEMORY = 16 << 30  # Where the system does not say.
@@ -84,3 +97,18 @@ class CpuBackend(LinkingBackend):
 
     def bind(self, device: Device, command: Command) -> BoundKernel:
         return BoundKernel(_tasks.launcher(command), takes_buffers=False)
+
+    def record(
+        self, device: Device, graph: Graph, command: Command, operands: Sequence[Any]
+    ) -> None:
+        _recording.record(graph, command, operands)
+
+    def record_read_back(
+        self, device: Device, graph: Graph, nbytes: int, write: Callable[[ArrayOperand], object]
+    ) -> Callable[[], Symbol]:
+        address = graph.block([0])
+        write(BorrowedBuffer(address, nbytes, None, True))  # type: ignore[arg-type]
+        return partial(graph.effect, Op.READ, address, nbytes)
+
+    def record_download(self, device: Device, graph: Graph, address: Word, nbytes: int) -> Word:
+        return address

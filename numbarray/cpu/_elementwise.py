@@ -17,7 +17,7 @@ SHORTEST_STREAMED_ROW = 4096  # In bytes.
 
 def step_class(stride: int, dtype: DType) -> InnerStride:
     """The innermost stride if it is worth compiling in, since it lets the loop vectorize."""
-    return stride if stride in (0, dtype.itemsize) else None
+    return int(stride) if stride in (dtype.itemsize, 0) else None
 
 
 def relative_cost(expression: Expression) -> int:

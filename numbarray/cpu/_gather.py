@@ -4,7 +4,6 @@ from .._ir.commands import Commands, on, slots
 from .._ir.plans import IndexPlan, Loop
 from ._elementwise import TILE_ELEMENTS
 from ._kernels.specs import IndexSpec
-from ._loader import words
 from ._walk import walk, with_extra_operand, with_rows
 
 SCATTERED_COST = 4  # Of an element that is reached by itself, beside one in a run.
@@ -22,4 +21,4 @@ def lower(plan: IndexPlan, scatters: bool) -> Commands:
     command = walk(spec, ("array", "array", "array", "scalar"), 1, loop, tile, work)
     if scatters and not plan.is_distinct:  # The last of several values for a slot must stay.
         command = command._replace(grid=command.grid._replace(most_threads=1))
-    return on(command, *slots(3), words((plan.extent, plan.step)))
+    return on(command, *slots(3), (plan.extent, plan.step))

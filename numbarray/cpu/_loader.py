@@ -21,12 +21,14 @@ _addresses: dict[Spec, int] = {}
 
 @cache
 def _engine() -> Any:
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), processor.target_machine())
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), processor.target_machine())
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))  # Its code frees the very last arrays.
+    return engine
 
 
 @cache
-def _fingerprint() -> bytes:
-    return kernel_cache.fingerprint("cpu/_kernels", (), processor.identity())
+def fingerprint(*more_sources: str) -> bytes:
+    return kernel_cache.fingerprint(("cpu/_kernels", *more_sources), (), processor.identity())
 
 
 def _compile(spec: Spec, symbol: str) -> bytes:
@@ -35,14 +37,19 @@ def _compile(spec: Spec, symbol: str) -> bytes:
     return compile_kernel(spec, symbol)
 
 
+def load_function(key: str, compile_as: Callable[[str], bytes]) -> int:
+    """Load or compile the object file that has this key, in the compiler's thread."""
+    symbol = f"numbarray_{key}"
+    code = kernel_cache.load_or_compile(key, partial(compile_as, symbol))
+    _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
+    _engine().finalize_object()
+    return _engine().get_function_address(symbol)
+
+
 def _load(spec: Spec) -> None:
     if spec not in _addresses:
-        key = kernel_cache.kernel_key(_fingerprint(), spec)
-        symbol = f"numbarray_{key}"
-        code = kernel_cache.load_or_compile(key, partial(_compile, spec, symbol))
-        _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
-        _engine().finalize_object()
-        _addresses[spec] = _engine().get_function_address(symbol)
+        key = kernel_cache.kernel_key(fingerprint(), spec)
+        _addresses[spec] = load_function(key, partial(_compile, spec))
 
 
 def kernel_address(spec: Spec) -> int:
@@ -76,6 +83,11 @@ def _caller() -> Callable[..., object]:
 def words(values: Iterable[int]) -> bytes:
     items = tuple(values)
     return struct.pack(f"{len(items)}q", *items)
+
+
+def kernel_at(table: int) -> Walker:
+    """As `bound_kernel`, for a table that lies at this address and begins as that one does."""
+    return partial(_caller(), table)
 
 
 def bound_kernel(spec: Spec, table: Iterable[int], release_gil: bool) -> Walker:

@@ -1,8 +1,7 @@
 """Choosing how a reduction runs: along or across its axis, and in how many parts."""
 
-import struct
-
 from .._ir.commands import Command, CommandList, Commands, Scratch, Slot, slots
+from .._ir.numbers import double_bits
 from .._ir.plans import Loop, ReductionPlan
 from . import _dot
 from ._elementwise import TILE_ELEMENTS, relative_cost, step_class
@@ -94,7 +93,7 @@ def lower(plan: ReductionPlan) -> Commands:
     span = -(-reduced.size // (max(parts, 1) * whole_leaves)) * whole_leaves
     parts = -(-reduced.size // span)
 
-    (divisor,) = struct.unpack("q", struct.pack("d", plan.divisor))
+    divisor = double_bits(plan.divisor)
     table = [
         *(kernel_address(spec), len(inputs), along, lanes, width, kept.shape[-1]),
         *(parts, span, reduced.size, divisor, len(groups.shape), len(reduced.shape)),

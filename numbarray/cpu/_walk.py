@@ -1,5 +1,7 @@
 """Running a two-dimensional loop kernel over the tiles of a loop of any rank."""
 
+from collections.abc import Sequence
+
 from .._ir.commands import Command
 from .._ir.plans import Loop, Role
 from ._kernels.specs import Spec, WalkSpec
@@ -38,6 +40,12 @@ def walk(
     ]
     grid = tasks_for(tiles.size, work)
     return Command(WalkSpec(streams), roles, tuple(range(outputs)), grid, table)
+
+
+def single_tile(table: Sequence[int]) -> tuple[int, Sequence[int], int, int]:
+    """From the table of a walk of one tile: the loop kernel, its strides, its rows and columns."""
+    kernel, count, _, _, rows, _, columns, _, *rest = table
+    return kernel, rest[: 2 * count], rows, columns
 
 
 def with_extra_operand(loop: Loop) -> Loop:

@@ -1,7 +1,7 @@
 """The CUDA backend."""
 
 import importlib.util
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from .._ir.commands import Command, Commands
 from .._ir.dtypes import UINT8
+from .._ir.symbols import Graph, Symbol, UntraceableError, Word
 from .._runtime.backend import BoundKernel, StreamBackend
 from .._runtime.buffers import ArrayOperand, BorrowedBuffer, Buffer, Region
 from .._runtime.compiling import run_compiler
@@ -17,7 +18,18 @@ from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.launching import LinkingBackend
 from .._runtime.pool import PooledBuffer
 from .._runtime.threads import running_meanwhile
-from . import _bounds_check, _elementwise, _gather, _launcher, _matmul, _reduce, _rows, _scan, _sort
+from . import (
+    _bounds_check,
+    _elementwise,
+    _gather,
+    _launcher,
+    _matmul,
+    _recording,
+    _reduce,
+    _rows,
+    _scan,
+    _sort,
+)
 from ._deferred_release import DeferredRelease
 from ._driver import Driver
 from ._foreign_kernels import link_streams
@@ -112,9 +124,9 @@ class CudaBackend(LinkingBackend, StreamBackend):
         self.gpus[device.index].ordering.remove_block(address)
         self._driver.free(device.index, address)
 
-    def buffer_factory(self, device: Device) -> Callable[[], PooledBuffer]:
+    def buffer_class(self, device: Device) -> Any:
         with running_meanwhile(partial(self._driver.start_context, device.index)):
-            return partial(object.__new__, _handles().PooledHandle)
+            return _handles().PooledHandle
 
     def borrow(
         self, device: Device, address: int, nbytes: int, owner: object, writeable: bool
@@ -154,6 +166,23 @@ class CudaBackend(LinkingBackend, StreamBackend):
 
     def bind(self, device: Device, command: Command) -> BoundKernel:
         return _launcher.bind(self.gpus[device.index], command, self._checkers[device.index])
+
+    def record(
+        self, device: Device, graph: Graph, command: Command, operands: Sequence[Any]
+    ) -> None:
+        if self._checkers[device.index]:
+            raise UntraceableError("each launch is checked")
+        _recording.record(self.gpus[device.index], graph, command, operands)
+
+    def record_read_back(
+        self, device: Device, graph: Graph, nbytes: int, write: Callable[[ArrayOperand], object]
+    ) -> Callable[[], Symbol]:
+        gpu, readback = self.gpus[device.index], self._readbacks[device.index]
+        return _recording.record_read_back(gpu, readback, graph, write)
+
+    def record_download(self, device: Device, graph: Graph, address: Word, nbytes: int) -> Word:
+        gpu, stager = self.gpus[device.index], self._stagers[device.index]
+        return _recording.record_download(gpu, stager, graph, address, nbytes)
 
     def index_of(self, address: int) -> int:
         return self._driver.index_of(address)

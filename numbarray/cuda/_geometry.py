@@ -18,7 +18,7 @@ def needs_wide_indices(*loops: Loop) -> bool:
     for shape, operands in loops:
         last = [extent - 1 for extent in shape]
         reaches = [sum(map(operator.mul, map(abs, strides), last)) for strides in operands]
-        if max(math.prod(shape), *reaches) >= NARROW_LIMIT:
+        if any(reach >= NARROW_LIMIT for reach in (math.prod(shape), *reaches)):
             return True
     return False
 

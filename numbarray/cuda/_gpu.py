@@ -61,7 +61,7 @@ class Gpu:
     @cached_property
     def _fingerprint(self) -> bytes:
         target = self.capability, self.driver.version
-        return kernel_cache.fingerprint("cuda/_kernels", _COMPILER_PACKAGES, target)
+        return kernel_cache.fingerprint(["cuda/_kernels"], _COMPILER_PACKAGES, target)
 
     def _compile(self, spec: Spec, passing: Passing) -> bytes:
         before_importing_numba_cuda()

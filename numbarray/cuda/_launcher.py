@@ -42,14 +42,21 @@ def command(
     return Command(spec, spec.roles, spec.writes, Grid(blocks, threads or spec.threads), constants)
 
 
-def _add_words(words: list[int], values: Any) -> list[int]:
+def flattened(values: Sequence[Any]) -> list[int]:
     """Numba passes each element of a tuple as a parameter of its own."""
+    words: list[int] = []
     for value in values:
         if isinstance(value, (tuple, list)):
-            _add_words(words, value)
+            words += flattened(value)
         else:
-            words.append(value % 2**64)
+            words.append(value)
     return words
+
+
+def fixed_words(gpu: Gpu, constants: Sequence[int]) -> list[int]:
+    """What follows the stream in a block: the launch's attributes, 0, 1, and the constants."""
+    has_attribute = gpu.capability >= DEPENDENT_LAUNCH
+    return [ctypes.addressof(_DEPENDENT_LAUNCH_ATTRIBUTE), has_attribute, 0, 1, *constants]
 
 
 class _Packing:
@@ -94,7 +101,7 @@ class _Packing:
 _packing = cache(_Packing)
 
 
-def _choose_packing(
+def choose_packing(
     gpu: Gpu, spec: Spec, constants: int, is_checked: bool
 ) -> tuple[Passing, _Packing]:
     """Handles, unless only bare addresses fit. That happens with the driver of CUDA 12.0 alone."""
@@ -113,17 +120,11 @@ def _choose_packing(
 
 def bind(gpu: Gpu, command: Command, checker: _bounds_check.Checker | None) -> BoundKernel:
     """The kernel itself is loaded by its first launch, which some commands never have."""
-    spec, (blocks, threads), constants = (
-        command.kernel,
-        command.grid,
-        _add_words([], command.constants),
-    )
-    passing, packing = _choose_packing(gpu, spec, len(constants), checker is not None)
+    spec, (blocks, threads), constants = command.kernel, command.grid, flattened(command.constants)
+    passing, packing = choose_packing(gpu, spec, len(constants), checker is not None)
     dimensions = _GRID.pack(*blocks, 1, threads, 1, 1, spec.shared_bytes)
-    # The configuration ends with the address of the launch's attributes, and their number.
-    attributes = ctypes.addressof(_DEPENDENT_LAUNCH_ATTRIBUTE), gpu.capability >= DEPENDENT_LAUNCH
     reports = checker.reports(len(command.roles)) if checker and passing == "checked" else ()
-    words = *attributes, 0, 1, *constants, *reports
+    words = [word % 2**64 for word in (*fixed_words(gpu, constants), *reports)]
     fixed = struct.pack(f"{len(words)}Q", *words)
     pack, spare_blocks, writes = packing.struct.pack_into, packing.spare_blocks, command.writes
     thread, ordering, launch_kernel = gpu.thread, gpu.ordering, gpu.driver.launch_kernel
@@ -145,7 +146,7 @@ def bind(gpu: Gpu, command: Command, checker: _bounds_check.Checker | None) -> B
         # Asking which context is current would slow every launch. The driver refuses one in
         # the wrong context, or in none, so only then is ours made current.
         if launch_kernel(configuration, function, parameters, None):
-            gpu.with_room(_launch_in_context, gpu, configuration, function, parameters)
+            gpu.with_room(launch_in_context, gpu, configuration, function, parameters)
         spare_blocks.append(taken)
 
     if checker and passing == "checked":
@@ -153,7 +154,7 @@ def bind(gpu: Gpu, command: Command, checker: _bounds_check.Checker | None) -> B
     return BoundKernel(launch, takes_buffers=passing != "address")
 
 
-def _launch_in_context(gpu: Gpu, configuration: Any, function: Any, parameters: Any) -> None:
+def launch_in_context(gpu: Gpu, configuration: Any, function: Any, parameters: Any) -> None:
     with gpu.driver.context(gpu.index):
         status = gpu.driver.launch_kernel(configuration, function, parameters, None)
     gpu.driver.check(status, "a kernel launch")

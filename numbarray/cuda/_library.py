@@ -72,6 +72,12 @@ class Library:
             raise RuntimeError(f"cuInit failed with CUDA error {int(status)}. {_FORKED}")
         self.check(status, "cuInit")
 
+    def address_of(self, name: str) -> int:
+        """That of one of the driver's functions, or 0 if the library is written in Python."""
+        function = getattr(self._library, name)
+        is_native = isinstance(function, ctypes._CFuncPtr)  # type: ignore[attr-defined]
+        return (is_native and ctypes.cast(function, ctypes.c_void_p).value) or 0
+
     def check(self, status: int, action: str) -> None:
         if not (status := int(status)):
             return

@@ -1,6 +1,5 @@
 """Choosing how a reduction is divided among threads and blocks."""
 
-import struct
 from functools import partial
 
 from .._ir.commands import (
@@ -14,6 +13,7 @@ from .._ir.commands import (
     on,
     slots,
 )
+from .._ir.numbers import double_bits
 from .._ir.plans import ReductionPlan
 from .._runtime.buffers import NO_BUFFER, Region
 from . import _geometry as geometry
@@ -143,7 +143,7 @@ def _in_parts(
     span = -(-length // (max(parts, 1) * lanes * leaf)) * lanes * leaf
     parts = -(-length // span)
 
-    (divisor,) = struct.unpack("q", struct.pack("d", plan.divisor))
+    divisor = double_bits(plan.divisor)
     layout = (
         *(geometry.divisors(kept.shape, wide), geometry.innermost_first(kept)),
         *(geometry.divisors(reduced.shape, wide), geometry.innermost_first(reduced)),

@@ -22,6 +22,7 @@ LEVELS = [
     ["cpu", "cuda"],
     ["_planning"],
     ["_core"],
+    ["_fast"],
     ["_ops"],
     ["_api"],
     ["_interop"],

@@ -5,7 +5,16 @@ from typing import Any, SupportsIndex
 
 from ..._core import transfer
 from ..._core.array import NDArray
+from ..._runtime import dry_runs
 from .flat import full_index
+
+
+def _element(array: NDArray, kind: type | None) -> Any:
+    """The only element, as a Python number of this kind or else of its own."""
+    if dry_runs.running and (dry_run := dry_runs.current()):
+        return dry_run.element(array, kind)
+    value = transfer.to_numpy(array).item()
+    return value if kind is None else kind(value)
 
 
 def item(array: NDArray, /, *index: Any) -> Any:
@@ -13,17 +22,21 @@ def item(array: NDArray, /, *index: Any) -> Any:
     if not index:
         if array.size != 1:
             raise ValueError(f"only an array of size 1 is one scalar, got shape {array.shape}")
-        return transfer.to_numpy(array).item()
+        return _element(array, None)
     key = index[0] if isinstance(index[0], tuple) else index
     if len(key) == 1 and array.ndim != 1:
         key = full_index(array, key[0])
     return item(array[(*key, ...)])
 
 
-def scalar(array: NDArray) -> Any:
+def _check_scalar(array: NDArray) -> None:
     if array._layout.shape:
         raise TypeError(f"only a 0-d array converts to a Python scalar, got shape {array.shape}")
-    return item(array)
+
+
+def scalar(array: NDArray, kind: type | None = None) -> Any:
+    _check_scalar(array)
+    return _element(array, kind)
 
 
 def truth(array: NDArray) -> bool:
@@ -32,13 +45,17 @@ def truth(array: NDArray) -> bool:
             f"the truth value of an array of shape {array.shape} is ambiguous: "
             "use a.any() or a.all()"
         )
-    return bool(item(array))
+    return _element(array, bool)
 
 
 def as_index(array: NDArray) -> int:
+    """In a dry run, this is a symbol."""
     if array.dtype.kind not in "iu":
         raise TypeError(f"only an integer array can be an index, got dtype {array.dtype}")
-    return scalar(array)
+    _check_scalar(array)
+    if dry_runs.running and (dry_run := dry_runs.current()):
+        return dry_run.index(array)
+    return _element(array, None)
 
 
 def rounded(array: NDArray, ndigits: SupportsIndex | None = None) -> Any:

@@ -1,19 +1,17 @@
 """Making arrays."""
 
 import operator
-from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, SupportsIndex
 
 import numpy as np
 
 from ..._core import convert, execute, sharing, storage, transfer, views
 from ..._core.array import NDArray
+from ..._fast import fast
 from ..._ir import dtypes
-from ..._ir.layout import MEMO_SIZE, Layout, as_order, dense, named_order
+from ..._ir.layout import as_order, dense, named_order
 from ..._ir.shapes import ShapeLike, as_shape, check_dimensions, integers
-from ..._runtime.device import Device, DeviceLike, as_device
-from ..._runtime.pool import Allocator, PooledBuffer
+from ..._runtime.device import DeviceLike, as_device
 
 __all__ = [
     "array", "asarray", "ascontiguousarray", "asfortranarray", "asnumpy", "empty", "empty_like",
@@ -86,30 +84,55 @@ def from_dlpack(
     return sharing.from_dlpack(x, None if device is None else as_device(device), copy)
 
 
+@fast(extents=("shape",))
 def empty(
     shape: ShapeLike, dtype: Any = None, order: str = "C", *, device: DeviceLike | None = None
 ) -> NDArray:
     """A new array whose elements are not set. The dtype defaults to float64."""
-    # Checked first, since 2.0 would otherwise find the layout that was memoised for 2.
-    extents = (shape,) if type(shape) is int else integers(shape)
-    try:
-        layout, take = _layout_and_allocator(extents, dtype, order, as_device(device))
-    except TypeError:  # A list of fields cannot be hashed, and deserves a better message.
-        dtypes.as_dtype(dtype)
-        raise
-    buffer = take()
-    return storage.over(buffer, buffer._address, layout, True)
+    extents = as_shape(shape)
+    axes = None if as_order(order, "C", "CF") == "C" else tuple(reversed(range(len(extents))))
+    return storage.empty(dense(extents, dtypes.as_dtype(dtype), as_device(device), axes))
 
 
-@lru_cache(MEMO_SIZE)
-def _layout_and_allocator(
-    shape: tuple[int, ...], dtype: Any, order: str, device: Device
-) -> tuple[Layout, Callable[[], PooledBuffer]]:
-    axes = None if as_order(order, "C", "CF") == "C" else tuple(reversed(range(len(shape))))
-    layout = dense(as_shape(shape), dtypes.as_dtype(dtype), device, axes)
-    return layout, Allocator(device._pool, layout.nbytes).take
+def construct(
+    shape: ShapeLike,
+    dtype: Any,
+    buffer: Any,
+    offset: SupportsIndex,
+    strides: ShapeLike | None,
+    order: str | None,
+) -> NDArray:
+    """The array that calling its class gives. A buffer is host memory, or one of our arrays."""
+    if buffer is None and strides is None:
+        return empty(shape, dtype, as_order(order, "C", "CF"))
+    extents, element = as_shape(shape), dtypes.as_dtype(dtype)
+    if isinstance(buffer, NDArray):
+        if not (buffer._layout.c_contiguous or buffer._layout.f_contiguous):
+            raise ValueError(f"a buffer must be contiguous, got strides {buffer.strides}")
+        base = buffer
+    elif buffer is None:
+        base, offset = empty(extents, element), 0
+    else:
+        base = asarray(np.frombuffer(buffer, np.uint8), device="cpu")
+    axes = None if as_order(order, "C", "CF") == "C" else tuple(reversed(range(len(extents))))
+    layout, start = dense(extents, element, base.device, axes), operator.index(offset)
+    if strides is not None:
+        if len(steps := integers(strides)) != len(extents):
+            raise ValueError(f"strides {steps} do not match shape {extents}")
+        layout = layout.view(extents, steps)
+    if start + layout.low < 0 or start + layout.high > base.nbytes:
+        kind = TypeError if strides is None else ValueError  # As in NumPy.
+        raise kind(
+            f"a buffer of {base.nbytes} bytes is too small for shape {extents} "
+            f"with strides {layout.strides} at offset {start}"
+        )
+    view = storage.over(base._buffer, base._address + start, layout, base._writeable)
+    if not storage.lend(view).is_aligned:
+        raise ValueError(f"offset {start} or strides {layout.strides} are not aligned for {element}")
+    return view
 
 
+@fast(extents=("shape",))
 def zeros(
     shape: ShapeLike, dtype: Any = None, order: str = "C", *, device: DeviceLike | None = None
 ) -> NDArray:
@@ -117,6 +140,7 @@ def zeros(
     return execute.fill(empty(shape, dtype, order, device=device), 0)
 
 
+@fast(extents=("shape",))
 def ones(
     shape: ShapeLike, dtype: Any = None, order: str = "C", *, device: DeviceLike | None = None
 ) -> NDArray:
@@ -124,6 +148,7 @@ def ones(
     return execute.fill(empty(shape, dtype, order, device=device), 1)
 
 
+@fast(operands=("fill_value",), extents=("shape",))
 def full(
     shape: ShapeLike,
     fill_value: Any,
@@ -150,6 +175,7 @@ def _filled(result: NDArray, value: Any) -> NDArray:
     return result
 
 
+@fast(extents=("shape",))
 def empty_like(
     x: Any,
     /,
@@ -169,6 +195,7 @@ def empty_like(
     return storage.empty(dense(extents, element, as_device(device or like.device), axes))
 
 
+@fast(extents=("shape",))
 def zeros_like(
     a: Any,
     dtype: Any = None,
@@ -181,6 +208,7 @@ def zeros_like(
     return execute.fill(empty_like(a, dtype, order, shape=shape, device=device), 0)
 
 
+@fast(extents=("shape",))
 def ones_like(
     a: Any,
     dtype: Any = None,
@@ -193,6 +221,7 @@ def ones_like(
     return execute.fill(empty_like(a, dtype, order, shape=shape, device=device), 1)
 
 
+@fast(operands=("fill_value",), extents=("shape",))
 def full_like(
     a: Any,
     fill_value: Any,

@@ -6,8 +6,10 @@ from typing import Any, SupportsIndex
 
 from ..._core import convert, execute, storage, views
 from ..._core.array import NDArray
+from ..._fast import fast
 from ..._ir import dtypes
 from ..._ir.shapes import as_axis, check_dimensions, integers
+from ..._ir.symbols import type_of
 from ..._planning.elementwise import Casting
 from ..._planning.joining import MOST_PIECES, joined_layout, joining_call
 from ..creation.basic import asarray
@@ -27,6 +29,7 @@ def _pieces(arrays: Any, out: NDArray | None = None) -> list[NDArray]:
     return convert.arrays(list(arrays), out)
 
 
+@fast()
 def concat(
     arrays: Sequence[Any] | NDArray,
     /,
@@ -40,7 +43,7 @@ def concat(
     pieces = _pieces(arrays, out)
     if axis is None:
         # Python's numbers are weak here, as in arithmetic.
-        if isinstance(arrays, list | tuple) and {int, float, complex} & set(map(type, arrays)):
+        if isinstance(arrays, list | tuple) and {int, float, complex} & {*map(type_of, arrays)}:
             items = convert.operands(list(arrays), out)[0]
             common = convert.common_dtype(items)
             pieces = [asarray(item, common, device=pieces[0].device) for item in items]
@@ -63,6 +66,7 @@ def concat(
     return result
 
 
+@fast()
 def stack(
     arrays: Sequence[Any] | NDArray,
     axis: SupportsIndex = 0,
@@ -73,19 +77,22 @@ def stack(
 ) -> NDArray:
     """Arrays of one shape, side by side along a new axis."""
     pieces = _pieces(arrays, out)
-    if len(shapes := {piece.shape for piece in pieces}) > 1:
-        raise ValueError(f"arrays to stack must have one shape, got {sorted(shapes)}")
+    if any(piece.shape != pieces[0].shape for piece in pieces):
+        shapes = sorted({piece.shape for piece in pieces})
+        raise ValueError(f"arrays to stack must have one shape, got {shapes}")
     along = as_axis(axis, pieces[0].ndim + 1)
     key = (slice(None),) * along + (None,)
     return concat([piece[key] for piece in pieces], along, out, dtype=dtype, casting=casting)
 
 
+@fast()
 def hstack(tup: Sequence[Any], *, dtype: Any = None, casting: Casting = "same_kind") -> NDArray:
     """The arrays, joined along their second axis, or the only axis of vectors."""
     pieces = [atleast_1d(piece) for piece in _pieces(tup)]
     return concat(pieces, 0 if pieces[0].ndim == 1 else 1, dtype=dtype, casting=casting)
 
 
+@fast()
 def vstack(tup: Sequence[Any], *, dtype: Any = None, casting: Casting = "same_kind") -> NDArray:
     """The arrays, joined along their first axis. A vector is one row."""
     return concat([atleast_2d(piece) for piece in _pieces(tup)], 0, dtype=dtype, casting=casting)

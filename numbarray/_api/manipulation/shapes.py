@@ -4,6 +4,7 @@ from typing import Any, SupportsIndex
 
 from ..._core import convert, storage, views
 from ..._core.array import NDArray
+from ..._fast import fast
 from ..._ir import shapes
 from ..._ir.shapes import AxesLike, ShapeLike
 from ..._ops import elementwise
@@ -18,26 +19,31 @@ __all__ = [
 ]  # fmt: skip
 
 
+@fast(extents=("shape",))
 def reshape(a: Any, shape: ShapeLike, order: str = "C", *, copy: bool | None = None) -> NDArray:
     """The same elements in another shape; a view where the strides allow it."""
     return views.reshape(asarray(a), shape, order, copy)
 
 
+@fast()
 def permute_dims(a: Any, axes: AxesLike = None) -> NDArray:
     """A view with the axes permuted, by default reversed."""
     return views.permute(asarray(a), axes)
 
 
+@fast()
 def moveaxis(a: Any, source: AxesLike, destination: AxesLike) -> NDArray:
     """A view with some axes moved, and the others in their old order."""
     return views.move_axes(asarray(a), source, destination)
 
 
+@fast()
 def swapaxes(a: Any, axis1: SupportsIndex, axis2: SupportsIndex) -> NDArray:
     """A view with two axes swapped."""
     return views.swap_axes(asarray(a), axis1, axis2)
 
 
+@fast()
 def ravel(a: Any, order: str = "C") -> NDArray:
     """The elements as a vector without gaps; a view if they already lie so."""
     return asarray(a).ravel(order)
@@ -64,16 +70,19 @@ def atleast_3d(*arrays: Any) -> Any:
     return _each(arrays, [(None, None, None), (None, ..., None), (..., None)])
 
 
+@fast()
 def expand_dims(a: Any, axis: SupportsIndex | tuple[SupportsIndex, ...] = 0) -> NDArray:
     """A view with new axes of length one."""
     return views.expand_dims(asarray(a), axis)
 
 
+@fast()
 def squeeze(a: Any, axis: AxesLike = None) -> NDArray:
     """A view without axes of length one."""
     return views.squeeze(asarray(a), axis)
 
 
+@fast()
 def flip(m: Any, axis: AxesLike = None) -> NDArray:
     """A view with the elements reversed along `axis`, by default along all axes."""
     return views.flip(asarray(m), axis)
@@ -119,6 +128,7 @@ def broadcast_arrays(*arrays: Any) -> tuple[NDArray, ...]:
     return tuple(item if item.shape == shape else views.broadcast_to(item, shape) for item in items)
 
 
+@fast()
 def copy(a: Any, order: str = "K") -> NDArray:
     """A copy on the same device."""
     return asarray(a).copy("K" if order is None else order)

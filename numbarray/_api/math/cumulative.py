@@ -3,6 +3,7 @@
 from typing import Any, SupportsIndex
 
 from ..._core.array import NDArray
+from ..._fast import fast
 from ..._ops import scan
 from ..creation.basic import asarray
 
@@ -11,6 +12,7 @@ __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
 Axis = SupportsIndex | None
 
 
+@fast()
 def cumsum(
     a: Any, axis: SupportsIndex | None = None, dtype: Any = None, out: NDArray | None = None
 ) -> NDArray:

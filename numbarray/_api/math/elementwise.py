@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypedDict, Unpack, overload
 import numpy as np
 
 from ..._core.array import NDArray
+from ..._fast import fast
 from ..._ops import derived, elementwise, shortcuts, ufuncs
 from ..._planning.elementwise import Casting
 from ..._scalar.user import set_equivalent
@@ -63,13 +64,16 @@ class _Method(partial[Any]):
         return f"{self.args[0]}.{self.func.__name__}"
 
 
+_METHODS = ufuncs.METHODS | {name: fast()(ufuncs.METHODS[name]) for name in ("outer", "reduce")}
+
+
 # These are plain functions with attributes, since calling an instance of a class takes longer.
 def _named(function: Any, name: str, meaning: str, methods: Iterable[str]) -> Any:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"{meaning}, for each element.\n\n{_OPTIONS}"
     set_equivalent(function, getattr(np, name))
     for method in methods:
-        bound = _Method(ufuncs.METHODS[method], name)
+        bound = _Method(_METHODS[method], name)
         bound.__doc__ = bound.func.__doc__
         setattr(function, method, bound)
     return function
@@ -84,6 +88,7 @@ def _plain(name: str, short_cut: Callable[[str], Any]) -> Callable[..., NDArray]
 def _unary(name: str, meaning: str) -> Unary:
     plain = _plain(name, shortcuts.unary)
 
+    @fast(operands=("x",))
     def function(x: Any, /, out: NDArray | None = None, **options: Unpack[Options]) -> NDArray:
         return plain(x) if out is None and not options else ufuncs.call(name, (x,), out, **options)
 
@@ -93,6 +98,7 @@ def _unary(name: str, meaning: str) -> Unary:
 def _binary(name: str, meaning: str) -> Binary:
     plain = _plain(name, shortcuts.binary)
 
+    @fast(operands=("x1", "x2"))
     def function(
         x1: Any, x2: Any, /, out: NDArray | None = None, **options: Unpack[Options]
     ) -> NDArray:
@@ -222,6 +228,7 @@ def divmod(x1: Any, x2: Any, /) -> tuple[NDArray, NDArray]:
 def where(condition: Any, /) -> tuple[NDArray, ...]: ...
 @overload
 def where(condition: Any, x1: Any, x2: Any, /, out: NDArray | None = None) -> NDArray: ...
+@fast(operands=("condition", "x1", "x2"))
 def where(condition: Any, x1: Any = None, x2: Any = None, /, out: NDArray | None = None) -> Any:
     """`x1` where `condition` is true, and `x2` elsewhere. Without them, `nonzero(condition)`."""
     if x1 is None and x2 is None and out is None:

@@ -5,6 +5,7 @@ from typing import Any, SupportsIndex
 
 from ..._core import convert, results, views
 from ..._core.array import NDArray
+from ..._fast import fast
 from ..._ir import dtypes, subscripts
 from ..._ir.shapes import MAX_DIMENSIONS, as_axes, as_axis
 from ..._ops import contraction, elementwise
@@ -17,6 +18,7 @@ __all__ = [
 ]  # fmt: skip
 
 
+@fast()
 def matmul(x1: Any, x2: Any, /, out: NDArray | None = None, *, dtype: Any = None) -> NDArray:
     """The matrix product. Leading axes are batches, which broadcast; a vector is allowed."""
     if dtype is not None:
@@ -31,6 +33,7 @@ def matrix_transpose(x: Any, /) -> NDArray:
     return views.swap_last_axes(asarray(x))
 
 
+@fast()
 def dot(a: Any, b: Any, out: NDArray | None = None) -> NDArray:
     """The sum of products over the last axis of `a` and the last but one (or only) of `b`."""
     left, right = convert.arrays((a, b), out)
@@ -43,6 +46,7 @@ def dot(a: Any, b: Any, out: NDArray | None = None) -> NDArray:
     )
 
 
+@fast()
 def vecdot(x1: Any, x2: Any, /, out: NDArray | None = None, *, axis: SupportsIndex = -1) -> NDArray:
     """The sum of `conj(x1) * x2` along `axis`. The other axes broadcast."""
     a, b = convert.arrays((x1, x2), out)
@@ -54,12 +58,14 @@ def vecdot(x1: Any, x2: Any, /, out: NDArray | None = None, *, axis: SupportsInd
     return results.deliver((a[..., None, :] @ b[..., None])[..., 0, 0], out)
 
 
+@fast()
 def vdot(a: Any, b: Any, /) -> NDArray:
     """The sum of `conj(a) * b` over two arrays of one size, flattened."""
     left, right = convert.arrays((a, b))
     return vecdot(left.reshape(-1), right.reshape(-1))
 
 
+@fast()
 def inner(a: Any, b: Any, /) -> NDArray:
     """The sum of products over the last axis of each."""
     left, right = convert.arrays((a, b))
@@ -94,6 +100,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> NDArray:
     return contraction.tensordot(a, b, as_axes(left, a.ndim), as_axes(right, b.ndim))
 
 
+@fast()
 def outer(a: Any, b: Any, out: NDArray | None = None) -> NDArray:
     """The matrix of every product of an element of `a` and one of `b`."""
     a, b = convert.arrays((a, b), out)

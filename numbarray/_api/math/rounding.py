@@ -7,6 +7,8 @@ import numpy as np
 
 from ..._core import execute, storage
 from ..._core.array import NDArray
+from ..._fast import fast
+from ..._ir.symbols import type_of
 from ..._ops import elementwise, ufuncs
 from ..._planning.call import check_shape
 from ..creation.basic import asarray
@@ -19,6 +21,7 @@ def _unchanged(array: NDArray, out: NDArray | None) -> NDArray:
     return elementwise.apply(elementwise.identity_for(array.dtype), (array,), out)
 
 
+@fast(operands=("min", "max", "a_min", "a_max"))
 def clip(
     a: Any,
     min: Any = None,
@@ -35,8 +38,8 @@ def clip(
     array, low, high = asarray(a), a_min if min is None else min, a_max if max is None else max
     if array.dtype.kind in "iu":  # A Python int beyond the dtype limits nothing.
         limits = np.iinfo(array.dtype)
-        low = None if type(low) is int and low <= limits.min else low
-        high = None if type(high) is int and high >= limits.max else high
+        low = None if type_of(low) is int and low <= limits.min else low
+        high = None if type_of(high) is int and high >= limits.max else high
     if low is None:
         return ufuncs.call("minimum", (array, array if high is None else high), out, **options)
     if high is None:

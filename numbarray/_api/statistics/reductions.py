@@ -3,6 +3,7 @@
 from typing import Any, SupportsIndex
 
 from ..._core.array import NDArray
+from ..._fast import fast
 from ..._ir.shapes import AxesLike
 from ..._ops import reduce, variance
 from ..creation.basic import asarray
@@ -19,6 +20,7 @@ def _array(a: Any) -> NDArray:
     return a if isinstance(a, NDArray) else asarray(a)
 
 
+@fast()
 def sum(
     a: Any,
     axis: AxesLike = None,
@@ -32,6 +34,7 @@ def sum(
     return reduce.reduce("sum", _array(a), axis, dtype, out, keepdims, initial, where)
 
 
+@fast()
 def prod(
     a: Any,
     axis: AxesLike = None,
@@ -45,6 +48,7 @@ def prod(
     return reduce.reduce("prod", _array(a), axis, dtype, out, keepdims, initial, where)
 
 
+@fast()
 def mean(
     a: Any,
     axis: AxesLike = None,
@@ -58,6 +62,7 @@ def mean(
     return reduce.reduce("mean", _array(a), axis, dtype, out, keepdims, where=where)
 
 
+@fast()
 def var(
     a: Any,
     axis: AxesLike = None,
@@ -76,6 +81,7 @@ def var(
     )
 
 
+@fast()
 def std(
     a: Any,
     axis: AxesLike = None,
@@ -94,6 +100,7 @@ def std(
     )
 
 
+@fast()
 def max(
     a: Any,
     axis: AxesLike = None,
@@ -106,6 +113,7 @@ def max(
     return reduce.reduce("max", _array(a), axis, None, out, keepdims, initial, where)
 
 
+@fast()
 def min(
     a: Any,
     axis: AxesLike = None,
@@ -118,6 +126,7 @@ def min(
     return reduce.reduce("min", _array(a), axis, None, out, keepdims, initial, where)
 
 
+@fast()
 def any(
     a: Any,
     axis: AxesLike = None,
@@ -130,6 +139,7 @@ def any(
     return reduce.reduce("any", _array(a), axis, None, out, keepdims, where=where)
 
 
+@fast()
 def all(
     a: Any,
     axis: AxesLike = None,
@@ -142,6 +152,7 @@ def all(
     return reduce.reduce("all", _array(a), axis, None, out, keepdims, where=where)
 
 
+@fast()
 def argmax(
     a: Any,
     axis: SupportsIndex | None = None,
@@ -153,6 +164,7 @@ def argmax(
     return reduce.reduce("argmax", _array(a), axis, None, out, keepdims)
 
 
+@fast()
 def argmin(
     a: Any,
     axis: SupportsIndex | None = None,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..._ir.layout import strided
 from ..._runtime.buffers import ArrayOperand
 from ..._runtime.kernel_cache import counters
-from ..._runtime.pool import PooledBuffer
+from ..._runtime.pool import Allocator, PooledBuffer
 from ..call import Call, hazard, is_hazardous
 from .graph import Domain, Entry, Node, ancestry
 from .merging import Merged, Origin
@@ -98,7 +98,7 @@ class Program:
             done = [x for x in fresh if last_readers.get(x) is kernel and x not in wanted]
             self._kernels.append(
                 _Kernel(
-                    tuple(nodes[root].call.take for root in kernel.roots if root != last),
+                    tuple(_taker(nodes[root].call) for root in kernel.roots if root != last),
                     call,
                     itemgetter(*(slots[source] for source in (*kernel.roots, *inputs))),
                     tuple(self.buffer_of[root] for root in done),
@@ -124,6 +124,10 @@ class Program:
 
 
 program_of = lru_cache(PROGRAMS)(Program)
+
+
+def _taker(call: Call) -> Callable[[], PooledBuffer]:
+    return Allocator(call.layout.device._pool, call.layout.nbytes).take
 
 
 def _call_of(nodes: Sequence[Node], kernel: Merged) -> tuple[Call, Sequence[Origin]]:

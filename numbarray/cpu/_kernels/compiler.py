@@ -57,10 +57,10 @@ RUNTIME_SYMBOL = re.compile(rb"\0(numba_\w+|NRT_\w+|__[a-z]+(?:[hsdt][fi])+[23]?
 
 # Numba's calling convention returns a status, and passes the result and any exception by pointer.
 C_ENTRY = """
-define i64 @{symbol}(i64 %a, i64 %b, i64 %c) {{
+define i64 @{symbol}({parameters}) {{
   %result = alloca i64
   %exception = alloca ptr
-  call i32 @"{kernel}"(ptr %result, ptr %exception, i64 %a, i64 %b, i64 %c)
+  call i32 @"{kernel}"(ptr %result, ptr %exception, {parameters})
   %value = load i64, ptr %result
   ret i64 %value
 }}
@@ -82,7 +82,19 @@ def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
     is_users = hasattr(spec, "expression") and spec.expression.has_user_operation
     if is_users:
         text = ir_edits.with_safe_remainders(text)
-    module = llvm.parse_assembly(text + C_ENTRY.format(symbol=symbol, kernel=name))
+    code = object_file(text, name, symbol, len(SIGNATURE.args))
+    for needed in map(bytes.decode, RUNTIME_SYMBOL.findall(code)):
+        # A process that calls a user's function has always imported Numba, to learn its type.
+        if not (is_users and llvm.address_of_symbol(needed)):
+            raise RuntimeError(f"the kernel for {spec} calls {needed}, which cannot be linked")
+    return code
+
+
+def object_file(text: str, name: str, symbol: str, arity: int) -> bytes:
+    """Machine code that has the module's function `name` as the C function `symbol`."""
+    parameters = ", ".join(f"i64 %x{number}" for number in range(arity))
+    entry = C_ENTRY.format(symbol=symbol, kernel=name, parameters=parameters)
+    module = llvm.parse_assembly(text + entry)
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol:
             value.linkage = "internal"
@@ -90,9 +102,4 @@ def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
     passes = llvm.create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    code = machine.emit_object(module)
-    for needed in map(bytes.decode, RUNTIME_SYMBOL.findall(code)):
-        # A process that calls a user's function has always imported Numba, to learn its type.
-        if not (is_users and llvm.address_of_symbol(needed)):
-            raise RuntimeError(f"the kernel for {spec} calls {needed}, which cannot be linked")
-    return code
+    return machine.emit_object(module)

@@ -1,0 +1,1 @@
+"""The fast path's native half, which Numba compiles. It uses only CPython's documented C API."""

@@ -1,0 +1,103 @@
+"""The functions that the fast path serves, and when it takes them over."""
+
+import os
+import warnings
+from collections.abc import Callable, Collection
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from .._core.array import NDArray
+from .._runtime.compiling import run_compiler
+from .native import Engine
+from .routines import FIRST_PATIENCE, Parameters
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# A short script is spared the engine, which takes as long to load as so many calls do.
+CALLS_BEFORE_LOADING = 1000
+_VARIABLE = "NUMBARRAY_FAST_PATH"
+
+
+def _read_switch() -> str:
+    text = os.environ.get(_VARIABLE, "").strip() or "1"
+    if text not in ("0", "1", "eager"):
+        raise ValueError(f"{_VARIABLE} must be 0, 1 or eager, got {text!r}")
+    return text
+
+
+_switch = _read_switch()
+_calls_left = 1 if _switch == "eager" else CALLS_BEFORE_LOADING
+_is_settled = _switch == "0"  # Whether the engine is loaded, or never will be.
+# Each wrapper, with its function and a way to give it its entry point.
+_wrappers: dict[Callable[..., Any], tuple[Parameters, Callable[[Any], None]]] = {}
+engine: Engine | None = None
+
+
+def fast(
+    operands: Collection[str] = (), extents: Collection[str] = ()
+) -> Callable[[Function], Function]:
+    """Let the fast path learn routines from a function, and serve its calls with them.
+
+    In a dry run the function gets stand-ins for its arrays, and for the numbers that it is given
+    as `operands` (scalars and indices, which change from call to call) and as `extents`. Other
+    numbers, such as axes, are left as they are, and each value of them gets its own routines.
+    """
+
+    def decorate(function: Function) -> Function:
+        if _switch == "0":
+            return function
+        entry: Any = None
+
+        @wraps(function)
+        def wrapper(*arguments: Any, **options: Any) -> Any:
+            global _calls_left
+            if entry is not None:
+                return entry(*arguments, **options) if options else entry(*arguments)
+            _calls_left -= 1
+            if _calls_left <= 0 and not _is_settled:
+                load()
+            return (entry or function)(*arguments, **options)
+
+        def connect(native: Any) -> None:
+            nonlocal entry
+            entry = native
+
+        _wrappers[wrapper] = Parameters(function, operands, extents), connect
+        return cast(Function, wrapper)
+
+    return decorate
+
+
+def load() -> bool:
+    """Load the engine now, compiling it if the cache lacks it. Return whether it is in use."""
+    if not _is_settled and (failure := run_compiler(_install)):
+        warnings.warn(
+            f"numbarray cannot use its compiled fast path, so small calls are slower: {failure}",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+    return engine is not None
+
+
+def _install() -> str | None:
+    global _is_settled, engine
+    if _is_settled:
+        return None
+    _is_settled = True
+    try:
+        loaded = Engine(1 if _switch == "eager" else FIRST_PATIENCE)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    entries = {}
+    for wrapper, (parameters, connect) in _wrappers.items():
+        connect(entries.setdefault(wrapper, loaded.entry_point(parameters, wrapper)))
+    # Methods are reached without their wrappers.
+    for name, member in list(vars(NDArray).items()):
+        if isinstance(member, property) and member.fget in entries:
+            getter = entries[member.fget]
+            setattr(NDArray, name, property(getter, member.fset, None, member.__doc__))
+        elif callable(member) and member in entries:
+            setattr(NDArray, name, entries[member])
+    loaded.take_over_freeing()
+    engine = loaded
+    return None
