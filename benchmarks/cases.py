@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from . import everyday
+from . import everyday, per_call
 from .case import Case, Input, Shape, Target, Tolerance, case
 from .programs import programs
-from .summary import FORCED_TIERS, GPU_PEERS
+from .summary import FORCED_TIERS, GPU_PEERS, PER_CALL
 
 M = 2**20
 
@@ -284,6 +284,7 @@ CASES = {
             "Everyday, four dtypes": everyday.large((4000, 4000), over_numpy(0.85)),
             "Everyday, mid sizes": everyday.mid_sized(),
             "Small calls": cpu_small_calls(),
+            PER_CALL: per_call.cases("cpu"),
             "Programs": programs(*CPU_PROGRAMS, fused=False),
             "Programs with fuse": programs(*CPU_PROGRAMS, fused=True),
             "Fused formulas and nn": cpu_fusion(),
@@ -298,6 +299,7 @@ CASES = {
             "Everyday, four dtypes": everyday.large((8000, 8000), Target(0.95, GPU_PEERS)),
             "Everyday, mid sizes": everyday.mid_sized(),
             "Small calls": cuda_small_calls(),
+            PER_CALL: per_call.cases("cuda"),
             "Programs": programs(*CUDA_PROGRAMS, fused=False),
             "Programs with fuse": programs(*CUDA_PROGRAMS, fused=True),
             "Fused formulas and nn": cuda_fusion(),

@@ -14,7 +14,7 @@ import numpy as np
 import numbarray as na
 from numbarray._ops.matmul import matmul
 
-from . import formulas, programs
+from . import formulas, per_call, programs
 from .case import Case, Input
 from .inputs import host_array
 
@@ -64,6 +64,8 @@ class Library:
             self._uploaded = arrays
         self.synchronize()
         inputs = dict(zip(string.ascii_lowercase, arrays.values(), strict=False))
+        if "keys" in case.statement:
+            inputs["keys"] = per_call.new_keys()
         return self.names() | inputs | {"matmul": self.matmul_at_tier(case.tier)}
 
     def names(self) -> dict[str, Any]:

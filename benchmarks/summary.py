@@ -9,6 +9,7 @@ GPU_PEERS = "PyTorch", "CuPy"
 # The libraries that a speed-up is over: the fastest that ran of the first list that has any.
 PEERS = {"cpu": [("NumPy",), ("PyTorch",)], "cuda": [GPU_PEERS]}
 FORCED_TIERS = "Forced tiers"  # Kernels for other cards, which this one would never choose.
+PER_CALL = "Per-call costs"
 
 
 def speedup(case: dict[str, Any], device: str) -> float | None:

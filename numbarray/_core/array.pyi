@@ -9,7 +9,7 @@ from .._api.array.flags import Flags
 from .._api.array.flat import Flat
 from .._ir.dtypes import DType
 from .._ir.layout import Layout
-from .._ir.shapes import AxesLike
+from .._ir.shapes import AxesLike, ShapeLike
 from .._planning.elementwise import Casting
 from .._runtime.buffers import Buffer
 from .._runtime.device import Device, DeviceLike
@@ -24,9 +24,21 @@ class NDArray:
     _number: int
     __hash__: ClassVar[None]  # type: ignore[assignment]
     __array_priority__: ClassVar[float]
-    def __init__(self, *arguments: object, **options: object) -> None: ...
+    def __init__(
+        self,
+        shape: ShapeLike,
+        dtype: Any = ...,
+        buffer: Any = ...,
+        offset: SupportsIndex = ...,
+        strides: ShapeLike | None = ...,
+        order: str | None = ...,
+    ) -> None: ...
+    def _set_shape(self, shape: ShapeLike) -> None: ...
+    def _as_symbol(self) -> int: ...
     @property
     def shape(self) -> tuple[int, ...]: ...
+    @shape.setter
+    def shape(self, value: ShapeLike) -> None: ...
     @property
     def strides(self) -> tuple[int, ...]: ...
     @property

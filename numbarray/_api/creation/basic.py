@@ -128,7 +128,9 @@ def construct(
         )
     view = storage.over(base._buffer, base._address + start, layout, base._writeable)
     if not storage.lend(view).is_aligned:
-        raise ValueError(f"offset {start} or strides {layout.strides} are not aligned for {element}")
+        raise ValueError(
+            f"offset {start} or strides {layout.strides} are not aligned for {element}"
+        )
     return view
 
 

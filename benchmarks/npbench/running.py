@@ -1,0 +1,119 @@
+"""One program under each library, in a process of its own."""
+
+import statistics
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import numbarray as na
+
+from ..libraries import OURS, limit_threads
+from .checkout import Program
+
+PEERS = {"cpu": ("NumPy", "Numba", "JAX"), "cuda": ("NumPy", "CuPy", "JAX")}
+MODULES = {"NumPy": "numpy", "Numba": "numba", "JAX": "jax", "CuPy": "cupy"}
+# Timing stops after so many calls, or once it has taken so long.
+MOST_CALLS, ENOUGH_SECONDS = 9, 0.5
+
+
+class Port(NamedTuple):
+    function: Callable[..., Any]
+    upload: Callable[[np.ndarray], Any] = np.copy
+    download: Callable[[Any], Any] = np.asarray
+    wait: Callable[[Any], object] = lambda result: None
+    empty_cache: Callable[[], object] = lambda: None
+
+
+def _port(program: Program, library: str, device: str) -> Port | None:
+    if library == OURS:
+        controls = getattr(na, device)
+        function = program.function("numpy", swapped="numbarray")
+        return Port(
+            function, na.array, na.asnumpy, lambda _: controls.synchronize(), controls.empty_cache
+        )
+    name = "numba_n" if library == "Numba" else MODULES[library]
+    if not program.file(name).exists():
+        return None
+    if library == "CuPy":
+        import cupy
+
+        wait, pool = cupy.cuda.runtime.deviceSynchronize, cupy.get_default_memory_pool()
+        return Port(
+            program.function(name), cupy.array, cupy.asnumpy, lambda _: wait(), pool.free_all_blocks
+        )
+    if library == "JAX":
+        import jax
+
+        jax.config.update("jax_enable_x64", True)
+        jax.config.update("jax_platforms", device)
+        return Port(program.function(name), jax.numpy.array, np.asarray, jax.block_until_ready)
+    return Port(program.function(name))
+
+
+def _call(program: Program, port: Port, inputs: dict[str, Any]) -> tuple[float, list[Any]]:
+    """The time of one call on fresh copies, and its results followed by the arrays it writes."""
+    arrays = program.info["array_args"]
+    given = {name: port.upload(x) if name in arrays else x for name, x in inputs.items()}
+    port.wait(given)
+    start = time.perf_counter()
+    port.wait(result := port.function(*given.values()))
+    seconds = time.perf_counter() - start
+    results = [] if result is None else [*result] if isinstance(result, tuple | list) else [result]
+    return seconds, results + [given[name] for name in program.info.get("output_args", ())]
+
+
+def _check(program: Program, library: str, expected: list[Any], found: list[Any]) -> None:
+    # JAX's ports return what the others write, and first.
+    for number, (ours, theirs) in enumerate(zip(expected, found, strict=library != "JAX")):
+        if not program.agrees(np.asarray(ours), theirs):
+            raise ArithmeticError(f"result {number} differs from NumPy's")
+
+
+def _median_seconds(program: Program, port: Port, inputs: dict[str, Any]) -> float:
+    times: list[float] = []
+    deadline = time.perf_counter() + ENOUGH_SECONDS
+    while not times or (len(times) < MOST_CALLS and time.perf_counter() < deadline):
+        times.append(_call(program, port, inputs)[0])
+    port.empty_cache()
+    return statistics.median(times)
+
+
+def run(
+    program: Program, preset: str, device: str, libraries: list[str], threads: int, pipe: Connection
+) -> None:
+    """Make each library's first call and check it. Then wait for a turn, and time later calls.
+
+    The row so far is sent after each step, with whether that step was the last of its phase.
+    """
+    warnings.simplefilter("ignore", RuntimeWarning)  # Some programs overflow, in NumPy too.
+    na.set_default_device(device)
+    limit_threads(threads)
+    row: dict[str, Any] = {"first": {}, "seconds": {}, "errors": {}}
+    inputs, ports, expected = program.inputs(preset), {}, []
+    for library in dict.fromkeys(["NumPy", OURS, *libraries]):
+        try:
+            if port := _port(program, library, device):
+                seconds, results = _call(program, port, inputs)
+                results = [*map(port.download, results)]
+                expected = results if library == "NumPy" else expected
+                _check(program, library, expected, results)
+                row["first"][library], ports[library] = seconds, port
+                port.empty_cache()
+        except Exception as error:
+            row["errors"][library] = f"{type(error).__name__}: {error}".splitlines()[0]
+            if library == OURS:
+                traceback.print_exception(error, limit=-4)
+        pipe.send((row, False))
+    expected = results = []
+    pipe.send((row, True))
+    pipe.recv()
+    for library, port in ports.items():
+        if library in (OURS, *libraries):
+            row["seconds"][library] = _median_seconds(program, port, inputs)
+            pipe.send((row, False))
+    pipe.send((row, True))
