@@ -17,6 +17,7 @@ from .shapes import Shape
 # "array": loaded from its address. "scalar": passed as the bytes of its dtype.
 # "position": an int64 that is its own address, so its strides count instead of locating.
 Role: TypeAlias = Literal["array", "scalar", "position"]
+SMALLEST_TILED_RESULT = 64  # Elements of a product; a smaller one would be mostly a tile's padding.
 
 
 class Loop(NamedTuple):

@@ -8,14 +8,16 @@ from .._ir.commands import Commands
 from .._ir.dtypes import DType
 from .._ir.expression import Expression, ExpressionBuilder, plain_epilogue
 from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, of_result
-from .._ir.plans import Loop, MatmulPlan
+from .._ir.plans import SMALLEST_TILED_RESULT, Loop, MatmulPlan
 from .._ir.shapes import broadcast_shapes
 from .._runtime.device import Device
 from .._runtime.launching import lower
 from .call import Call, Fold, check_shape, hazard
 from .reduce import fill_commands, reduction_commands
 
-SMALLEST_TILED_RESULT = 64  # Elements; a smaller result would be mostly a tile's padding.
+# The CPU has a kernel for many short sums, which a reduction would spend its time setting up.
+FEWEST_SHORT_SUMS = 512
+SHORT_DEPTH, SHORT_DEPTH_OF_VECTOR = 64, 15  # A longer product with a vector is compensated.
 
 
 @lru_cache(MEMO_SIZE)
@@ -85,7 +87,14 @@ def _lower(
     if folded.strides[2][-1] == 0:
         outer = folded
     rows, (columns, depth) = outer.shape[-1], loop.shape[-2:]
-    if min(rows, columns) == 1 or rows * columns < SMALLEST_TILED_RESULT:
+    has_vector, is_tiny = min(rows, columns) == 1, rows * columns < SMALLEST_TILED_RESULT
+    has_short_sums = (
+        device.type == "cpu"
+        and (is_tiny or columns == 1)
+        and depth <= (SHORT_DEPTH_OF_VECTOR if has_vector else SHORT_DEPTH)
+        and outer.size * columns >= FEWEST_SHORT_SUMS
+    )
+    if (has_vector or is_tiny) and not has_short_sums:
         return _sum_of_products(device, loop, types)
     out, left, right = loop.strides
     strides = (outer.strides[0][-1], out[-2]), (outer.strides[1][-1], left[-1]), right[:-3:-1]

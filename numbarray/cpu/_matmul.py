@@ -7,9 +7,10 @@ from .._ir import dtypes
 from .._ir.commands import Command, CommandList, Commands, HostFunction, Scratch, Slot, on
 from .._ir.dtypes import DType
 from .._ir.layout import dense_strides
-from .._ir.plans import Loop, MatmulPlan, sum_of_parts
+from .._ir.plans import SMALLEST_TILED_RESULT, Loop, MatmulPlan, sum_of_parts
 from .._runtime.buffers import NO_BUFFER
 from . import _matmul_blocks as blocking
+from . import _matmul_narrow as narrow
 from . import _reduce
 from ._kernels.specs import MatmulWalkSpec
 from ._matmul_kernels import out_copier, right_packer, tile_for
@@ -22,6 +23,10 @@ OUT, LEFT, RIGHT, SCRATCH = Slot(0), Slot(1), Slot(2), Slot(-1)
 
 
 def lower(plan: MatmulPlan) -> Commands:
+    if narrow.fits(plan):
+        return narrow.lower(plan)
+    if plan.rows * plan.columns < SMALLEST_TILED_RESULT and narrow.fits(_transposed(plan)):
+        return on(narrow.lower(_transposed(plan)), OUT, RIGHT, LEFT)
     down, across = plan.strides[0]
     if down == plan.dtypes[0].itemsize != across:  # Tiles are stored by rows, so transpose it.
         return on(lower(_transposed(plan)), OUT, RIGHT, LEFT)

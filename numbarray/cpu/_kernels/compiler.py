@@ -15,6 +15,7 @@ from . import (
     ir_edits,
     matmul,
     matmul_walk,
+    narrow_product,
     packing,
     processor,
     reduce,
@@ -49,6 +50,7 @@ BUILDERS = {
     specs.DotSpec: dot.build,
     specs.TileSpec: matmul.build,
     specs.PackSpec: packing.build,
+    specs.NarrowProductSpec: narrow_product.build,
 }
 SIGNATURE = types.int64(types.int64, types.int64, types.int64)
 # Numba's and LLVM's own run-time libraries. Only a process that has imported Numba has them, and

@@ -2,26 +2,19 @@
 
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ..._codegen.lowering import call_external
 from ..._codegen.target import Function
+from .loop_hints import hinted
 from .memory import I32, I64, WORD, emit_prefetches
 from .specs import AHEAD_BYTES, ElementwiseSpec, LongMathSpec
 
 # Each step of a polynomial waits for the one before, and only other vectors can fill those waits.
 VECTORS_A_TURN = 4
 PIECE = 256  # In elements.
-
-
-def _interleaving(module: ir.Module) -> ir.MDValue:
-    count = module.add_metadata(["llvm.loop.interleave.count", I32(VECTORS_A_TURN)])
-    loop = ir.MDValue(module, [], name=str(len(module.metadata)))
-    loop.operands = loop, count  # LLVM tells loops apart by this reference to itself.
-    return loop
 
 
 def _unguessable(builder: Any, strides: Any) -> Any:
@@ -71,7 +64,7 @@ def math_loop(element: Function, spec: ElementwiseSpec | None = None) -> Functio
                     limits = [builder.add(start, I64(PIECE)), end]
                     stop = call_external(builder, "llvm.smin.i64", I64, limits)
                     _fetch_ahead(builder, spec, place, start, stop)
-                    emit_loop(start, stop).set_metadata("llvm.loop", _interleaving(builder.module))
+                    hinted(emit_loop(start, stop), "interleave.count", I32(VECTORS_A_TURN))
             else:
                 emit_loop(first, end)
             return context.get_dummy_value()

@@ -164,6 +164,16 @@ class PackSpec(Spec):
     transposing: bool  # Whether squares are transposed in registers.
 
 
+@dataclass(frozen=True)
+class NarrowProductSpec(Spec):
+    dtypes: tuple[DType, DType, DType]
+    columns: int
+    # Whether the right matrix's rows, and the result's, lie in memory as they do in a register.
+    reads_vectors: bool
+    writes_vectors: bool
+    vector_bytes: int
+
+
 class MatmulTable(NamedTuple):
     """What the walker of products reads. Strides are in bytes, and extents in elements."""
 
