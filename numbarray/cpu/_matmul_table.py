@@ -31,7 +31,12 @@ def task_loop(plan: MatmulPlan, blocks: Blocks, part_bytes: int) -> Loop:
 
 
 def walker_table(
-    plan: MatmulPlan, blocks: Blocks, packer: PackSpec, copy_out: Spec | None, rank: int
+    plan: MatmulPlan,
+    blocks: Blocks,
+    packer: PackSpec,
+    copy_out: Spec | None,
+    rank: int,
+    is_mirrored: bool,
 ) -> MatmulTable:
     tile, size, copy_left = packer.tile, dtypes.widened(plan.dtypes[0]).itemsize, left_copier(plan)
     rows, depth, columns = blocks.task_rows, blocks.task_depth, blocks.task_columns
@@ -64,6 +69,7 @@ def walker_table(
         right_across=right[1],
         itemsize=size,
         reals=reals,
+        may_be_symmetric=int(is_mirrored),
         task_rows=rows,
         task_depth=depth,
         task_columns=columns,

@@ -15,6 +15,7 @@ from . import (
     ir_edits,
     matmul,
     matmul_walk,
+    mirror,
     narrow_product,
     packing,
     processor,
@@ -50,6 +51,7 @@ BUILDERS = {
     specs.DotSpec: dot.build,
     specs.TileSpec: matmul.build,
     specs.PackSpec: packing.build,
+    specs.MirrorSpec: mirror.build,
     specs.NarrowProductSpec: narrow_product.build,
 }
 SIGNATURE = types.int64(types.int64, types.int64, types.int64)

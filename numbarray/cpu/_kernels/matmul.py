@@ -43,19 +43,23 @@ def build(spec: TileSpec) -> Function:
     if not spec.masked:
         multiply_tile = _with_ragged_edges(multiply_tile, spec)
     height, width, size = spec.rows, spec.vectors * spec.lanes, spec.dtype.itemsize
-    row_bytes = spec.row_bytes
-    read_frame = tuple_loader(11)
+    row_bytes, lanes = spec.row_bytes, spec.lanes
+    read_frame = tuple_loader(13)
 
     @kernel
     def multiply(frame: int, rows: int, columns: int) -> int:
-        """Each run along the depth is summed in registers, and then added to the result."""
+        """Each run along the depth is summed in registers, and then added to the result.
+
+        Only the first `reach + slope * n` columns of the first n rows are needed.
+        """
         words = read_frame(frame, 0)
         out, out_down, left, left_down, right, right_down, panel_step = words[:7]
-        depth, run, adding, lookahead = words[7:]
+        depth, run, adding, lookahead, reach, slope = words[7:]
         row = 0
         while row < rows:
             column = panel = 0
-            while column < columns:
+            needed = min(columns, (reach + slope * (row + height) + lanes - 1) & -lanes)
+            while column < needed:
                 if lookahead and row == 0:
                     for k in range(depth):
                         ahead = right + panel * panel_step + lookahead + k * right_down
@@ -73,7 +77,7 @@ def build(spec: TileSpec) -> Function:
                             right_down,
                             min(height, rows - row),
                             min(run, depth - k),
-                            min(width, columns - column),
+                            min(width, needed - column),
                             adding | k,
                             # Each of a strip's first tiles fetches one row of the next strip.
                             strip + (height + min(panel, height - 1)) * left_down,

@@ -50,12 +50,17 @@ def build(spec: MatmulWalkSpec) -> Function:
         table, outs, lefts, rights, workspace, worker = read_operands(arguments, 0)
         t = read_table(table)
         own = workspace + t.workers_start + worker * t.worker_bytes
+        is_symmetric = t.may_be_symmetric != 0 and lefts == rights
         for task in range(start, stop):
             positions = new_frame((outs, lefts, rights, 0, 0, 0, 0))
             advance(words_at(positions), POSITIONS, table + TABLE_BYTES, t.rank, task)
             out, left, right, top, front, first, block = read_positions(positions, 0)
             rows, columns = min(t.task_rows, t.rows - top), min(t.task_columns, t.columns - first)
             depth = min(t.task_depth, t.depth - front)
+            # How many of the task's columns lie to the left of the diagonal, in its first row.
+            below = top - first if is_symmetric else columns
+            if below + rows <= 0:
+                continue
             sums, sums_down = out, t.out_down
             if t.copy_out:
                 sums, sums_down = own + t.stage_offset, columns * t.itemsize
@@ -74,7 +79,7 @@ def build(spec: MatmulWalkSpec) -> Function:
                     frame = new_frame((panels, down, step, source, t.right_down, t.right_across))
                     call_kernel(t.pack_right, frame, deep, columns)
 
-                row = 0
+                row = max(0, -below)
                 while row < rows:
                     high = min(t.block_rows, rows - row)
                     strips, strips_down = left + row * t.left_down + k * t.left_across, t.left_down
@@ -88,9 +93,8 @@ def build(spec: MatmulWalkSpec) -> Function:
                         call_kernel(t.copy_left, frame, high, deep)
                     result = sums + row * sums_down, sums_down
                     factors = strips, strips_down, panels, down, step
-                    frame = new_frame(
-                        result + factors + (deep * t.reals, t.run_depth * t.reals, k, t.lookahead)
-                    )
+                    runs = deep * t.reals, t.run_depth * t.reals, k, t.lookahead
+                    frame = new_frame(result + factors + runs + ((below + row) * t.reals, t.reals))
                     call_kernel(t.multiply, frame, high, columns * t.reals)
                     row += high
                 k += deep

@@ -174,6 +174,11 @@ class NarrowProductSpec(Spec):
     vector_bytes: int
 
 
+@dataclass(frozen=True)
+class MirrorSpec(Spec):
+    dtype: DType
+
+
 class MatmulTable(NamedTuple):
     """What the walker of products reads. Strides are in bytes, and extents in elements."""
 
@@ -194,6 +199,7 @@ class MatmulTable(NamedTuple):
     right_across: int
     itemsize: int  # Of a sum.
     reals: int  # In an element: two if it is complex.
+    may_be_symmetric: int  # If so, factors at one address need only the lower triangle.
     # A task, and the steps in which it is done.
     task_rows: int
     task_depth: int
