@@ -2,14 +2,14 @@
 
 from .._ir import dtypes
 from .._ir.commands import Commands, on, slots
-from .._ir.plans import Loop, MatmulPlan
+from .._ir.plans import Loop, MatmulPlan, Role
 from ._elementwise import TILE_ELEMENTS
 from ._kernels import processor
 from ._kernels.specs import NarrowProductSpec
 from ._loader import words
 from ._walk import walk, with_extra_operand
 
-MOST_COLUMNS = 8  # Each count has a kernel of its own.
+MOST_COLUMNS = 16  # Each count has a kernel of its own.
 LONGEST_DEPTH = 64
 FEWEST_ROWS = 64  # In all the matrices together. Fewer are not worth compiling a kernel for.
 
@@ -35,6 +35,6 @@ def lower(plan: MatmulPlan) -> Commands:
     task_rows = TILE_ELEMENTS // row_work
     rows = min(plan.rows, task_rows)
     tile = len(loop.shape) - 2, task_rows // rows, rows
-    roles = "array", "array", "array", "scalar"
+    roles: tuple[Role, ...] = "array", "array", "array", "scalar"
     command = walk(spec, roles, 1, with_extra_operand(loop), tile, loop.size * row_work)
     return on(command, *slots(3), words((plan.depth, out[1], left[1], *right)))

@@ -17,13 +17,19 @@ from numbarray.cpu._kernels import processor
 from numbarray.cpu._matmul_kernels import tile_for
 
 from ..api.math.test_matmul import check, operands
-from ..helpers import assert_matches, both, random_values, run_python, stored, whole_values, widen
+from ..helpers import (
+    WRITEABLE_LAYOUTS,
+    arrays,
+    assert_matches,
+    both,
+    random_values,
+    run_python,
+    stored,
+    whole_values,
+    widen,
+)
 
-
-@pytest.fixture(autouse=True)
-def on_the_cpu():
-    with na.default_device("cpu"):
-        yield
+pytestmark = pytest.mark.usefixtures("on_the_cpu")
 
 
 @pytest.fixture
@@ -121,7 +127,13 @@ def check_at_page_ends():
         view[...] = values
         return na.from_dlpack(view)
 
-    for rows, depth, columns in [(17, 17, 17), (7, 500, 131), (41, 401, 67), (65, 9, 3)]:
+    for rows, depth, columns in [
+        (17, 17, 17),
+        (7, 500, 131),
+        (41, 401, 67),
+        (65, 9, 3),
+        (65, 2, 13),
+    ]:
         x, y = whole_values((rows, depth)), whole_values((depth, columns))
         a, b, out = map(before_a_locked_page, (x, y, np.zeros((rows, columns), "float32")))
         assert_matches(na.matmul(a, b, out=out), x @ y, signs=False)
@@ -145,6 +157,48 @@ def test_many_blocks_on_many_threads(tune, threads, sharing, dtype, layouts):
         threads(count)
         check(*operands((113, 801), (801, 147), dtype, layouts))
         check(*operands((3, 55, 70), (3, 70, 147), dtype, layouts))
+
+
+def check_symmetric(shape, dtype, layout="C"):
+    a, x = arrays(shape, dtype, layout, values=whole_values)
+    check(a, a.mT, x, x.mT)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float16", "float32", "float64", "complex128"])
+def test_a_matrix_times_its_transpose(dtype):
+    for shape in [(16, 600), (63, 40), (64, 40), (65, 40), (131, 401), (3, 70, 50), (20, 30_001)]:
+        for layout in ("C", "F", "negative", "broadcast"):
+            check_symmetric(shape, dtype, layout)
+
+
+@pytest.mark.parametrize("sharing", [ALWAYS_THREADED, ALWAYS_SHARED], ids=["private", "shared"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "complex64"])
+def test_a_symmetric_product_in_many_blocks_on_many_threads(tune, threads, sharing, dtype):
+    tune(**SMALL_BLOCKS, **sharing)
+    for count, layout in itertools.product((1, 3, 16), "CF"):
+        threads(count)
+        check_symmetric((213, 801), dtype, layout)
+
+
+def test_factors_that_only_have_the_layouts_of_a_symmetric_product():
+    a, x = arrays((2, 101, 90), values=whole_values)
+    for left, right in [(np.s_[0, 1:], np.s_[0, 1:]), (np.s_[0, 1:], np.s_[0, :-1]), (0, 1)]:
+        check(a[left], a[right].T, x[left], x[right].T)
+    check(a, a[0].T, x, x[0].T)
+    check(a[:, None], a.mT, x[:, None], x.mT)
+
+
+def test_a_symmetric_product_into_any_output_with_special_values():
+    x = whole_values((100, 100))
+    x[3, 5], x[70, 9] = np.nan, np.inf
+    a, expected = na.array(x), (x[:, None] * x).sum(2)
+    for out in (*(arrays((100, 100), layout=layout)[0] for layout in WRITEABLE_LAYOUTS), a):
+        assert_matches(na.matmul(a, a.T, out=out), expected, signs=False)
+
+
+def test_a_symmetric_product_has_the_bits_of_the_general_one():
+    a, _ = arrays((150, 500))
+    assert_matches(a @ a.T, na.asnumpy(a @ a.copy().T))
 
 
 PRODUCTS = {
@@ -247,6 +301,8 @@ def check_this_processor():
     check_dot_products("float32")
     for dtype, layouts in [("float32", "FF"), ("float16", "CC"), ("complex64", "CC")]:
         check(*operands((113, 801), (801, 147), dtype, layouts))
+        check(*operands((99, 5, 4), (99, 4, 7), dtype, layouts))
+    check_symmetric((113, 801), "float32")
     if sys.platform == "linux":
         check_at_page_ends()
 

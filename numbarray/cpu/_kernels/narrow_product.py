@@ -1,4 +1,4 @@
-"""The loop kernel for products with so few columns that a row of the result is one LLVM vector.
+"""The loop kernel for products with so few columns that whole rows of the result stay in registers.
 
 Nothing is packed, and one call does many matrices, so a small one costs only its arithmetic.
 The walker's rows are the matrices of a batch, and its columns are the rows of each.
@@ -20,7 +20,7 @@ from .loop_hints import hinted
 from .memory import I32, I64, WORD, loader, pointer_to, storer, tuple_loader
 from .specs import NarrowProductSpec
 from .target import TARGET, kernel
-from .vectors import broadcast
+from .vectors import broadcast, shuffled
 
 OPERANDS = 4  # The fourth is the address of the last five of `_Arguments`.
 MOST_ROWS, SUM_REGISTERS = 4, 8  # Of the result, that are summed side by side.
@@ -54,7 +54,7 @@ def _accessors(spec: NarrowProductSpec) -> list[Function]:
 
 
 class _Emitter:
-    """A complex row is a vector of twice as many real lanes."""
+    """A complex row has twice as many real lanes."""
 
     def __init__(
         self, context: Any, builder: Any, spec: NarrowProductSpec, accessors: list[Function]
@@ -63,8 +63,10 @@ class _Emitter:
         self.summed = dtypes.widened(spec.dtypes[0])
         self.real = dtypes.component(self.summed)
         self.reals = self.summed.itemsize // self.real.itemsize
-        self.lanes = spec.columns * self.reals
-        self.vector = ir.VectorType(context.get_value_type(value_type(self.real)), self.lanes)
+        self.scalar = context.get_value_type(value_type(self.real))
+        # LLVM would take a vector of an odd length apart, so a row is pieces of its own sizes.
+        lanes, most = spec.columns * self.reals, spec.vector_bytes // self.real.itemsize
+        self.pieces = [range(first, min(first + most, lanes)) for first in range(0, lanes, most)]
 
     def _access(self, operand: int, base: Any, offset: Any, *value: Any) -> Any:
         callee = types.Dispatcher(self.accessors[operand])
@@ -76,37 +78,47 @@ class _Emitter:
         value = self._access(operand, base, offset)
         return cgutils.unpack_tuple(self.builder, value, 2) if self.reals == 2 else [value]
 
-    def _load_row(self, row: Any, across: Any) -> Any:
-        builder, values = self.builder, self.vector(None)
+    def _zeros(self, piece: range) -> Any:
+        return ir.VectorType(self.scalar, 1 << (len(piece) - 1).bit_length())(None)
+
+    def _pointer(self, row: Any, piece: range) -> Any:
+        kind = ir.VectorType(self.scalar, len(piece))
+        return pointer_to(self.builder, kind, row, I64(piece.start * self.real.itemsize))
+
+    def _load(self, row: Any, across: Any, piece: range) -> Any:
+        builder, values = self.builder, self._zeros(piece)
         if self.spec.reads_vectors:
-            return builder.load(pointer_to(builder, self.vector, row, I64(0)), align=1)
-        for j in range(self.spec.columns):
-            parts = self._parts(2, row, builder.mul(I64(j), across))
-            for lane, part in enumerate(parts, j * self.reals):
+            loaded = builder.load(self._pointer(row, piece), align=1)
+            order = [min(lane, len(piece)) for lane in range(values.type.count)]
+            return shuffled(builder, loaded, loaded.type(None), order)
+        for first in piece[:: self.reals]:
+            parts = self._parts(2, row, builder.mul(I64(first // self.reals), across))
+            for lane, part in enumerate(parts, first - piece.start):
                 values = builder.insert_element(values, part, I32(lane))
         return values
 
-    def _store_row(self, row: Any, across: Any, values: Any) -> None:
+    def _store(self, row: Any, across: Any, piece: range, values: Any) -> None:
         builder = self.builder
         if self.spec.writes_vectors:
-            builder.store(values, pointer_to(builder, self.vector, row, I64(0)), align=1)
+            used = shuffled(builder, values, values, range(len(piece)))
+            builder.store(used, self._pointer(row, piece), align=1)
             return
-        for j in range(self.spec.columns):
-            lanes = range(j * self.reals, (j + 1) * self.reals)
+        for first in piece[:: self.reals]:
+            lanes = range(first - piece.start, first - piece.start + self.reals)
             parts = [builder.extract_element(values, I32(lane)) for lane in lanes]
             value = cgutils.make_anonymous_struct(builder, parts) if self.reals == 2 else parts[0]
-            self._access(0, row, builder.mul(I64(j), across), value)
+            self._access(0, row, builder.mul(I64(first // self.reals), across), value)
 
-    def _times_i(self, row: Any) -> Any:
-        order = [lane - 1 if lane % 2 else self.lanes + lane + 1 for lane in range(self.lanes)]
-        negated = self.builder.fneg(row)
-        return self.builder.shuffle_vector(row, negated, ir.VectorType(I32, self.lanes)(order))
+    def _times_i(self, values: Any) -> Any:
+        count = values.type.count
+        order = [lane - 1 if lane % 2 else count + lane + 1 for lane in range(count)]
+        return shuffled(self.builder, values, self.builder.fneg(values), order)
 
-    def _multiply_add(self, x: Any, y: Any, total: Any) -> Any:
-        builder = self.builder
+    def _multiply_add(self, factor: Any, y: Any, total: Any) -> Any:
+        builder, x = self.builder, broadcast(self.builder, factor, y.type.count)
         if self.real.kind == "f":
-            name = f"llvm.fmuladd.v{self.lanes}f{8 * self.real.itemsize}"
-            return call_external(builder, name, self.vector, [x, y, total])
+            name = f"llvm.fmuladd.v{y.type.count}f{8 * self.real.itemsize}"
+            return call_external(builder, name, y.type, [x, y, total])
         if self.real.kind == "b":
             return builder.or_(builder.and_(x, y), total)
         return builder.add(builder.mul(x, y), total)
@@ -116,21 +128,26 @@ class _Emitter:
         builder = self.builder
         numbers = [builder.add(top, I64(i)) for i in range(height)]
         lefts = [builder.add(given.left, builder.mul(i, given.left_down)) for i in numbers]
-        sums = [cgutils.alloca_once_value(builder, self.vector(None)) for _ in numbers]
+        sums = {
+            (i, piece): cgutils.alloca_once_value(builder, self._zeros(piece))
+            for i in range(height)
+            for piece in self.pieces
+        }
         with cgutils.for_range(builder, given.depth) as loop:
             right = builder.add(given.right, builder.mul(loop.index, given.right_down))
-            row = self._load_row(right, given.right_across)
-            ys = [row, self._times_i(row)] if self.reals == 2 else [row]
-            for left, total in zip(lefts, sums, strict=True):
-                xs = self._parts(1, left, builder.mul(loop.index, given.left_across))
-                for x, y in zip(xs, ys, strict=True):
-                    factor = broadcast(builder, x, self.lanes)
-                    builder.store(self._multiply_add(factor, y, builder.load(total)), total)
+            along = builder.mul(loop.index, given.left_across)
+            row = {piece: self._load(right, given.right_across, piece) for piece in self.pieces}
+            for part in range(self.reals):
+                if part:
+                    row = {piece: self._times_i(values) for piece, values in row.items()}
+                xs = [self._parts(1, left, along)[part] for left in lefts]
+                for (i, piece), total in sums.items():
+                    builder.store(self._multiply_add(xs[i], row[piece], builder.load(total)), total)
             last_block = builder.block
         hinted(last_block.terminator, "unroll.disable")  # The loop is too short to repay that.
-        for i, total in zip(numbers, sums, strict=True):
-            out = builder.add(given.out, builder.mul(i, given.out_down))
-            self._store_row(out, given.out_across, builder.load(total))
+        for (i, piece), total in sums.items():
+            out = builder.add(given.out, builder.mul(numbers[i], given.out_down))
+            self._store(out, given.out_across, piece, builder.load(total))
 
 
 def _multiplier(spec: NarrowProductSpec) -> Function:
@@ -163,7 +180,7 @@ def build(spec: NarrowProductSpec) -> Function:
         bases, between, down = read(frame, 0), read(frame, OPERANDS), read(frame, 2 * OPERANDS)
         (out, left, right), rest = bases[:3], read_rest(bases[3], 0)
         for _ in range(matrices):
-            multiply((out, left, right, down[0], down[1], rows) + rest)
+            multiply((out, left, right, down[0], down[1], rows, *rest))
             out, left, right = out + between[0], left + between[1], right + between[2]
         return 0
 
