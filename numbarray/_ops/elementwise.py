@@ -83,6 +83,9 @@ def _simplify_power(
     is_plain = dtypes.kind(dtype) == "f" and not is_array and dtype is _dtype_of(base)
     if is_plain and (simpler := POWERS.get(float(exponent))):
         return simpler, [base]
+    is_complex = dtype.kind == "c" and type(exponent) in (int, float) and dtype is _dtype_of(base)
+    if is_complex and exponent in (2, 0.5):  # NumPy's `**` takes these short cuts too.
+        return POWERS[exponent], [base]
     return "pow", [base, exponent]
 
 

@@ -8,6 +8,7 @@ from ..._codegen.source import Source
 from ..._codegen.target import Function
 from ..._ir.dtypes import BOOL, DType, widened
 from ..._ir.expression import Expression, Step
+from . import complex_loop
 from .math_loop import PIECE, math_loop
 from .memory import loader, storer, tuple_loader
 from .specs import ElementwiseSpec, InnerStride, ReduceSpec
@@ -94,7 +95,15 @@ def _row_function(spec: ElementwiseSpec) -> Function:
         for column in range(start, stop):
             element(bases, down, across, row, column)
 
-    return plainly
+    if not complex_loop.fits(spec):
+        return plainly
+    in_vectors = complex_loop.complex_loop(spec)
+
+    @inlined
+    def in_pairs(bases: Any, down: Any, across: Any, row: int, start: int, stop: int) -> None:
+        plainly(bases, down, across, row, in_vectors(bases, down, row, start, stop), stop)
+
+    return in_pairs
 
 
 def build(spec: ElementwiseSpec) -> Function:

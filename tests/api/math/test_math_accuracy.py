@@ -66,6 +66,22 @@ def test_powers_near_the_ends_of_the_range(device, dtype):
 
 
 @pytest.mark.parametrize("dtype", WIDTHS)
+def test_large_powers_of_bases_near_the_root_of_two(device, dtype):
+    """There the CPU's series for the logarithm is at its worst."""
+    bases = np.linspace(1.3, 1.5, 200_000, dtype=dtype)
+    reach = np.log(np.finfo(dtype).max) * np.resize(np.array([0.7, -0.95, 0.99], dtype), bases.size)
+    for x in (bases, bases / 2):
+        check("pow", x, reach / np.log(x))
+
+
+def test_a_first_power_is_exact_on_the_cpu():
+    every_fraction = np.arange(0x3F000000, 0x40000000, dtype="uint32").view("float32")
+    for x in (every_fraction, everywhere("float32")):
+        a = na.asarray(x, device="cpu")
+        assert_matches(a ** na.ones_like(a), x)
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
 def test_results_that_people_expect_to_be_exact_on_the_cpu(dtype):
     def ours(name, *operands):
         return getattr(na, name)(*(na.asarray(x, dtype, device="cpu") for x in operands)).tolist()

@@ -11,10 +11,19 @@ uses that form wherever it can, so a result never depends on its neighbours.
 from types import ModuleType
 
 from ...._codegen.target import Function
-from ...._scalar import integers, primitives
+from ...._scalar import complex_functions, integers, primitives
 from ...._scalar.primitives import Scalar
 from .. import processor
-from . import division, exponentials, inverse_trigonometry, logarithms, powers, trigonometry
+from . import (
+    complex_numbers,
+    division,
+    exponentials,
+    inverse_trigonometry,
+    logarithms,
+    powers,
+    single_powers,
+    trigonometry,
+)
 
 USUAL, IS_USUAL = "usual {}", "is usual {}"
 
@@ -31,33 +40,41 @@ def _either(is_usual: Function, usual: Function, general: Function) -> Function:
     return unary if usual.__code__.co_argcount == 1 else binary
 
 
-def _where_usual(functions: Functions, is_usual: Function, general: ModuleType) -> Functions:
+def _where_usual(
+    functions: Functions, is_usual: Function, general: ModuleType, prefix: str = ""
+) -> Functions:
     entries = {}
     for name, usual in functions.items():
-        entries[name] = _either(is_usual, usual, getattr(general, name))
+        entries[name] = _either(is_usual, usual, getattr(general, prefix + name))
         entries[USUAL.format(name)], entries[IS_USUAL.format(name)] = usual, is_usual
     return entries
 
 
-def _power(general: Function, plain: Function) -> Functions:
+def _power(general: Function, plain: Function, is_plain: Function = powers.is_plain) -> Functions:
     """Both vectorize, and they share their arithmetic, so they give the same bits."""
-    return {"pow": general, USUAL.format("pow"): plain, IS_USUAL.format("pow"): powers.is_plain}
+    return {"pow": general, USUAL.format("pow"): plain, IS_USUAL.format("pow"): is_plain}
 
 
 def _by_dtype() -> dict[str, Functions]:
     single = exponentials.SINGLE | logarithms.SINGLE | inverse_trigonometry.SINGLE | powers.SINGLE
     double = exponentials.DOUBLE | logarithms.DOUBLE | inverse_trigonometry.DOUBLE | powers.DOUBLE
     single |= _power(powers.pow_32, powers.plain_pow_32)
+    complexes: Functions = {"divide": complex_numbers.divide}
     if processor.has("fma") or processor.is_arm():  # These need exact products.
         single |= _where_usual(trigonometry.SINGLE, trigonometry.is_moderate_32, primitives)
         double |= _where_usual(trigonometry.DOUBLE, trigonometry.is_moderate_64, primitives)
+        single |= _power(
+            single_powers.power, single_powers.normal_power, single_powers.has_normal_power
+        )
         double |= _power(powers.pow_64, powers.plain_pow_64)
+        exp, is_moderate = complex_numbers.moderate_exp, complex_numbers.has_moderate_exp
+        complexes |= _where_usual({"exp": exp}, is_moderate, complex_functions, "complex_")
     long_division = _where_usual(division.THROUGH_FLOAT64, division.fits_float64, integers)
     return {
         "float32": single,
         "float64": double,
-        "complex64": {"abs": powers.modulus_32},
-        "complex128": {"abs": powers.modulus_64},
+        "complex64": complexes | {"abs": powers.modulus_32},
+        "complex128": complexes | {"abs": powers.modulus_64},
         **dict.fromkeys(["int8", "uint8", "int16", "uint16"], division.THROUGH_FLOAT32),
         **dict.fromkeys(["int32", "uint32"], division.THROUGH_FLOAT64),
         **dict.fromkeys(["int64", "uint64"], long_division),

@@ -41,7 +41,7 @@ def _exp_parts_32(x: Scalar, bias: Scalar) -> tuple[Scalar, Scalar]:
     return to_bits(shifted), multiply_add(horner(r, EXP_32), r * r, r)
 
 
-def _exp_parts_64(x: Scalar, bias: Scalar) -> tuple[Scalar, Scalar]:
+def exp_parts_64(x: Scalar, bias: Scalar) -> tuple[Scalar, Scalar]:
     shifted = multiply_add(x, 1 / LN2, ROUNDER_64 + bias)
     n = shifted - (ROUNDER_64 + bias)
     r = multiply_add(n, -LN2_LOW_64, multiply_add(n, -LN2_HIGH_64, x))
@@ -63,7 +63,7 @@ def exp_32(x: Scalar) -> Scalar:
 
 
 def exp_64(x: Scalar) -> Scalar:
-    bits, fraction = _exp_parts_64(clamped(x, -746, 710), 2046.0)
+    bits, fraction = exp_parts_64(clamped(x, -746, 710), 2046.0)
     return scaled_64(1.0 + fraction, bits)
 
 
@@ -74,7 +74,7 @@ def _quarter_32(x: Scalar) -> tuple[Scalar, Scalar]:
 
 
 def _quarter_64(x: Scalar) -> tuple[Scalar, Scalar]:
-    bits, fraction = _exp_parts_64(clamped(x, -40, 710.5), 1023.0 - 2)
+    bits, fraction = exp_parts_64(clamped(x, -40, 710.5), 1023.0 - 2)
     return fraction, from_bits(np.int64(bits << 52))
 
 
@@ -114,7 +114,7 @@ def tanh_32(x: Scalar) -> Scalar:
 
 def tanh_64(x: Scalar) -> Scalar:
     doubled = fabs(x + x)
-    bits, fraction = _exp_parts_64(-40.0 if doubled > 40.0 else -doubled, 1023.0)
+    bits, fraction = exp_parts_64(-40.0 if doubled > 40.0 else -doubled, 1023.0)
     scale = from_bits(np.int64(bits << 52))
     below_one = multiply_add(fraction, scale, scale - 1.0)
     return copysign(below_one / (below_one + 2.0), x)

@@ -30,7 +30,7 @@ LONG_EXP = halves(EXP_64)
 TWO_THIRDS_LOW = 3.700743415417188e-17
 
 
-def _completed(x: Scalar, y: Scalar, size: Scalar) -> Scalar:
+def completed(x: Scalar, y: Scalar, size: Scalar) -> Scalar:
     """x ** y, from exp(y log |x|)."""
     zero, half = like(x, 0), y * like(x, 0.5)
     size = like(x, 1) if (y == zero) | (fabs(x) == like(x, 1)) else size
@@ -47,7 +47,7 @@ def is_plain(x: Scalar, y: Scalar) -> bool:
 
 
 def _power_32(n: Scalar, f: Scalar, y: Scalar) -> Scalar:
-    """(2**n * (1 + f)) ** y, in float64, since the logarithm's error is multiplied by y."""
+    """(2**n * (1 + f)) ** y, in float64. With exact products, `single_powers` is faster."""
     s = f64(f) / (2.0 + f64(f))
     log2 = multiply_add(horner_in_halves(s * s, SHORT_LOG2), s, f64(n))
     t = clamped(log2 * f64(y), -200, 200)
@@ -63,7 +63,7 @@ def plain_pow_32(x: Scalar, y: Scalar) -> Scalar:
 
 def pow_32(x: Scalar, y: Scalar) -> Scalar:
     n, f = split_32(fabs(x), True)
-    return _completed(x, y, _power_32(with_edges(fabs(x), n), f, y))
+    return completed(x, y, _power_32(with_edges(fabs(x), n), f, y))
 
 
 def _long_log(n: Scalar, f: Scalar) -> tuple[Scalar, Scalar]:
@@ -110,7 +110,7 @@ def plain_pow_64(x: Scalar, y: Scalar) -> Scalar:
 def pow_64(x: Scalar, y: Scalar) -> Scalar:
     n, f = split_64(fabs(x), True)
     log, log_low = _long_log(n, f)
-    return _completed(x, y, _power_64(with_edges(fabs(x), log), log_low, y))
+    return completed(x, y, _power_64(with_edges(fabs(x), log), log_low, y))
 
 
 def _unless_infinite(a: Scalar, b: Scalar, length: Scalar) -> Scalar:
@@ -136,7 +136,13 @@ def hypot_64(a: Scalar, b: Scalar) -> Scalar:
 
 
 def modulus_32(z: Scalar) -> Scalar:
-    return hypot_32(z.real, z.imag)
+    """In float32, since a square root in float64 takes longer than all the rest."""
+    size = fabs(z.real) + fabs(z.imag)
+    is_large, is_small = size > f32(2.0**50), size < f32(2.0**-40)
+    scale = f32(2.0**-80) if is_large else f32(2.0**100) if is_small else f32(1)
+    a, b = z.real * scale, z.imag * scale
+    back = f32(2.0**80) if is_large else f32(2.0**-100) if is_small else f32(1)
+    return _unless_infinite(z.real, z.imag, sqrt(multiply_add(a, a, b * b)) * back)
 
 
 def modulus_64(z: Scalar) -> Scalar:

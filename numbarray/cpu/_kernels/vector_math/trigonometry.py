@@ -52,7 +52,7 @@ def tan_32(x: Scalar) -> Scalar:
     return f32((-below if is_odd else above) / (above if is_odd else below))
 
 
-def _sin_and_cos_64(x: Scalar) -> tuple[Scalar, Scalar, Scalar]:
+def sin_and_cos_64(x: Scalar) -> tuple[Scalar, Scalar, Scalar]:
     shifted = multiply_add(x, 2 / math.pi, ROUNDER_64)
     n = shifted - ROUNDER_64
     second = n * -HALF_PI_64[1]
@@ -77,9 +77,9 @@ def _sine(sin_and_cos: Function, quarter_turns: int) -> Function:
 
 
 def tan_64(x: Scalar) -> Scalar:
-    quadrant, sine, cosine = _sin_and_cos_64(x)
+    quadrant, sine, cosine = sin_and_cos_64(x)
     return (-cosine if quadrant & 1 else sine) / (sine if quadrant & 1 else cosine)
 
 
 SINGLE = {"sin": _sine(_sin_and_cos_32, 0), "cos": _sine(_sin_and_cos_32, 1), "tan": tan_32}
-DOUBLE = {"sin": _sine(_sin_and_cos_64, 0), "cos": _sine(_sin_and_cos_64, 1), "tan": tan_64}
+DOUBLE = {"sin": _sine(sin_and_cos_64, 0), "cos": _sine(sin_and_cos_64, 1), "tan": tan_64}
