@@ -60,6 +60,14 @@ def scatter_call(slots: Slots, values: Layout, operation: str | None, is_distinc
 
 
 @lru_cache(MEMO_SIZE)
+def bin_sum_call(totals: Layout, numbers: Layout, amounts: Layout) -> Call:
+    """Add each amount to the element of a vector that its number names."""
+    origin = totals.view(numbers.shape, (0,))
+    slots = Slots(origin, numbers, totals.shape[0], totals.strides[0])
+    return scatter_call(slots, amounts, "add", False)
+
+
+@lru_cache(MEMO_SIZE)
 def reach_call(indices: Layout) -> Call:
     """The furthest that an index reaches from its end of an axis: i, or ~i if it is negative."""
     builder, value = ExpressionBuilder(indices.dtype), 0

@@ -9,7 +9,7 @@ from ..._ir import dtypes
 from ..._ir.errors import UnsupportedError
 from ..._ir.layout import dense
 from ..._ir.shapes import as_axis
-from ..._ops import gathering, nonzeros, scan, sorting
+from ..._ops import counting, gathering, nonzeros, scan, sorting
 from ..._ops.gathering import Pick
 from ..creation.basic import asarray
 
@@ -19,9 +19,6 @@ __all__ = [
 ]  # fmt: skip
 
 Axis = SupportsIndex | None
-
-# On a GPU, additions to one address take turns, so few bins are counted in this many copies.
-BIN_COPIES = 1024
 
 
 def _integers(indices: Any, array: NDArray) -> NDArray:
@@ -153,30 +150,18 @@ def bincount(x: Any, /, weights: Any = None, minlength: SupportsIndex = 0) -> ND
         raise TypeError(f"bincount needs integers, got {array.dtype}")
     if bins < 0:
         raise ValueError(f"minlength may not be negative, got {bins}")
-    if weights is None:
-        amounts = views.broadcast_to(convert.on_device(1, dtypes.INT64, device), array.shape)
-    else:
-        amounts = convert.on_device(weights, None, device)
-        if amounts.shape != array.shape:
-            raise ValueError(f"weights of shape {amounts.shape} do not fit shape {array.shape}")
-        amounts = amounts.astype(dtypes.FLOAT64, casting="safe", copy=False)
+    amounts = None if weights is None else convert.on_device(weights, None, device)
+    if amounts is not None and amounts.shape != array.shape:
+        raise ValueError(f"weights of shape {amounts.shape} do not fit shape {array.shape}")
     if array.dtype.kind not in "iu":
         array = array.astype(dtypes.UINT8)
     if array.size:
-        if (lowest := int(array.min())) < 0:
-            raise ValueError(f"bincount needs values that are not negative, got {lowest}")
-        bins = max(bins, int(array.max()) + 1)
-
-    is_crowded = device.type != "cpu" and array.size >= 8 * BIN_COPIES * max(bins, 1)
-    copies = BIN_COPIES if is_crowded else 1
-    totals = execute.fill(storage.empty(dense((bins, copies), amounts.dtype, device)), 0)
-    even = array.size - array.size % copies
-    for part, width in [(slice(even), copies), (slice(even, None), 1)]:
-        if (indices := array[part].reshape(-1, width)).size:
-            chosen = gathering.along(totals[:, :width], indices, 0)
-            trusted = chosen._replace(picks=[Pick(indices, 0, None)])
-            gathering.scatter(trusted, amounts[part].reshape(-1, width), "add")
-    return totals.sum(axis=1) if is_crowded else totals.reshape(bins)
+        # Without its sign a negative value is the largest, so one pass finds either.
+        highest = int(array.view(dtypes.raw(array.dtype)).max())
+        if array.dtype.kind == "i" and highest >> (8 * array.itemsize - 1):
+            raise ValueError(f"bincount needs values that are not negative, got {int(array.min())}")
+        bins = max(bins, highest + 1)
+    return counting.totals(array, amounts, bins)
 
 
 def nonzero(a: Any) -> tuple[NDArray, ...]:

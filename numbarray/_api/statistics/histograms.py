@@ -12,10 +12,10 @@ from ..._core.array import NDArray
 from ..._ir import dtypes
 from ..._ir.errors import UnsupportedError
 from ..._ir.shapes import check_size
+from ..._ops import counting
 from ..creation.basic import asarray, asnumpy, empty
 from ..creation.ranges import linspace
 from ..data_types.queries import result_type
-from ..indexing.taking import bincount
 from ..math.differences import diff
 from ..sorting.ordering import searchsorted
 from .quantiles import quantile
@@ -119,7 +119,7 @@ def _slots(values: NDArray, edges: NDArray) -> NDArray:
 
 def _totals(slots: NDArray, weights: NDArray | None, count: int) -> NDArray:
     if weights is None or weights.dtype.kind != "c":
-        return bincount(slots, None if weights is None else weights.reshape(-1), count)
+        return counting.totals(slots, None if weights is None else weights.reshape(-1), count)
     totals = empty(count, weights.dtype, device=slots.device)
     totals.real, totals.imag = (_totals(slots, x, count) for x in (weights.real, weights.imag))
     return totals

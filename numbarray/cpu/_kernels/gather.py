@@ -31,7 +31,7 @@ def _mover(spec: IndexSpec) -> Function:
 def build(spec: IndexSpec) -> Function:
     scatters, has_runs, itemsize = spec.scatters, spec.has_runs, spec.dtype.itemsize
     read, read_pair = tuple_loader(OPERANDS), tuple_loader(2)
-    load_index, move = loader(spec.index_dtype), _mover(spec)
+    load_index, move, updates = loader(spec.index_dtype), _mover(spec), spec.operation is not None
 
     @inlined
     def slot_offsets(indices: int, offset: int, extent: int, step: int) -> tuple[Any, Any]:
@@ -40,6 +40,20 @@ def build(spec: IndexSpec) -> Function:
             min(np.uint64(index + extent if index < 0 else index), np.uint64(extent - 1))
         )
         return (slot * step, 0) if scatters else (0, slot * step)
+
+    @inlined
+    def into_vector(
+        target: int, source: int, indices: int, across: Any, extent: int, columns: int
+    ) -> int:
+        """Update dense slots until an index needs adjusting. Return how many columns are done."""
+        column = 0
+        while column < columns:
+            index = np.int64(load_index(indices, column * across[2]))
+            if np.uint64(index) >= np.uint64(extent):
+                break
+            move(target, index * itemsize, source, column * across[1])
+            column += 1
+        return column
 
     @kernel
     def move_indexed(frame: int, rows: int, columns: int) -> int:
@@ -52,7 +66,12 @@ def build(spec: IndexSpec) -> Function:
                 for column in range(columns):
                     move(target + at, column * itemsize, source + offset, column * itemsize)
             else:
-                for column in range(columns):
+                done = 0
+                if updates and across[0] == 0 and step == itemsize:
+                    done = into_vector(
+                        target, source, bases[2] + row * down[2], across, extent, columns
+                    )
+                for column in range(done, columns):
                     place = row * down[2] + column * across[2]
                     at, offset = slot_offsets(bases[2], place, extent, step)
                     move(target, at + column * across[0], source, offset + column * across[1])
