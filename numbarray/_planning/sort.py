@@ -21,6 +21,16 @@ def sort_call(source: Layout, is_argsort: bool) -> Call:
 
 
 @lru_cache(MEMO_SIZE)
+def random_order_call(words: Layout) -> Call:
+    """The argsort of a vector of uniformly random uint64, which the CPU has a quicker way to."""
+    if words.device.type != "cpu" or not words.size:
+        return sort_call(words, is_argsort=True)
+    plan = SortPlan(words.dtype, 1, words.size, True)
+    commands = partial(lower, words.device, "sort", plan, is_random=True)
+    return Call(dense(words.shape, dtypes.INT64, words.device), commands, [None])
+
+
+@lru_cache(MEMO_SIZE)
 def search_call(items: Layout, values: Layout, inclusive: bool) -> Call:
     out, device = dense(values.shape, dtypes.INT64, items.device), items.device
     if not (items.size and values.size):

@@ -6,6 +6,7 @@ from .._ir import dtypes
 from .._ir.commands import Command, Commands, HostFunction
 from .._ir.plans import SearchPlan, SortPlan
 from .._runtime.host_memory import numpy_view
+from . import _random_order
 from ._kernels.specs import SearchSpec
 from ._tasks import tasks_for
 
@@ -21,7 +22,9 @@ def _restore_order_of_equals(out: np.ndarray, values: np.ndarray) -> None:
         out[np.isnan(out)] = values[np.isnan(values)]
 
 
-def lower(plan: SortPlan) -> Commands:
+def lower(plan: SortPlan, is_random: bool = False) -> Commands:
+    if is_random:
+        return _random_order.lower(plan)
     shape, result = (plan.rows, plan.length), dtypes.INT64 if plan.locates else plan.dtype
 
     def sort(out_address: int, address: int) -> None:

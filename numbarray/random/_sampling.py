@@ -12,13 +12,14 @@ from .._api.indexing.taking import nonzero, take
 from .._api.math.cumulative import cumsum
 from .._api.sorting.ordering import argsort, searchsorted, sort
 from .._api.sorting.sets import unique
-from .._core import convert, storage
+from .._core import convert, execute, storage
 from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.dtypes import FLOAT64, INT64, UINT64
 from .._ir.shapes import ShapeLike, as_axis, as_shape
 from .._ops import elementwise
 from .._planning import random as plans
+from .._planning.sort import random_order_call
 from .._runtime.device import Device, DeviceLike, as_device
 from ._distributions import device_for, integers, standard
 from ._stream import Stream
@@ -29,7 +30,8 @@ SPARSE_RATIO = 8
 
 def _order(stream: Stream, count: int, device: Device) -> NDArray:
     """A permutation. Two of the 64-bit keys are all but never equal."""
-    return argsort(stream.sample(plans.words(UINT64), (count,), UINT64, device), stable=True)
+    keys = stream.sample(plans.words(UINT64), (count,), UINT64, device)
+    return execute.run(random_order_call(keys._layout), (keys,))
 
 
 def _is_count(value: Any) -> bool:

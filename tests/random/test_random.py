@@ -274,6 +274,12 @@ def test_a_refused_call_does_not_advance_the_stream():
     assert_matches(rng.random(3), na.asnumpy(default_rng(8).random(3)))
 
 
+@pytest.mark.parametrize("size", [0, 1, 2, 100, 5000])
+def test_a_permutation_is_the_order_of_the_words(size):
+    words = np.array(Reference(7, size, 64).words()[:size], np.uint64)
+    assert_matches(default_rng(7).permutation(size), np.argsort(words, kind="stable"))
+
+
 def test_every_permutation_is_equally_likely():
     rng = default_rng(0)
     assert_equally_likely([rng.permutation(3).tolist() for _ in range(300)], 6)

@@ -239,6 +239,16 @@ class ScanSpec(Spec):
 
 
 @dataclass(frozen=True)
+class DealSpec(Spec):
+    pass
+
+
+@dataclass(frozen=True)
+class SortBucketsSpec(Spec):
+    pass
+
+
+@dataclass(frozen=True)
 class NonzeroSpec(Spec):
     pass
 
