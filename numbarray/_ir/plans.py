@@ -199,6 +199,20 @@ class ScanPlan(NamedTuple):
     loop: Loop
 
 
+class FoldPlan(NamedTuple):
+    """Along the last axis of `loop`, apply a binary `operation` to a start and each value in turn.
+
+    Operands: the output, the start, the values, and perhaps booleans that say which values count.
+    The first two have no stride along that axis. The loop has at least two axes, and is never
+    empty. Only the CPU is given this plan.
+    """
+
+    operation: str
+    dtype: DType
+    loop: Loop
+    in_any_order: bool
+
+
 class NonzeroPlan(NamedTuple):
     """Store the int64 positions of the true values in a dense vector of `length` booleans.
 

@@ -16,8 +16,9 @@ from .._ir.indexing import select
 from .._ir.layout import dense
 from .._ir.shapes import AxesLike, as_axis
 from .._planning.elementwise import Casting, loop_dtypes
+from .._planning.scan import scan_call
 from .._scalar.table import OPERATIONS
-from . import derived, elementwise, gathering, indexing, on_host, scan
+from . import derived, elementwise, folding, gathering, indexing, on_host, scan
 from . import reduce as reductions
 
 _REDUCTIONS = {operation: name for name, operation in FOLDS.items()}
@@ -33,6 +34,8 @@ _REORDERABLE = {
     "fmax": None,
     "fmin": None,
 }
+# Of those, the ones that round. Folding by halves keeps their error small, and vectorizes.
+_ROUNDING = ("hypot", "logaddexp")
 
 
 def _single(out: Any) -> NDArray | None:
@@ -112,18 +115,39 @@ def reduce(
         if where is True
         else views.merge_axes(reductions.broadcast_mask(where, source), axes, 0)
     )
-    result = storage.empty(dense(rows.shape[1:], element, source.device))
-    if name in _REORDERABLE and len(rows):
+    has_kernel = source.device.type == "cpu" and name not in _ROUNDING
+    if name in _REORDERABLE and len(rows) and not has_kernel:
         if flags is not None:
             neutral = start if _REORDERABLE[name] is None else _start(name, None, element, source)
             rows = elementwise.apply("where", (flags, rows, neutral))
         rows, flags = _halved(name, rows), None
-    execute.copy_into(result, rows[0, ...] if start is None else start)
-    for i in range(start is None, len(rows)):
-        call(name, (result, rows[i, ...]), result, where=True if flags is None else flags[i, ...])
+    if start is None:
+        start, rows = rows[0, ...], rows[1:]
+    result = (_in_one_kernel if has_kernel and rows.size else _row_by_row)(name, start, rows, flags)
     if result.ndim + len(axes) < source.ndim:  # The other axes had to be merged too.
         result = result.reshape(source.shape)
     return results.deliver(views.expand_dims(result, axes) if keepdims else result, out, "unsafe")
+
+
+def _step_name(name: str) -> str:
+    """The CPU's scalar function, for operands that already have the result's dtype."""
+    return "pow" if name == "float_power" else name
+
+
+def _in_one_kernel(name: str, start: NDArray, rows: NDArray, flags: NDArray | None) -> NDArray:
+    if name == "pow" and rows.dtype.kind == "i":
+        lowest = int(rows.min() if flags is None else rows.min(where=flags, initial=0))
+        if lowest < 0:
+            raise ValueError(f"integers to negative integer powers are not allowed, got {lowest}")
+    return folding.fold(_step_name(name), start, rows, flags, name in _REORDERABLE)
+
+
+def _row_by_row(name: str, start: NDArray, rows: NDArray, flags: NDArray | None) -> NDArray:
+    result = storage.empty(dense(rows.shape[1:], rows.dtype, rows.device))
+    execute.copy_into(result, start)
+    for i in range(len(rows) if rows.size else 0):
+        call(name, (result, rows[i, ...]), result, where=True if flags is None else flags[i, ...])
+    return result
 
 
 def _start(name: str, initial: Any, dtype: DType, like: NDArray) -> NDArray | None:
@@ -159,7 +183,11 @@ def accumulate(
     along = as_axis(axis or 0, source.ndim)
     if name not in derived.FUNCTIONS:
         return scan.accumulate(name, source, along, dtype, out)
-    result = execute.copied(source, _running_dtype(name, source, dtype, out))
+    element = _running_dtype(name, source, dtype, out)
+    if source.device.type == "cpu":
+        running = scan_call(_step_name(name), source._layout, along, element, None)
+        return results.deliver(execute.run(running, (source,)), out, "unsafe")
+    result = execute.copied(source, element)
     rows = views.move_axes(result, along, 0)
     if name in _REORDERABLE:  # Each round doubles how far back a result reaches.
         for reach in (1 << step for step in range(max(len(rows) - 1, 0).bit_length())):

@@ -1,11 +1,11 @@
-"""Planning prefix sums (scans), and `nonzero`."""
+"""Planning prefix sums (scans), folds that keep only their last result, and `nonzero`."""
 
 from functools import lru_cache, partial
 
 from .._ir import dtypes
 from .._ir.dtypes import DType
-from .._ir.layout import MEMO_SIZE, Layout, dense, memory_order
-from .._ir.plans import Loop, NonzeroPlan, ScanPlan
+from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, dense, memory_order
+from .._ir.plans import FoldPlan, Loop, NonzeroPlan, ScanPlan
 from .._runtime.device import Device
 from .._runtime.launching import lower
 from .._scalar.table import OPERATIONS
@@ -23,6 +23,16 @@ def running_dtype(name: str, source: DType, requested: DType | None, out: Layout
     return result
 
 
+def _by_lines(whole: Loop, axis: int, leader: int) -> Loop:
+    """The loop with `axis` last, and the others in the memory order of the operand `leader`."""
+    others = [a for a in range(len(whole.shape)) if a != axis]
+    lines = whole.take(others).simplified(slice(leader, leader + 1))
+    return Loop(
+        (*lines.shape, whole.shape[axis]),
+        tuple((*s, t[axis]) for s, t in zip(lines.strides, whole.strides, strict=True)),
+    )
+
+
 @lru_cache(MEMO_SIZE)
 def scan_call(name: str, source: Layout, axis: int, dtype: DType, out: Layout | None) -> Call:
     """If `out` has another dtype than `dtype`, the call's layout is that of a temporary."""
@@ -34,15 +44,20 @@ def scan_call(name: str, source: Layout, axis: int, dtype: DType, out: Layout | 
         )
     commands = None
     if out.size:
-        whole = Loop(out.shape, (out.strides, source.strides))
-        lines = whole.take([a for a in range(len(out.shape)) if a != axis]).simplified(slice(1, 2))
-        loop = Loop(
-            (*lines.shape, out.shape[axis]),
-            tuple((*s, t[axis]) for s, t in zip(lines.strides, whole.strides, strict=True)),
-        )
+        loop = _by_lines(Loop(out.shape, (out.strides, source.strides)), axis, leader=1)
         commands = partial(lower, out.device, "scan", ScanPlan(name, (dtype, source.dtype), loop))
     in_step = out.strides == source.strides and dtype.itemsize == source.dtype.itemsize
     return Call(out, commands, [None], [hazard(out, source, in_step)])
+
+
+@lru_cache(MEMO_SIZE)
+def fold_call(name: str, in_any_order: bool, start: Layout, rows: Layout, *flags: Layout) -> Call:
+    """Fold along the first axis of `rows`, which is not empty. Only the CPU has this kernel."""
+    out = dense(rows.shape[1:], rows.dtype, rows.device)
+    ends = (0, *out.strides), (0, *broadcast_strides(start, out.shape))
+    whole = Loop(rows.shape, (*ends, rows.strides, *(x.strides for x in flags)))
+    plan = FoldPlan(name, rows.dtype, _by_lines(whole, 0, leader=2), in_any_order)
+    return Call(out, partial(lower, out.device, "fold", plan), [None] * (2 + len(flags)))
 
 
 @lru_cache(MEMO_SIZE)

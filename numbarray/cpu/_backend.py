@@ -29,6 +29,7 @@ _LOWERINGS: dict[str, Callable[..., Commands]] = {
     "gather": partial(_gather.lower, scatters=False),
     "scatter": partial(_gather.lower, scatters=True),
     "scan": _scan.lower,
+    "fold": _scan.lower_fold,
     "nonzero": _scan.lower_nonzero,
     "sort": _sort.lower,
     "search": _sort.lower_search,

@@ -1,26 +1,42 @@
-"""Choosing the kernel of a scan. Each line is summed in order, as in NumPy, by one thread."""
+"""Choosing the kernel of a scan or a fold. Each line is taken in order, by one thread."""
 
+from .._ir import dtypes
 from .._ir.commands import Command, Commands
-from .._ir.plans import NonzeroPlan, ScanPlan
-from ._elementwise import TILE_ELEMENTS
-from ._kernels.specs import SCAN_LANES, NonzeroSpec, ScanSpec
+from .._ir.plans import FoldPlan, Loop, NonzeroPlan, Role, ScanPlan
+from ._elementwise import TILE_ELEMENTS, step_class
+from ._kernels.specs import SCAN_LANES, FoldSpec, NonzeroSpec, ScanSpec
 from ._tasks import WORK_WITHOUT_GIL, Tasks
 from ._walk import walk
 
 FEWEST_LANES = 4
 
 
-def lower(plan: ScanPlan) -> Commands:
-    loop = plan.loop
+def _arranged(loop: Loop, source: int) -> tuple[bool, Loop, tuple[int, int, int]]:
+    """Whether to run along each line rather than down many at once, and that loop and its tile."""
     *_, lines, length = loop.shape
-    *_, between, within = loop.strides[1]
-    along = abs(within) <= abs(between) or lines < FEWEST_LANES
-    spec, rank = ScanSpec(plan.operation, plan.dtypes, along), len(loop.shape)
-    if along:
-        tile = max(1, TILE_ELEMENTS // length), length
-    else:
-        loop, tile = loop.take([*range(rank - 2), -1, -2]), (length, SCAN_LANES)
-    return walk(spec, ("array", "array"), 1, loop, (rank - 2, *tile), 2 * loop.size)
+    *_, between, within = loop.strides[source]
+    row_axis = len(loop.shape) - 2
+    if abs(within) <= abs(between) or lines < FEWEST_LANES:
+        return True, loop, (row_axis, max(1, TILE_ELEMENTS // length), length)
+    return False, loop.take([*range(row_axis), -1, -2]), (row_axis, length, SCAN_LANES)
+
+
+def lower(plan: ScanPlan) -> Commands:
+    along, loop, tile = _arranged(plan.loop, source=1)
+    spec = ScanSpec(plan.operation, plan.dtypes, along)
+    return walk(spec, ("array", "array"), 1, loop, tile, 2 * loop.size)
+
+
+def lower_fold(plan: FoldPlan) -> Commands:
+    along, loop, tile = _arranged(plan.loop, source=2)
+    out, _, values, *flags = (strides[-1] for strides in loop.strides)
+    # A start is read only once, so its stride is not worth compiling in.
+    steps = step_class(out, plan.dtype), None, step_class(values, plan.dtype)
+    flag_steps = tuple(step_class(stride, dtypes.BOOL) for stride in flags)
+    reorders = plan.in_any_order and along and not flags
+    spec = FoldSpec(plan.operation, plan.dtype, along, steps + flag_steps, reorders)
+    roles: tuple[Role, ...] = tuple("array" for _ in loop.strides)
+    return walk(spec, roles, 1, loop, tile, loop.size)
 
 
 def lower_nonzero(plan: NonzeroPlan) -> Commands:

@@ -5,6 +5,7 @@ from ..._codegen.target import Function
 from ..._ir import dtypes
 from ..._ir.expression import conversion
 from .memory import loader, stack_allocator, storer, tuple_loader, words_at
+from .running_steps import serial_name
 from .specs import SCAN_LANES, NonzeroSpec, ScanSpec
 from .target import TARGET, inlined, kernel
 
@@ -15,7 +16,8 @@ def build(spec: ScanSpec) -> Function:
     load, store = loader(source), storer(result)
     widen = scalar_function(TARGET, conversion(source, result, summed))
     narrow = scalar_function(TARGET, conversion(summed, result))
-    combine, lane_bytes = binary_function(TARGET, spec.operation, summed), summed.itemsize
+    name = serial_name(spec.operation, summed) if spec.along else spec.operation
+    combine, lane_bytes = binary_function(TARGET, name, summed), summed.itemsize
     allocate_lanes = stack_allocator(SCAN_LANES * lane_bytes)
     get, put = loader(summed, "lanes"), storer(summed, "lanes")
     value_at = inlined(lambda base, offset: widen(load(base, offset)))

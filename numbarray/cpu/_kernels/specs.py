@@ -239,6 +239,15 @@ class ScanSpec(Spec):
 
 
 @dataclass(frozen=True)
+class FoldSpec(Spec):
+    operation: str
+    dtype: DType
+    along: bool  # As for a scan.
+    steps: tuple[InnerStride, ...]  # For the output, the start, the values and any flags.
+    in_any_order: bool
+
+
+@dataclass(frozen=True)
 class DealSpec(Spec):
     pass
 

@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 from ..._codegen.lowering import call_external, shared_primitives
 from ..._codegen.target import Target
 from ..._scalar import primitives
-from . import half, processor, vector_math
+from . import half, processor, running_steps, vector_math
 
 # NumPy's error model drops the test for division by zero, which would stop vectorization.
 _OPTIONS = {
@@ -59,7 +59,8 @@ def _make_target() -> Target:
         portable = Target(inlined, replacements)
         conversions = portable.bind(half.half_to_float), portable.bind(half.float_to_half)
     replacements[primitives.half_to_float], replacements[primitives.float_to_half] = conversions
-    return Target(inlined, replacements, vector_math.SPECIALISTS, intrinsic)
+    specialists = vector_math.SPECIALISTS | running_steps.SPECIALISTS
+    return Target(inlined, replacements, specialists, intrinsic)
 
 
 TARGET = _make_target()
