@@ -9,7 +9,7 @@ import numpy as np
 from .._api.math import products
 from .._core import convert, storage
 from .._core.array import NDArray
-from .._ops import deferring, derived, on_host, ufuncs
+from .._ops import deferring, derived, on_host, segments, ufuncs, updating
 from .._runtime.device import as_device
 from .._scalar.table import NAMES_BY_UFUNC
 
@@ -21,6 +21,7 @@ _OPTIONS = {
     "outer": {"dtype", "where", "casting"},
     "reduce": {"axis", "dtype", "keepdims", "initial", "where"},
     "accumulate": {"axis", "dtype"},
+    "reduceat": {"axis", "dtype"},
     "at": set(),
 }
 
@@ -60,10 +61,18 @@ def _worker(
         return None
     if method == "__call__":
         return lambda *operands, **named: ufuncs.call(_NAMES[ufunc], operands, **named)
-    has_kernel = ufunc.nin == 2 and _NAMES[ufunc] not in derived.FUNCTIONS
-    if method == "at" and not (has_kernel and isinstance(inputs[0], NDArray)):
+    name = _NAMES[ufunc]
+    if method == "at" and not (ufunc.nin == 2 and _may_scatter(name, inputs[0], inputs[2])):
         return None
-    return partial(ufuncs.METHODS[method], _NAMES[ufunc])
+    if method == "reduceat" and not segments.has_kernel(name, inputs[0]):
+        return None
+    return partial(ufuncs.METHODS[method], name)
+
+
+def _may_scatter(name: str, array: Any, values: Any) -> bool:
+    if name in derived.FUNCTIONS:
+        return updating.has_cpu_kernel(name, array, values)
+    return isinstance(array, NDArray)
 
 
 def _is_given(value: Any) -> bool:

@@ -210,7 +210,22 @@ class FoldPlan(NamedTuple):
     operation: str
     dtype: DType
     loop: Loop
-    in_any_order: bool
+
+
+class SegmentPlan(NamedTuple):
+    """NumPy's `reduceat` along an axis of `length` values, which are `stride` bytes apart.
+
+    Operands: the output, the values, and a dense vector of `count` int64 starts, all in range.
+    `loop` is over the output, with strides for it, for the values and for the segment's number.
+    Only the CPU is given this plan.
+    """
+
+    operation: str
+    dtype: DType
+    loop: Loop
+    count: int
+    length: int
+    stride: int
 
 
 class NonzeroPlan(NamedTuple):

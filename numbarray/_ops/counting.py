@@ -4,7 +4,7 @@ from .._core import convert, execute, storage, views
 from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.layout import dense
-from .._planning.gather import bin_sum_call
+from .._planning.gather import bin_sum_call, highest_call
 from . import gathering
 from .gathering import Pick
 
@@ -12,19 +12,22 @@ from .gathering import Pick
 BIN_COPIES = 1024
 
 
+def highest(numbers: NDArray) -> int:
+    """The largest of a vector of integers, read without a sign, so a negative one would be it."""
+    return execute.read_back(highest_call(numbers._layout), numbers)()
+
+
 def totals(numbers: NDArray, weights: NDArray | None, bins: int) -> NDArray:
     """`numbers` is a vector of integers that are known to lie in `range(bins)`."""
-    device = numbers.device
+    layout = numbers._layout
+    if weights is not None and weights.dtype != dtypes.FLOAT64:
+        weights = weights.astype(dtypes.FLOAT64, casting="safe")
+    if layout.device.type != "cpu" and layout.size >= 8 * BIN_COPIES * max(bins, 1):
+        amounts = convert.on_device(1, dtypes.INT64, layout.device) if weights is None else weights
+        return _in_copies(numbers, views.broadcast_to(amounts, layout.shape), bins)
     if weights is None:
-        amounts = convert.on_device(1, dtypes.INT64, device)
-    else:
-        amounts = weights.astype(dtypes.FLOAT64, casting="safe", copy=False)
-    if device.type != "cpu" and numbers.size >= 8 * BIN_COPIES * max(bins, 1):
-        return _in_copies(numbers, views.broadcast_to(amounts, numbers.shape), bins)
-    result = execute.fill(storage.empty(dense((bins,), amounts.dtype, device)), 0)
-    call = bin_sum_call(result._layout, numbers._layout, amounts._layout)
-    storage.prepare_write(result)
-    return execute.run(call, (amounts, numbers), result)
+        return execute.run(bin_sum_call(bins, layout, None), (numbers,))
+    return execute.run(bin_sum_call(bins, layout, weights._layout), (numbers, weights))
 
 
 def _in_copies(numbers: NDArray, amounts: NDArray, bins: int) -> NDArray:

@@ -12,13 +12,12 @@ from .._ir import dtypes
 from .._ir.dtypes import DType
 from .._ir.errors import UnsupportedError
 from .._ir.expression import FOLDS
-from .._ir.indexing import select
 from .._ir.layout import dense
 from .._ir.shapes import AxesLike, as_axis
 from .._planning.elementwise import Casting, loop_dtypes
 from .._planning.scan import scan_call
 from .._scalar.table import OPERATIONS
-from . import derived, elementwise, folding, gathering, indexing, on_host, scan
+from . import derived, elementwise, folding, on_host, scan, segments, updating
 from . import reduce as reductions
 
 _REDUCTIONS = {operation: name for name, operation in FOLDS.items()}
@@ -34,8 +33,6 @@ _REORDERABLE = {
     "fmax": None,
     "fmin": None,
 }
-# Of those, the ones that round. Folding by halves keeps their error small, and vectorizes.
-_ROUNDING = ("hypot", "logaddexp")
 
 
 def _single(out: Any) -> NDArray | None:
@@ -102,6 +99,9 @@ def reduce(
             _REDUCTIONS[name], source, axis, dtype, out, keepdims, initial, where
         )
 
+    is_plain = dtype is out is initial is None and where is True and keepdims is False
+    if is_plain and type(axis) is int and (plain := folding.plain_call(name, source._layout, axis)):
+        return execute.run(plain, (source,))
     axes = reductions.reduced_axes(name, source, axis)
     if len(axes) > 1 and name not in _REORDERABLE:
         raise ValueError(f"{name} depends on the order, so it reduces only one axis, got {axes}")
@@ -115,7 +115,7 @@ def reduce(
         if where is True
         else views.merge_axes(reductions.broadcast_mask(where, source), axes, 0)
     )
-    has_kernel = source.device.type == "cpu" and name not in _ROUNDING
+    has_kernel = source.device.type == "cpu" and name not in folding.BY_HALVES
     if name in _REORDERABLE and len(rows) and not has_kernel:
         if flags is not None:
             neutral = start if _REORDERABLE[name] is None else _start(name, None, element, source)
@@ -123,23 +123,10 @@ def reduce(
         rows, flags = _halved(name, rows), None
     if start is None:
         start, rows = rows[0, ...], rows[1:]
-    result = (_in_one_kernel if has_kernel and rows.size else _row_by_row)(name, start, rows, flags)
+    result = (folding.fold if has_kernel and rows.size else _row_by_row)(name, start, rows, flags)
     if result.ndim + len(axes) < source.ndim:  # The other axes had to be merged too.
         result = result.reshape(source.shape)
     return results.deliver(views.expand_dims(result, axes) if keepdims else result, out, "unsafe")
-
-
-def _step_name(name: str) -> str:
-    """The CPU's scalar function, for operands that already have the result's dtype."""
-    return "pow" if name == "float_power" else name
-
-
-def _in_one_kernel(name: str, start: NDArray, rows: NDArray, flags: NDArray | None) -> NDArray:
-    if name == "pow" and rows.dtype.kind == "i":
-        lowest = int(rows.min() if flags is None else rows.min(where=flags, initial=0))
-        if lowest < 0:
-            raise ValueError(f"integers to negative integer powers are not allowed, got {lowest}")
-    return folding.fold(_step_name(name), start, rows, flags, name in _REORDERABLE)
 
 
 def _row_by_row(name: str, start: NDArray, rows: NDArray, flags: NDArray | None) -> NDArray:
@@ -185,7 +172,7 @@ def accumulate(
         return scan.accumulate(name, source, along, dtype, out)
     element = _running_dtype(name, source, dtype, out)
     if source.device.type == "cpu":
-        running = scan_call(_step_name(name), source._layout, along, element, None)
+        running = scan_call(folding.step_name(name), source._layout, along, element, None)
         return results.deliver(execute.run(running, (source,)), out, "unsafe")
     result = execute.copied(source, element)
     rows = views.move_axes(result, along, 0)
@@ -200,7 +187,9 @@ def accumulate(
 
 def at(name: str, a: NDArray, indices: Any, b: Any, /) -> None:
     """Apply the operation in place at `a[indices]`, once for each time that a place is named."""
-    if name in derived.FUNCTIONS:
+    if updating.has_cpu_kernel(name, a, b):
+        updating.scatter(name, a, indices, b)
+    elif name in derived.FUNCTIONS:
         storage.prepare_write(a)
         getattr(np, name).at(a, indices, b)  # No kernel has these, so this is the host fallback.
     else:
@@ -208,6 +197,7 @@ def at(name: str, a: NDArray, indices: Any, b: Any, /) -> None:
 
 
 METHODS: dict[str, Any] = {"reduce": reduce, "accumulate": accumulate, "outer": outer, "at": at}
+METHODS["reduceat"] = segments.reduceat
 
 
 def _scatter_at(name: str, array: NDArray, key: Any, values: Any) -> None:
@@ -223,11 +213,7 @@ def _scatter_at(name: str, array: NDArray, key: Any, values: Any) -> None:
         hosts = on_host.mapped(_for_numpy, (key, operand))
         on_host.call(f"{ufunc.__name__}.at for these dtypes", ufunc.at, (array, *hosts), {})
         return
-    if not indexing.holds_arrays(key):
-        array, key = storage.view(array, *select(layout, key)[:2]), True
-    gathering.scatter(
-        indexing.selected(array, key), convert.on_device(operand, dtype, device), name
-    )
+    updating.scatter(name, array, key, operand)
 
 
 def _for_numpy(item: Any) -> Any:

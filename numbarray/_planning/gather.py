@@ -4,14 +4,15 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from .._ir import dtypes
+from .._ir.commands import CommandList, Commands, Scratch, Slot, on
 from .._ir.expression import ExpressionBuilder, plain_epilogue
-from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, dense, of_result
+from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, dense, of_result, strided
 from .._ir.plans import IndexPlan, Loop
 from .._ir.shapes import Shape, broadcast_shapes
 from .._runtime.launching import lower
 from .call import Call, Fold
 from .elementwise import expression_call
-from .reduce import reduction_commands
+from .reduce import fill_commands, reduction_commands
 
 
 class Slots(NamedTuple):
@@ -60,11 +61,31 @@ def scatter_call(slots: Slots, values: Layout, operation: str | None, is_distinc
 
 
 @lru_cache(MEMO_SIZE)
-def bin_sum_call(totals: Layout, numbers: Layout, amounts: Layout) -> Call:
-    """Add each amount to the element of a vector that its number names."""
-    origin = totals.view(numbers.shape, (0,))
-    slots = Slots(origin, numbers, totals.shape[0], totals.strides[0])
-    return scatter_call(slots, amounts, "add", False)
+def update_call(operation: str, target: Layout, indices: Layout, values: Layout) -> Call:
+    """A scatter along the first axis, which the indices' axes replace."""
+    shape, rest = indices.shape + target.shape[1:], target.strides[1:]
+    origin = target.view(shape, (0,) * len(indices.shape) + rest)
+    broadcast = indices.view(shape, indices.strides + (0,) * len(rest))
+    slots = Slots(origin, broadcast, target.shape[0], target.strides[0])
+    return scatter_call(slots, values, operation, False)
+
+
+@lru_cache(MEMO_SIZE)
+def bin_sum_call(bins: int, numbers: Layout, weights: Layout | None) -> Call:
+    """A new vector of the sum of the weights that each number has, or else of its count."""
+    amounts = weights or dense((), dtypes.INT64, numbers.device)
+    totals = dense((bins,), amounts.dtype, numbers.device)
+    slots = Slots(totals.view(numbers.shape, (0,)), numbers, bins, amounts.dtype.itemsize)
+
+    def commands() -> Commands:
+        zero, add = fill_commands(totals, 0), scatter_call(slots, amounts, "add", False).commands
+        if weights:
+            return CommandList((zero, on(add, Slot(0), Slot(2), Slot(1))))
+        one = on(fill_commands(amounts, 1), Slot(-1))
+        steps = zero, one, on(add, Slot(0), Slot(-1), Slot(1))
+        return CommandList(steps, (Scratch(amounts.nbytes),))
+
+    return Call(totals, commands, [None] * (2 if weights else 1), launches=2 if weights else 3)
 
 
 @lru_cache(MEMO_SIZE)
@@ -81,6 +102,13 @@ def reach_call(indices: Layout) -> Call:
         reduction_commands, indices.device, builder.finish(value), ("array",), fold, loop
     )
     return Call(dense((), dtypes.UINT64, indices.device), commands, [None])
+
+
+@lru_cache(MEMO_SIZE)
+def highest_call(numbers: Layout) -> Call:
+    """The largest of some integers, whose bits are read without a sign."""
+    unsigned = dtypes.raw(numbers.dtype)
+    return reach_call(strided(numbers.shape, numbers.strides, unsigned, numbers.device))
 
 
 @lru_cache(MEMO_SIZE)

@@ -3,9 +3,10 @@
 from functools import lru_cache, partial
 
 from .._ir import dtypes
+from .._ir.commands import Commands, Slot, on
 from .._ir.dtypes import DType
 from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, dense, memory_order
-from .._ir.plans import FoldPlan, Loop, NonzeroPlan, ScanPlan
+from .._ir.plans import FoldPlan, Loop, NonzeroPlan, ScanPlan, SegmentPlan
 from .._runtime.device import Device
 from .._runtime.launching import lower
 from .._scalar.table import OPERATIONS
@@ -51,13 +52,41 @@ def scan_call(name: str, source: Layout, axis: int, dtype: DType, out: Layout | 
 
 
 @lru_cache(MEMO_SIZE)
-def fold_call(name: str, in_any_order: bool, start: Layout, rows: Layout, *flags: Layout) -> Call:
+def fold_call(name: str, start: Layout, rows: Layout, *flags: Layout) -> Call:
     """Fold along the first axis of `rows`, which is not empty. Only the CPU has this kernel."""
     out = dense(rows.shape[1:], rows.dtype, rows.device)
     ends = (0, *out.strides), (0, *broadcast_strides(start, out.shape))
     whole = Loop(rows.shape, (*ends, rows.strides, *(x.strides for x in flags)))
-    plan = FoldPlan(name, rows.dtype, _by_lines(whole, 0, leader=2), in_any_order)
+    plan = FoldPlan(name, rows.dtype, _by_lines(whole, 0, leader=2))
     return Call(out, partial(lower, out.device, "fold", plan), [None] * (2 + len(flags)))
+
+
+def fold_from_first_call(name: str, source: Layout, axis: int) -> Call:
+    """Fold along an axis of at least two values, of which the first is the start."""
+    stride = source.strides[axis]
+    shape, strides = (x[:axis] + x[axis + 1 :] for x in (source.shape, source.strides))
+    rest = source.view((source.shape[axis] - 1, *shape), (stride, *strides))
+    call = fold_call(name, source.view(shape, strides), rest)
+
+    def commands() -> Commands:
+        return on(call.commands, Slot(0), Slot(1), Slot(1, stride))
+
+    return Call(call.layout, commands, [None])
+
+
+@lru_cache(MEMO_SIZE)
+def segments_call(name: str, source: Layout, axis: int, count: int) -> Call:
+    """Inputs: the source, and the `count` starts of a `SegmentPlan`."""
+    shape = (*source.shape[:axis], count, *source.shape[axis + 1 :])
+    out = dense(shape, source.dtype, source.device)
+    if not out.size:
+        return Call(out, None, [None, None])
+    values = (*source.strides[:axis], 0, *source.strides[axis + 1 :])
+    numbers = tuple(int(a == axis) for a in range(len(shape)))
+    loop = Loop(shape, (out.strides, values, numbers)).merged()
+    line = source.shape[axis], source.strides[axis]
+    plan = SegmentPlan(name, source.dtype, loop, count, *line)
+    return Call(out, partial(lower, out.device, "fold", plan), [None, None])
 
 
 @lru_cache(MEMO_SIZE)

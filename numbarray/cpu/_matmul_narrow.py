@@ -11,6 +11,7 @@ from ._walk import walk, with_extra_operand
 
 MOST_COLUMNS = 16  # Each count has a kernel of its own.
 LONGEST_DEPTH = 64
+LONGEST_UNROLLED = 4  # With one column, a loop over so few terms would cost more than they do.
 FEWEST_ROWS = 64  # In all the matrices together. Fewer are not worth compiling a kernel for.
 
 
@@ -28,7 +29,10 @@ def lower(plan: MatmulPlan) -> Commands:
         return is_dense and plan.dtypes[operand] == summed and summed.kind != "b"
 
     vector_bytes = processor.vector_registers()[0]
-    spec = NarrowProductSpec(plan.dtypes, columns, has_vectors(2), has_vectors(0), vector_bytes)
+    unrolled = range(1, LONGEST_UNROLLED + 1) if columns == 1 else ()
+    depth = next((count for count in unrolled if count == plan.depth), None)
+    vectors = has_vectors(2), has_vectors(0)
+    spec = NarrowProductSpec(plan.dtypes, columns, depth, *vectors, vector_bytes)
     pairs = zip(plan.batch.strides, (out[0], left[0], 0), strict=True)
     loop = Loop((*plan.batch.shape, plan.rows), tuple((*outer, down) for outer, down in pairs))
     row_work = plan.depth * (1 + columns * summed.itemsize // vector_bytes) + columns

@@ -87,7 +87,7 @@ def test_empty_short_and_wide_arrays(shape):
         check("subtract", "reduce", ours, theirs)
 
 
-def test_every_element_of_a_line_that_is_reordered_counts_once():
+def test_every_element_of_a_vectorized_line_counts_once():
     for length in (*range(120, 165), 2047, 2048, 2049, 2305):
         check("bitwise_xor", "reduce", *arrays((3, length), "int64"), 1)
 
@@ -125,3 +125,23 @@ def test_inside_a_fused_function():
     fused = na.fuse(lambda x: na.subtract.reduce(x * 2, 1) + na.fmod.accumulate(x + 1, 1)[:, -1])
     expected = np.subtract.reduce(theirs * 2, 1) + np.fmod.accumulate(theirs + 1, 1)[:, -1]
     assert_matches(fused(ours), expected)
+
+
+@pytest.mark.parametrize("name", ["fmax", "fmin"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_long_lines_with_few_numbers(name, dtype):
+    values = np.full((8, 301), np.nan, dtype)
+    values[1, 0], values[2, 150], values[3, -1] = 3, 4, 5
+    values[4, 77], values[5, 77], values[6, ::2] = np.inf, -np.inf, np.arange(151)
+    values[7, 1:] = np.arange(-150, 150)
+    check(name, "reduce", *both(values), 1)
+    check(name, "reduce", *both(values), 1, initial=4)
+
+
+def test_every_way_to_name_the_axis():
+    ours, theirs = arrays((4, 5, 6), "int32")
+    for axis in (*range(-3, 3), (1,), np.int8(2)):
+        check("subtract", "reduce", ours, theirs, axis)
+    for axis in (3, -4):
+        with pytest.raises(np.exceptions.AxisError):
+            na.subtract.reduce(ours, axis)

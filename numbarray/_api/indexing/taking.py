@@ -156,8 +156,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: SupportsIndex = 0) -> ND
     if array.dtype.kind not in "iu":
         array = array.astype(dtypes.UINT8)
     if array.size:
-        # Without its sign a negative value is the largest, so one pass finds either.
-        highest = int(array.view(dtypes.raw(array.dtype)).max())
+        highest = counting.highest(array)
         if array.dtype.kind == "i" and highest >> (8 * array.itemsize - 1):
             raise ValueError(f"bincount needs values that are not negative, got {int(array.min())}")
         bins = max(bins, highest + 1)

@@ -42,6 +42,7 @@ class Unary(Protocol):
 class Binary(Protocol):
     reduce: Callable[..., NDArray]
     accumulate: Callable[..., NDArray]
+    reduceat: Callable[..., NDArray]
     outer: Callable[..., NDArray]
     at: Callable[..., None]
 

@@ -27,3 +27,17 @@ def fold_in_any_order(name: str, dtype: DType) -> Function:
         return (builder.fadd if name == "sum" else builder.fmul)(*arguments, flags=["reassoc"])
 
     return intrinsic(lambda _, a, b: (a(a, a), lower))
+
+
+@cache
+def extreme_of_numbers(name: str) -> Function:
+    """Return the "max" or "min" of two floats of which neither is NaN, which is one instruction."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        symbol = f"llvm.{name}num.f{signature.return_type.bitwidth}"
+        result = call_external(builder, symbol, arguments[0].type, list(arguments))
+        result.fastmath.add("nsz")
+        result.fastmath.add("nnan")
+        return result
+
+    return intrinsic(lambda _, a, b: (a(a, a), lower))

@@ -48,8 +48,7 @@ BUILDERS = {
     specs.IndexSpec: gather.build,
     specs.ScanSpec: scan.build,
     specs.FoldSpec: fold.build,
-    specs.DealSpec: random_order.build_deal,
-    specs.SortBucketsSpec: random_order.build_sort_buckets,
+    specs.RandomOrderSpec: random_order.build,
     specs.NonzeroSpec: scan.build_nonzero,
     specs.SearchSpec: search.build,
     specs.WeightedRowsSpec: weighted_rows.build,
@@ -86,7 +85,7 @@ def optimized_ir(spec: specs.Spec) -> tuple[str, str]:
 def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
     name, text = optimized_ir(spec)
     text = ir_edits.with_wide_vectors(text)
-    if isinstance(spec, specs.ReduceSpec):
+    if isinstance(spec, (specs.ReduceSpec, specs.FoldSpec)):
         text = ir_edits.with_plain_stores(text)
     is_users = hasattr(spec, "expression") and spec.expression.has_user_operation
     if is_users:

@@ -6,14 +6,13 @@ from ..._codegen.source import Source, binary_function
 from ..._codegen.target import Function
 from ..._ir import dtypes
 from .elementwise import ELEMENT_PARAMETERS, operand_value
-from .memory import loader, stack_allocator, storer, tuple_loader
+from .fold_line import line_folder
+from .memory import loader, storer, tuple_loader, words_at
 from .running_steps import serial_name
 from .specs import FoldSpec
 from .target import TARGET, inlined, kernel
 
 OUT, START, VALUES, FLAGS = range(4)
-# A line that may be reordered is folded in this many lanes, if each gets enough of its values.
-MOST_LANES, FEWEST_LANES, VALUES_PER_LANE = 256, 16, 8
 
 
 def _reader(spec: FoldSpec, operand: int) -> Function:
@@ -24,44 +23,65 @@ def _reader(spec: FoldSpec, operand: int) -> Function:
     return source.finish(operand_value(source, operand, dtype, spec.steps[operand], False))
 
 
+def _segment_folder(spec: FoldSpec) -> Function:
+    """Operands: the output, the values, the starts, three words, and the segment's number."""
+    load, store, read, read_words = (
+        loader(spec.dtype),
+        storer(spec.dtype),
+        tuple_loader(5),
+        tuple_loader(3),
+    )
+    fold_line = line_folder(spec.operation, spec.dtype, spec.steps[0])
+
+    @kernel
+    def fold_segments(frame: int, rows: int, columns: int) -> int:
+        bases, down, across = read(frame, 0), read(frame, 5), read(frame, 10)
+        starts, (count, length, stride) = words_at(bases[2]), read_words(bases[3], 0)
+        for row in range(rows):
+            out, values = bases[0] + row * down[0], bases[1] + row * down[1]
+            number = bases[4] + row * down[4]
+            for _ in range(columns):
+                # The starts were checked, but another thread may have written them since.
+                start = min(max(starts[number], 0), length - 1)
+                stop = min(starts[number + 1], length) if number + 1 < count else length
+                first = load(values, start * stride)
+                store(out, 0, fold_line(first, values, stride, start + 1, max(stop, start + 1)))
+                out, values, number = out + across[0], values + across[1], number + across[4]
+        return 0
+
+    return fold_segments
+
+
 def build(spec: FoldSpec) -> Function:
-    dtype, count, size = spec.dtype, len(spec.steps), spec.dtype.itemsize
-    name = serial_name(spec.operation, dtype) if spec.along else spec.operation
-    combine, read = binary_function(TARGET, name, dtype), tuple_loader(count)
+    if spec.form == "segments":
+        return _segment_folder(spec)
+    dtype, count, along = spec.dtype, len(spec.steps), spec.form == "along"
+    name = serial_name(spec.operation, dtype) if along else spec.operation
+    combine, read, has_flags = (
+        binary_function(TARGET, name, dtype),
+        tuple_loader(count),
+        count > FLAGS,
+    )
     start_at, value_at, flag_at = (_reader(spec, operand) for operand in (START, VALUES, FLAGS))
     get, put, out_step = loader(dtype, "output"), storer(dtype), spec.steps[OUT]
-    allocate_lanes, in_any_order = stack_allocator(MOST_LANES * size), spec.in_any_order
+    fold_line = line_folder(spec.operation, dtype, spec.steps[VALUES])
 
     @inlined
     def step(running: Any, bases: Any, down: Any, across: Any, row: int, column: int) -> Any:
         result = combine(running, value_at(bases, down, across, row, column))
         return result if flag_at(bases, down, across, row, column) else running
 
-    @inlined
-    def in_lanes(running: Any, bases: Any, down: Any, across: Any, row: int, columns: int) -> Any:
-        """Return the running result, and how many columns it has taken in."""
-        lanes, width = allocate_lanes(), min(MOST_LANES, columns // VALUES_PER_LANE & -FEWEST_LANES)
-        for lane in range(width):
-            put(lanes, lane * size, value_at(bases, down, across, row, lane))
-        done = width
-        while width and done + width <= columns:
-            for lane in range(width):
-                result = step(get(lanes, lane * size), bases, down, across, row, done + lane)
-                put(lanes, lane * size, result)
-            done += width
-        for lane in range(width):
-            running = combine(running, get(lanes, lane * size))
-        return running, done
-
     @kernel
     def along_rows(frame: int, rows: int, columns: int) -> int:
         bases, down, across = read(frame, 0), read(frame, count), read(frame, 2 * count)
         for row in range(rows):
-            running, done = start_at(bases, down, across, row, 0), 0
-            if in_any_order:
-                running, done = in_lanes(running, bases, down, across, row, columns)
-            for column in range(done, columns):
-                running = step(running, bases, down, across, row, column)
+            running = start_at(bases, down, across, row, 0)
+            if has_flags:
+                for column in range(columns):
+                    running = step(running, bases, down, across, row, column)
+            else:
+                values = bases[VALUES] + row * down[VALUES]
+                running = fold_line(running, values, across[VALUES], 0, columns)
             put(bases[OUT], row * down[OUT], running)
         return 0
 
@@ -77,4 +97,4 @@ def build(spec: FoldSpec) -> Function:
                 put(out, column * pace, result)
         return 0
 
-    return along_rows if spec.along else down_columns
+    return along_rows if along else down_columns

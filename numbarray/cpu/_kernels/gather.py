@@ -11,6 +11,7 @@ from .specs import IndexSpec
 from .target import TARGET, inlined, kernel
 
 OPERANDS = 4  # The fourth is the address of two words: the slots' extent and step.
+UNROLLED = 4  # LLVM unrolls a loop that may end early only if its count is fixed.
 
 
 def _mover(spec: IndexSpec) -> Function:
@@ -47,12 +48,13 @@ def build(spec: IndexSpec) -> Function:
     ) -> int:
         """Update dense slots until an index needs adjusting. Return how many columns are done."""
         column = 0
-        while column < columns:
-            index = np.int64(load_index(indices, column * across[2]))
-            if np.uint64(index) >= np.uint64(extent):
-                break
-            move(target, index * itemsize, source, column * across[1])
-            column += 1
+        while column + UNROLLED <= columns:
+            for _ in range(UNROLLED):
+                index = np.int64(load_index(indices, 0))
+                if np.uint64(index) >= np.uint64(extent):
+                    return column
+                move(target, index * itemsize, source, 0)
+                indices, source, column = indices + across[2], source + across[1], column + 1
         return column
 
     @kernel

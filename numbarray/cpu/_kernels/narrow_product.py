@@ -133,7 +133,8 @@ class _Emitter:
             for i in range(height)
             for piece in self.pieces
         }
-        with cgutils.for_range(builder, given.depth) as loop:
+        depth = given.depth if self.spec.depth is None else I64(self.spec.depth)
+        with cgutils.for_range(builder, depth) as loop:
             right = builder.add(given.right, builder.mul(loop.index, given.right_down))
             along = builder.mul(loop.index, given.left_across)
             row = {piece: self._load(right, given.right_across, piece) for piece in self.pieces}
@@ -144,7 +145,8 @@ class _Emitter:
                 for (i, piece), total in sums.items():
                     builder.store(self._multiply_add(xs[i], row[piece], builder.load(total)), total)
             last_block = builder.block
-        hinted(last_block.terminator, "unroll.disable")  # The loop is too short to repay that.
+        # The loop is too short to repay unrolling by a count that is only known as it runs.
+        hinted(last_block.terminator, "unroll.full" if self.spec.depth else "unroll.disable")
         for (i, piece), total in sums.items():
             out = builder.add(given.out, builder.mul(numbers[i], given.out_down))
             self._store(out, given.out_across, piece, builder.load(total))

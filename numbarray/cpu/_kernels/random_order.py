@@ -12,7 +12,7 @@ from numpy import int64, uint32, uint64
 from ..._codegen.target import Function
 from ..._ir import dtypes
 from .memory import loader, stack_allocator, storer, tuple_loader, words_at
-from .specs import DealSpec, SortBucketsSpec
+from .specs import RandomOrderSpec
 from .target import inlined, kernel
 
 MOST_COUNTED_BITS = 13
@@ -27,7 +27,7 @@ def _first_bits(word: int, count: int) -> int64:
     return int64(word >> uint64(1) >> uint64(63 - count))  # A shift by 64 is not defined.
 
 
-def build_deal(spec: DealSpec) -> Function:
+def _dealer() -> Function:
     @kernel
     def deal(arguments: int, start: int, stop: int) -> int:
         table, _, keys, dealt, bounds = _read_operands(arguments, 0)
@@ -111,7 +111,7 @@ def _keep_positions(words: int, length: int, mask: int, keys: int) -> None:
         previous = word
 
 
-def build_sort_buckets(spec: SortBucketsSpec) -> Function:
+def _bucket_sorter() -> Function:
     allocate_counts = stack_allocator(4 << MOST_COUNTED_BITS)
 
     @kernel
@@ -128,3 +128,7 @@ def build_sort_buckets(spec: SortBucketsSpec) -> Function:
         return 0
 
     return sort_buckets
+
+
+def build(spec: RandomOrderSpec) -> Function:
+    return _dealer() if spec.deals else _bucket_sorter()

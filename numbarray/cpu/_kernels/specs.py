@@ -1,7 +1,7 @@
 """What selects a kernel. Shapes, strides and scalar values are run-time arguments instead."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from ..._ir.dtypes import DType
 from ..._ir.expression import Expression
@@ -168,6 +168,7 @@ class PackSpec(Spec):
 class NarrowProductSpec(Spec):
     dtypes: tuple[DType, DType, DType]
     columns: int
+    depth: int | None  # If it is compiled in.
     # Whether the right matrix's rows, and the result's, lie in memory as they do in a register.
     reads_vectors: bool
     writes_vectors: bool
@@ -242,19 +243,15 @@ class ScanSpec(Spec):
 class FoldSpec(Spec):
     operation: str
     dtype: DType
-    along: bool  # As for a scan.
-    steps: tuple[InnerStride, ...]  # For the output, the start, the values and any flags.
-    in_any_order: bool
+    # The first two are as for a scan. In the third, each output has a segment of a line.
+    form: Literal["along", "down", "segments"]
+    # For the output, the start, the values and any flags. For segments, only the values' stride.
+    steps: tuple[InnerStride, ...]
 
 
 @dataclass(frozen=True)
-class DealSpec(Spec):
-    pass
-
-
-@dataclass(frozen=True)
-class SortBucketsSpec(Spec):
-    pass
+class RandomOrderSpec(Spec):
+    deals: bool  # Whether it deals the words into buckets, or sorts each of those.
 
 
 @dataclass(frozen=True)

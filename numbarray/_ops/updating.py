@@ -1,0 +1,64 @@
+"""A ufunc's `at` as a scatter, which the CPU has for any binary operation."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from .._core import convert, execute, storage, views
+from .._core.array import NDArray
+from .._ir.indexing import select
+from .._ir.layout import MEMO_SIZE, Layout
+from .._ir.shapes import MAX_DIMENSIONS
+from .._planning.gather import update_call
+from . import folding, gathering, indexing
+
+
+@lru_cache(MEMO_SIZE)
+def _fits(name: str, array: Layout, values: Layout | type) -> bool:
+    if folding.checks_exponents(name, array.dtype):
+        return False
+    return folding.keeps_dtype(name, array, values)
+
+
+def has_cpu_kernel(name: str, array: Any, values: Any) -> bool:
+    """Whether the array is on the CPU, and each step may be computed in its dtype."""
+    if not isinstance(array, NDArray) or (layout := array._layout).device.type != "cpu":
+        return False
+    if type(values) is int and layout.dtype.kind in "iu":
+        limits = np.iinfo(layout.dtype)
+        if not limits.min <= values <= limits.max:
+            return False
+    if type(values) in (int, float, complex):
+        return _fits(name, layout, type(values))
+    return _fits(name, layout, convert.on_device(values, None, layout.device)._layout)
+
+
+def _is_plain(array: NDArray, key: Any, values: NDArray) -> bool:
+    """Whether the key is integers for the first axis, and nothing needs a copy first."""
+    if not isinstance(key, NDArray):
+        return False
+    target, indices = array._layout, key._layout
+    return (
+        target.device is indices.device
+        and target.device.type == "cpu"
+        and indices.dtype.kind in "iu"
+        and values._layout.dtype == target.dtype
+        and 0 < len(target.shape) <= MAX_DIMENSIONS - len(indices.shape)
+        and target.size > 0
+        and not (views.may_overlap(values, array) or views.may_overlap(key, array))
+    )
+
+
+def scatter(name: str, array: NDArray, key: Any, operand: Any) -> None:
+    """Apply the operation in place, once for each time that `key` selects an element."""
+    layout, step = storage.prepare_write(array), folding.step_name(name)
+    values = convert.on_device(operand, layout.dtype, layout.device)
+    if _is_plain(array, key, values):
+        call = update_call(step, layout, key._layout, values._layout)
+        gathering.start_check(key, 0, layout.shape[0])()
+        execute.run(call, (values, key), array)
+        return
+    if not indexing.holds_arrays(key):
+        array, key = storage.view(array, *select(layout, key)[:2]), True
+    gathering.scatter(indexing.selected(array, key), values, step)
