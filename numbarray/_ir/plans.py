@@ -17,6 +17,7 @@ from .shapes import Shape
 # "array": loaded from its address. "scalar": passed as the bytes of its dtype.
 # "position": an int64 that is its own address, so its strides count instead of locating.
 Role: TypeAlias = Literal["array", "scalar", "position"]
+SMALLEST_TILED_RESULT = 64  # Elements of a product; a smaller one would be mostly a tile's padding.
 
 
 class Loop(NamedTuple):
@@ -196,6 +197,35 @@ class ScanPlan(NamedTuple):
     operation: str
     dtypes: tuple[DType, DType]
     loop: Loop
+
+
+class FoldPlan(NamedTuple):
+    """Along the last axis of `loop`, apply a binary `operation` to a start and each value in turn.
+
+    Operands: the output, the start, the values, and perhaps booleans that say which values count.
+    The first two have no stride along that axis. The loop has at least two axes, and is never
+    empty. Only the CPU is given this plan.
+    """
+
+    operation: str
+    dtype: DType
+    loop: Loop
+
+
+class SegmentPlan(NamedTuple):
+    """NumPy's `reduceat` along an axis of `length` values, which are `stride` bytes apart.
+
+    Operands: the output, the values, and a dense vector of `count` int64 starts, all in range.
+    `loop` is over the output, with strides for it, for the values and for the segment's number.
+    Only the CPU is given this plan.
+    """
+
+    operation: str
+    dtype: DType
+    loop: Loop
+    count: int
+    length: int
+    stride: int
 
 
 class NonzeroPlan(NamedTuple):

@@ -82,8 +82,11 @@ def _simplify_power(
         if lowest < 0:
             raise ValueError(f"integers to negative integer powers are not allowed, got {lowest}")
     is_plain = dtypes.kind(dtype) == "f" and not is_array and dtype is _dtype_of(base)
-    for simple, name in POWERS.items() if is_plain else ():
-        if exponent == simple:
+    is_complex = dtype.kind == "c" and type_of(exponent) in (int, float)
+    for simple, name in POWERS.items():
+        # NumPy's `**` takes two of these short cuts for complex numbers too.
+        applies = is_plain or (is_complex and simple in (2, 0.5) and dtype is _dtype_of(base))
+        if applies and exponent == simple:
             return name, [base]
     return "pow", [base, exponent]
 

@@ -11,12 +11,16 @@ from . import (
     dense_rows,
     dot,
     elementwise,
+    fold,
     gather,
     ir_edits,
     matmul,
     matmul_walk,
+    mirror,
+    narrow_product,
     packing,
     processor,
+    random_order,
     reduce,
     reduce_walk,
     rows,
@@ -43,12 +47,16 @@ BUILDERS = {
     specs.DenseRowsSpec: dense_rows.build,
     specs.IndexSpec: gather.build,
     specs.ScanSpec: scan.build,
+    specs.FoldSpec: fold.build,
+    specs.RandomOrderSpec: random_order.build,
     specs.NonzeroSpec: scan.build_nonzero,
     specs.SearchSpec: search.build,
     specs.WeightedRowsSpec: weighted_rows.build,
     specs.DotSpec: dot.build,
     specs.TileSpec: matmul.build,
     specs.PackSpec: packing.build,
+    specs.MirrorSpec: mirror.build,
+    specs.NarrowProductSpec: narrow_product.build,
 }
 SIGNATURE = types.int64(types.int64, types.int64, types.int64)
 # Numba's and LLVM's own run-time libraries. Only a process that has imported Numba has them, and
@@ -77,7 +85,7 @@ def optimized_ir(spec: specs.Spec) -> tuple[str, str]:
 def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
     name, text = optimized_ir(spec)
     text = ir_edits.with_wide_vectors(text)
-    if isinstance(spec, specs.ReduceSpec):
+    if isinstance(spec, (specs.ReduceSpec, specs.FoldSpec)):
         text = ir_edits.with_plain_stores(text)
     is_users = hasattr(spec, "expression") and spec.expression.has_user_operation
     if is_users:

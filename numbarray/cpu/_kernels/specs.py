@@ -1,7 +1,7 @@
 """What selects a kernel. Shapes, strides and scalar values are run-time arguments instead."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from ..._ir.dtypes import DType
 from ..._ir.expression import Expression
@@ -164,6 +164,22 @@ class PackSpec(Spec):
     transposing: bool  # Whether squares are transposed in registers.
 
 
+@dataclass(frozen=True)
+class NarrowProductSpec(Spec):
+    dtypes: tuple[DType, DType, DType]
+    columns: int
+    depth: int | None  # If it is compiled in.
+    # Whether the right matrix's rows, and the result's, lie in memory as they do in a register.
+    reads_vectors: bool
+    writes_vectors: bool
+    vector_bytes: int
+
+
+@dataclass(frozen=True)
+class MirrorSpec(Spec):
+    dtype: DType
+
+
 class MatmulTable(NamedTuple):
     """What the walker of products reads. Strides are in bytes, and extents in elements."""
 
@@ -184,6 +200,7 @@ class MatmulTable(NamedTuple):
     right_across: int
     itemsize: int  # Of a sum.
     reals: int  # In an element: two if it is complex.
+    may_be_symmetric: int  # If so, factors at one address need only the lower triangle.
     # A task, and the steps in which it is done.
     task_rows: int
     task_depth: int
@@ -220,6 +237,21 @@ class ScanSpec(Spec):
     operation: str
     dtypes: tuple[DType, DType]
     along: bool  # Whether it runs along each row, or down all the columns at once.
+
+
+@dataclass(frozen=True)
+class FoldSpec(Spec):
+    operation: str
+    dtype: DType
+    # The first two are as for a scan. In the third, each output has a segment of a line.
+    form: Literal["along", "down", "segments"]
+    # For the output, the start, the values and any flags. For segments, only the values' stride.
+    steps: tuple[InnerStride, ...]
+
+
+@dataclass(frozen=True)
+class RandomOrderSpec(Spec):
+    deals: bool  # Whether it deals the words into buckets, or sorts each of those.
 
 
 @dataclass(frozen=True)
