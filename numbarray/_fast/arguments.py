@@ -14,13 +14,14 @@ from .._runtime.device import Device
 from ._engine.structures import FIRST_BOUND_INPUT, FIRST_INPUT, Kind
 from .stand_ins import DryRun
 
-_CONSTANTS = (NoneType, EllipsisType, bool, np.bool_, str, type, Device, np.ufunc)
+_CONSTANTS = (NoneType, EllipsisType, bool, np.bool_, type, Device, np.ufunc)
 # The types that an argument may have, besides arrays, slices, and tuples and lists of all these.
 KINDS: dict[type, Kind] = {
     **dict.fromkeys((*_CONSTANTS, *map(type, dtypes.SUPPORTED)), Kind.CONSTANT),
     **dict.fromkeys((int, *(x.type for x in dtypes.SUPPORTED if x.kind in "iu")), Kind.INTEGER),
     **dict.fromkeys((float, np.float32, np.float64), Kind.REAL),
     **dict.fromkeys((complex, np.complex128), Kind.COMPLEX),
+    str: Kind.STRING,
 }
 
 
@@ -53,6 +54,8 @@ class Arguments:
         if type(value) is NDArray:
             return self._array(value)
         kind = KINDS.get(type(value))
+        if kind is Kind.STRING:
+            return value
         if kind is Kind.CONSTANT:
             self._graph.constant(value)  # Its address is in the key, so it must live on.
             return value

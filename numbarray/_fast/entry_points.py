@@ -88,7 +88,7 @@ def _install() -> str | None:
         loaded = Engine(1 if _switch == "eager" else FIRST_PATIENCE)
     except Exception as error:
         return f"{type(error).__name__}: {error}"
-    entries = {}
+    entries: dict[Any, Any] = {}
     for wrapper, (parameters, connect) in _wrappers.items():
         connect(entries.setdefault(wrapper, loaded.entry_point(parameters, wrapper)))
     # Methods are reached without their wrappers.

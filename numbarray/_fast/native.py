@@ -126,6 +126,7 @@ class Engine:
             State.SCALAR_LAYOUT: ScalarLayout,
             State.BORROWED_BUFFER: BorrowedBuffer,
             State.KINDS: KINDS,
+            State.STRINGS: {},
             State.ROUTINES: self.learner.routines,
             State.TRACES: traces,
             State.OBSERVERS: pool.observers,

@@ -35,7 +35,7 @@ class Number:
     def __init__(self, example: Any, parts: tuple[Symbol, ...], is_integer: bool) -> None:
         self.example, self.parts, self.is_integer = example, parts, is_integer
 
-    __class__ = property(lambda self: type(self.example))  # type: ignore[assignment]
+    __class__ = property(lambda self: type(self.example))
     dtype = property(lambda self: self.example.dtype)
     ndim = property(lambda self: self.example.ndim)
     __hash__ = None  # type: ignore[assignment]
@@ -101,5 +101,5 @@ def converted_words(value: Any, dtype: DType) -> tuple[Word, ...] | None:
         parts = [graph.pure(Op.DOUBLE_TO_FLOAT, part) for part in parts]
     if dtype.kind == "f":
         return (parts[0],)
-    real, imaginary = *parts, *[0] * (2 - len(parts))
+    real, imaginary = [*parts, 0][:2]
     return (graph.pure(Op.PAIR, real, imaginary),) if is_single else (real, imaginary)

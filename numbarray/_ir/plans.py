@@ -215,15 +215,15 @@ class FoldPlan(NamedTuple):
 class SegmentPlan(NamedTuple):
     """NumPy's `reduceat` along an axis of `length` values, which are `stride` bytes apart.
 
-    Operands: the output, the values, and a dense vector of `count` int64 starts, all in range.
-    `loop` is over the output, with strides for it, for the values and for the segment's number.
-    Only the CPU is given this plan.
+    Operands: the output, the values, and a dense vector of as many int64 starts as
+    there are `segments`, all in range. `loop` is over the output, with strides for it, for the
+    values and for the segment's number. Only the CPU is given this plan.
     """
 
     operation: str
     dtype: DType
     loop: Loop
-    count: int
+    segments: int
     length: int
     stride: int
 

@@ -95,7 +95,7 @@ class Symbol:
         self.example = example  # None if it is not known, or differs in every call.
         self.equal: Word = None  # Something simpler that a guard has shown it to equal.
 
-    __class__ = property(lambda self: int)  # type: ignore[assignment]
+    __class__ = property(lambda self: int)
 
     def __hash__(self) -> NoReturn:
         raise _UnhashableError("an extent is used as a key")

@@ -1,7 +1,7 @@
 """A ufunc's `at` as a scatter, which the CPU has for any binary operation."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from . import folding, gathering, indexing
 
 
 @lru_cache(MEMO_SIZE)
-def _fits(name: str, array: Layout, values: Layout | type) -> bool:
+def _fits(name: str, array: Layout, values: Any) -> bool:
     if folding.checks_exponents(name, array.dtype):
         return False
     return folding.keeps_dtype(name, array, values)
@@ -30,7 +30,7 @@ def has_cpu_kernel(name: str, array: Any, values: Any) -> bool:
         if not limits.min <= values <= limits.max:
             return False
     if type(values) in (int, float, complex):
-        return _fits(name, layout, type(values))
+        return _fits(name, layout, cast(Any, type(values)))
     return _fits(name, layout, convert.on_device(values, None, layout.device)._layout)
 
 

@@ -39,7 +39,7 @@ counters = Counters()
 
 def kernel_stats() -> dict[str, int]:
     """How many kernels this process has `compiled`, `loaded` from disk and `launched`."""
-    return {name: getattr(counters, name) for name, _ in Counters._fields_}
+    return {name: getattr(counters, name) for name, *_ in Counters._fields_}
 
 
 def source_files(*own_sources: str) -> list[Path]:

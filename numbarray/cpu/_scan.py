@@ -31,14 +31,14 @@ def lower(plan: ScanPlan) -> Commands:
 def _lower_segments(plan: SegmentPlan) -> Commands:
     shape, (out, values, numbers) = with_rows(plan.loop)
     still = (0,) * len(shape)
-    loop, cost = Loop(shape, (out, values, still, still, numbers)), plan.length // plan.count + 2
+    loop, cost = Loop(shape, (out, values, still, still, numbers)), plan.length // plan.segments + 2
     outputs = max(1, TILE_ELEMENTS // cost)
     columns = min(shape[-1], outputs)
     tile = len(shape) - 2, outputs // columns, columns
     spec = FoldSpec(plan.operation, plan.dtype, "segments", (step_class(plan.stride, plan.dtype),))
     roles: tuple[Role, ...] = "array", "array", "array", "scalar", "position"
     command = walk(spec, roles, 1, loop, tile, loop.size * cost)
-    return on(command, *slots(3), words((plan.count, plan.length, plan.stride)), 0)
+    return on(command, *slots(3), words((plan.segments, plan.length, plan.stride)), 0)
 
 
 def lower_fold(plan: FoldPlan | SegmentPlan) -> Commands:

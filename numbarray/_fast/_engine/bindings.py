@@ -5,7 +5,7 @@ from typing import Any
 from ...cpu._kernels.memory import words_at
 from ...cpu._kernels.target import inlined, kernel
 from . import capi
-from .capi import DONE, ERROR, MISS
+from .capi import DONE, MISS
 from .interpreter import interpret
 from .keys import is_array
 from .objects import slot_of

@@ -34,6 +34,7 @@ tuple_size, tuple_item = _c("PyTuple_Size", WORD, 1), _c("PyTuple_GetItem", WORD
 list_size, list_item = _c("PyList_Size", WORD, 1), _c("PyList_GetItem", WORD, 2)
 set_list_item, list_as_tuple = _c("PyList_SetItem", _INT, 3), _c("PyList_AsTuple", WORD, 1)
 dict_size, dict_item = _c("PyDict_Size", WORD, 1), _c("PyDict_GetItemWithError", WORD, 2)
+set_default = _c("PyDict_SetDefault", WORD, 3)
 new_bytes, bytes_address = _c("PyBytes_FromStringAndSize", WORD, 2), _c("PyBytes_AsString", WORD, 1)
 new_bytearray = _c("PyByteArray_FromStringAndSize", WORD, 2)
 bytearray_address = _c("PyByteArray_AsString", WORD, 1)

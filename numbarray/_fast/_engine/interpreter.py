@@ -71,7 +71,8 @@ def interpret(state: Any, frame: Any, code: int) -> int:
     """Return a new reference to the routine's result, or `ERROR`, `MISS` or `DONE`."""
     while True:
         op, a, b = read_16(code), frame[read_16(code + 4)], frame[read_16(code + 6)]
-        value, is_missed = 0, False
+        value: Any = 0
+        is_missed = False
         if op == Op.MOVE:
             value = a
         elif op == Op.ADD:

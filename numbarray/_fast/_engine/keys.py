@@ -22,6 +22,7 @@ from .structures import (
     HEADER,
     HELD_LIST,
     KEY,
+    MOST_STRINGS,
     Kind,
     State,
 )
@@ -43,6 +44,18 @@ def _kind_of(state: Any, kind: int) -> int:
         return capi.integer_value(found)
     capi.clear_error()
     return Kind.OTHER.value
+
+
+@kernel
+def _first_equal(state: Any, string: int) -> int:
+    """Equal strings need one address, and NumPy makes a new "__call__" for each of its calls."""
+    strings = state[State.STRINGS.value]
+    found = capi.dict_item(strings, string)
+    if not found and capi.dict_size(strings) < MOST_STRINGS:
+        found = capi.set_default(strings, string, string)
+        if not found:
+            capi.clear_error()
+    return found
 
 
 @inlined
@@ -89,6 +102,10 @@ def _add_item(
             frame[inputs] = np.float64(capi.real_part(item)).view(np.int64)
             frame[inputs + 1] = np.float64(capi.imaginary_part(item)).view(np.int64)
             inputs += 2
+        elif category == Kind.STRING:
+            payload = _first_equal(state, item)
+            if not payload:
+                return NO_KEY, 0
         else:
             return NO_KEY, 0
     frame[end], frame[end + 1] = tag, payload

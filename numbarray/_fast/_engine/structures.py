@@ -9,6 +9,7 @@ INTERNED_LAYOUTS = 8192
 PATIENCE_SLOTS = 16384
 REUSED_ELEMENTS = 8
 ELEMENT_BYTES = 16
+MOST_STRINGS = 1024
 
 
 class State(IntEnum):
@@ -37,6 +38,7 @@ class State(IntEnum):
     SCALAR_LAYOUT = auto()
     BORROWED_BUFFER = auto()
     KINDS = auto()  # A dict from every other type that an argument may have to its `Kind`.
+    STRINGS = auto()  # A dict from each string that was an argument to the first equal one.
     ROUTINES = auto()  # A dict from the bytes of a class's key to a list of routines.
     TRACES = auto()
     OBSERVERS = auto()
@@ -51,6 +53,7 @@ class Kind(IntEnum):
     INTEGER = auto()
     REAL = auto()
     COMPLEX = auto()
+    STRING = auto()
 
 
 class Entry(IntEnum):
