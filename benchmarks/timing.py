@@ -32,9 +32,14 @@ class Stopwatch:
 
     def calibrate(self, batch_seconds: float) -> None:
         self._timer.timeit(1)  # Compiles, and fills the memory pool.
-        while (seconds := self._timer.timeit(self._calls)) < batch_seconds / 4:
+        while (seconds := self._undisturbed_seconds(batch_seconds / 4)) < batch_seconds / 4:
             self._calls *= 4
         self._calls = max(1, round(self._calls * batch_seconds / seconds))
+
+    def _undisturbed_seconds(self, enough: float) -> float:
+        """A batch may be long only because numbarray loaded its fast path in it."""
+        seconds = self._timer.timeit(self._calls)
+        return min(seconds, self._timer.timeit(self._calls)) if seconds >= enough else seconds
 
     def sample(self, rest: float) -> None:
         if rest:

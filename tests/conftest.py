@@ -3,14 +3,17 @@
 import gc
 import importlib.util
 import os
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 import numbarray as na
+from numbarray._fast import entry_points
 from numbarray._ops import on_host
 from numbarray._runtime import pool
 
+from .fast.paths import python_path
 from .hosting import refuse_fallback
 
 pytest.register_assert_rewrite("tests.helpers", "tests.guests")
@@ -53,10 +56,20 @@ def _on_cpu(config):
 
 
 @pytest.fixture(autouse=True)
-def _no_hidden_numpy(request, monkeypatch):
+def _no_hidden_numpy(request):
     """A fallback gives the right answer, on the CPU in silence, so it would hide a lost kernel."""
-    if not request.node.get_closest_marker("host_fallback"):
-        monkeypatch.setattr(on_host, "call", refuse_fallback)
+    with pytest.MonkeyPatch.context() as patches:
+        if not request.node.get_closest_marker("host_fallback"):
+            patches.setattr(on_host, "call", refuse_fallback)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _no_routines_beside_patches(request):
+    """A routine would bypass a test's patches, or else keep them for the tests that follow."""
+    entry_points.load()  # So that it does not happen in whichever test makes the thousandth call.
+    with python_path() if "monkeypatch" in request.fixturenames else nullcontext():
+        yield
 
 
 @pytest.fixture

@@ -1,4 +1,7 @@
-"""A short soak. Each bounded cache is shrunk so that it fills at once; others still grow."""
+"""A short soak. Each bounded cache is shrunk so that it fills at once; others still grow.
+
+The fast path's tables cannot be shrunk, so `tests/fast` has a longer run for them.
+"""
 
 import json
 from itertools import pairwise
@@ -32,7 +35,7 @@ PROGRAM = """
 def test_memory_stays_flat(device, is_pretended):
     operations = 3000
     code = PROGRAM.format(device="forgetful" if is_pretended else device, operations=operations)
-    readings = json.loads(run_python(code))
+    readings = json.loads(run_python(code, NUMBARRAY_FAST_PATH=0))
     assert {reading["allocated"] for reading in readings} == {4096}
     assert readings[-1]["reserved"] <= 1.5 * readings[4]["reserved"]
     # A kernel is kept for good, so only tenths that meet no new one can be flat. Any one kind of

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from typing import Any
 
+from .._fast import entry_points
 from .._ir.dtypes import as_dtype
 from .._runtime import cache_folder, registry
 from .._runtime.device import as_device, default_device
@@ -43,6 +44,12 @@ def _run(device: str, task: workload.Task) -> int:
     return counters.compiled - before
 
 
+def _build_fast_path() -> int:
+    before = counters.compiled
+    entry_points.load()
+    return counters.compiled - before
+
+
 def _run_all(jobs: list[tuple[str, workload.Task]], processes: int) -> int:
     from tqdm import tqdm
 
@@ -52,10 +59,10 @@ def _run_all(jobs: list[tuple[str, workload.Task]], processes: int) -> int:
         # A terminal sends Ctrl-C to the workers too. They inherit this, and so ignore it.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
-            futures = [pool.submit(_run, *job) for job in jobs]
+            futures = [pool.submit(_build_fast_path), *(pool.submit(_run, *job) for job in jobs)]
         finally:
             signal.signal(signal.SIGINT, handler)
-        with tqdm(desc="Compiling", total=len(jobs), unit="step", smoothing=0) as bar:
+        with tqdm(desc="Compiling", total=len(futures), unit="step", smoothing=0) as bar:
             for future in as_completed(futures):
                 compiled += future.result()
                 bar.set_postfix(kernels=compiled, refresh=False)

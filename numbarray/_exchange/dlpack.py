@@ -8,6 +8,7 @@ from .._ir import dtypes
 from .._ir.layout import Layout, dense_strides, strided
 from .._runtime.device import Device, as_device
 from .._runtime.host_memory import numpy_view
+from .._runtime.interrupts import finalizer
 from .foreign import Foreign
 
 VERSION = (1, 0)
@@ -132,14 +133,11 @@ def make_capsule(array: Foreign, versioned: bool, copied: bool) -> Any:
 class _Lease:
     """Calls the producer's deleter when the last array over its memory dies."""
 
-    __slots__ = ("_deleter", "_address")
+    __slots__ = ("_finalizer",)
 
     def __init__(self, managed: Any) -> None:
-        self._deleter, self._address = managed.deleter, ctypes.addressof(managed)
-
-    def __del__(self) -> None:
-        if self._deleter:
-            self._deleter(self._address)
+        if managed.deleter:
+            self._finalizer = finalizer(managed.deleter, ctypes.addressof(managed))
 
 
 def consume(capsule: Any) -> Foreign:

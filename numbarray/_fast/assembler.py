@@ -1,6 +1,7 @@
 """From the graph of a dry run to the bytes of a routine."""
 
 import struct
+from collections import Counter
 from collections.abc import Sequence
 from itertools import count
 
@@ -66,6 +67,14 @@ class _Assembler:
         elif id(symbol) not in self._registers:
             self._registers[id(symbol)] = self.reserve(0)
 
+    def place_in_blocks(self) -> None:
+        """A result that only a block uses is computed in its place there, which saves a move."""
+        uses = Counter(id(word) for step in self.run for word in step.operands)
+        for block in (step for step in self.run if step.op is Op.ADDRESS):
+            for register, word in enumerate(block.operands, self._blocks[id(block)]):
+                if type(word) is Symbol and uses[id(word)] == 1:
+                    self._registers.setdefault(id(word), register)
+
     def emit(self) -> None:
         temporaries = count(FIRST_REGISTER + len(self.preset))
         for step in (*self.bind, *self.run):
@@ -92,7 +101,7 @@ class _Assembler:
         """Each word is stored at the stage at which it is known."""
         first = self._blocks[id(step)]
         for register, word in enumerate(step.operands, first):
-            if type(word) is not int:
+            if type(word) is not int and self._registers[id(word)] != register:
                 code = self.bind_code if word.stage is Stage.BIND else self.run_code
                 code.append(_instruction(Op.MOVE, register, self._registers[id(word)]))
         return first
@@ -119,6 +128,7 @@ def assemble(
     header[Routine.KEPT] = len(assembler.preset)
     assembler.place_operands(assembler.bind, are_kept=False)
     header[Routine.PRESET] = len(assembler.preset)
+    assembler.place_in_blocks()
     assembler.emit()
     header[Routine.BIND_CODE] = start = 8 * (Routine.REGISTERS + len(assembler.preset))
     header[Routine.RUN_CODE] = start + _INSTRUCTION.size * len(assembler.bind_code)

@@ -18,7 +18,7 @@ from .offsets import find_offsets
 from .routines import Learner, Parameters
 
 # From CPython's documentation of types and their members.
-_TP_CALL, _TP_MEMBERS = 50, 72
+_TP_CALL, _TP_DESCR_GET, _TP_MEMBERS = 50, 54, 72
 _HAVE_VECTORCALL, _METHOD_DESCRIPTOR = 1 << 11, 1 << 17
 _T_OBJECT_EX, _T_PYSSIZET, _READONLY = 16, 19, 1
 
@@ -53,7 +53,7 @@ def _keep_for_good(value: Any) -> Any:
     return value
 
 
-def _entry_type() -> Any:
+def _entry_type(describe: int) -> Any:
     """A class whose objects are called by vectorcall, and as methods need no bound method."""
     header, objects = object.__basicsize__, (Entry.FUNCTION, Entry.WRAPPER)
     members = [
@@ -65,17 +65,14 @@ def _entry_type() -> Any:
     members.append(_Member(b"__vectorcalloffset__", _T_PYSSIZET, header, _READONLY))
     table = (_Member * (len(members) + 1))(*members)
     call = ctypes.cast(ctypes.pythonapi.PyVectorcall_Call, ctypes.c_void_p)
-    slots = (_Slot * 3)(_Slot(_TP_CALL, call), _Slot(_TP_MEMBERS, ctypes.addressof(table)))
+    given = (_TP_CALL, call), (_TP_DESCR_GET, describe), (_TP_MEMBERS, ctypes.addressof(table))
+    slots = (_Slot * (len(given) + 1))(*given)
     flags = _HAVE_VECTORCALL | _METHOD_DESCRIPTOR
     specification = _Specification(b"numbarray._Entry", header + 8 * len(Entry), 0, flags, slots)
     _keep_for_good((members, table, specification))
     from_specification = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p)
-    kind = from_specification(("PyType_FromSpec", ctypes.pythonapi))(
-        ctypes.addressof(specification)
-    )
-    # Whoever asks for a method without calling it gets the Python function, to inspect or pickle.
-    kind.__get__ = lambda self, instance, owner=None: self.wrapper.__get__(instance, owner)
-    return kind
+    make_type = from_specification(("PyType_FromSpec", ctypes.pythonapi))
+    return make_type(ctypes.addressof(specification))
 
 
 def _compile(name: str, symbol: str) -> bytes:
@@ -103,7 +100,7 @@ class Engine:
         for field, offset in find_offsets().items():
             state[field] = offset
         self._dispatch, self._finalize = _load("dispatch"), _load("finalize")
-        self._type = _entry_type()
+        self._type = _entry_type(_load("describe"))
         patience = _words(structures.PATIENCE_SLOTS)
         self.learner = Learner(state, patience, first_patience)
         tables = {

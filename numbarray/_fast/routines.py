@@ -83,10 +83,15 @@ class Learner:
         self.routines: dict[bytes, list[bytes]] = {}
         self.parameters: dict[Any, Parameters] = {}  # By entry point.
         self.refusals: Counter[tuple[str, str]] = Counter()  # By function and reason, for tuning.
-        self._state, self._patience, self._first_patience = state, patience, first_patience
-        self._failures: Counter[int] = Counter()  # By slot.
+        self._state, self._patience = state, patience
         self._objects: list[list[object]] = []
-        patience[:] = [first_patience] * len(patience)
+        self.start_over(first_patience)
+
+    def start_over(self, first_patience: int) -> None:
+        """Forget which dry runs have failed. The routines stay."""
+        self._first_patience = first_patience
+        self._failures: Counter[int] = Counter()  # By slot.
+        self._patience[:] = [first_patience] * len(self._patience)
 
     def learn(self, entry: Any, key: bytes, slot: int, /, *arguments: Any, **options: Any) -> Any:
         """The engine calls this in place of the Python path. It returns the call's result."""

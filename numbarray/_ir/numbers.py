@@ -22,6 +22,11 @@ def double_bits(value: Any) -> Word:
     return words_of(struct.pack("d", value))[0]
 
 
+def double_operand(value: Any) -> bytes | tuple[Word]:
+    """A number as a command's float64 operand."""
+    return (double_bits(value),) if type(value) is Symbol else struct.pack("d", value)
+
+
 def as_float(value: Any) -> Any:
     """`float`, except that a symbol stays one, for `double_bits` to convert."""
     return value if type(value) is Symbol else float(value)

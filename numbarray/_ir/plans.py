@@ -165,6 +165,17 @@ class MatmulPlan(NamedTuple):
     strides: tuple[Strides, Strides, Strides]
     batch: Loop
 
+    def transposed(self) -> "MatmulPlan":
+        """The same result, from the factors in the other order."""
+        (result, left_type, right_type), (out, left, right) = self.dtypes, self.strides
+        outs, lefts, rights = self.batch.strides
+        return MatmulPlan(
+            *(self.columns, self.depth, self.rows),
+            dtypes=(result, right_type, left_type),
+            strides=(out[::-1], right[::-1], left[::-1]),
+            batch=Loop(self.batch.shape, (outs, rights, lefts)),
+        )
+
 
 class IndexPlan(NamedTuple):
     """Move elements between a plain array and the slots of another that an index array names.

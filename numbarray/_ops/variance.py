@@ -42,6 +42,7 @@ def variance(
     if correction is not None and ddof != 0:
         raise ValueError(f"give ddof or correction, not both: got {ddof} and {correction}")
     offset = float(ddof if correction is None else correction)
+    offset = int(offset) if offset.is_integer() else offset  # A count then stays a symbol.
     is_plain = dtype is out is mean is None and where is True and not recording.is_on()
     if is_plain and (axis is None or type(axis) is int):
         call = _one_pass_call(name, array._layout, axis, bool(keepdims), offset)

@@ -9,6 +9,7 @@ from .._ir.commands import CommandList, Commands, Scratch, Slot, on, slots
 from .._ir.dtypes import COMPLEX128, FLOAT64, DType
 from .._ir.expression import Expression, ExpressionBuilder
 from .._ir.layout import MEMO_SIZE, Layout
+from .._ir.numbers import double_operand
 from .call import Call, Fold
 from .reduce import (
     fill_commands,
@@ -96,7 +97,7 @@ def _by_rows(
     total = builder.apply("sum", (_squared_distance(builder, value, mean, real),), real)
     expression = builder.finish(builder.cast(_finished(builder, name, total, 2, real), out.dtype))
     kernel = rows.commands(expression, ("array", "array", "scalar", "scalar"))
-    return on(kernel, *slots(2), struct.pack("d", count), struct.pack("d", divisor))
+    return on(kernel, *slots(2), double_operand(count), double_operand(divisor))
 
 
 def _moments(

@@ -26,28 +26,17 @@ OUT, LEFT, RIGHT, SCRATCH = Slot(0), Slot(1), Slot(2), Slot(-1)
 def lower(plan: MatmulPlan) -> Commands:
     if narrow.fits(plan):
         return narrow.lower(plan)
-    if plan.rows * plan.columns < SMALLEST_TILED_RESULT and narrow.fits(_transposed(plan)):
-        return on(narrow.lower(_transposed(plan)), OUT, RIGHT, LEFT)
+    if plan.rows * plan.columns < SMALLEST_TILED_RESULT and narrow.fits(plan.transposed()):
+        return on(narrow.lower(plan.transposed()), OUT, RIGHT, LEFT)
     down, across = plan.strides[0]
     if down == plan.dtypes[0].itemsize != across:  # Tiles are stored by rows, so transpose it.
-        return on(lower(_transposed(plan)), OUT, RIGHT, LEFT)
+        return on(lower(plan.transposed()), OUT, RIGHT, LEFT)
     depth, is_mirrored = blocking.part_depth(plan), symmetric.may_be_symmetric(plan)
     if depth < plan.depth:
         multiply = _in_parts(plan, depth, is_mirrored)
     else:
         multiply = _for_any_threads(plan, plan.dtypes[0], depth, 0, is_mirrored)
     return CommandList((multiply, symmetric.mirror(plan))) if is_mirrored else multiply
-
-
-def _transposed(plan: MatmulPlan) -> MatmulPlan:
-    (result, left_type, right_type), (out, left, right) = plan.dtypes, plan.strides
-    outs, lefts, rights = plan.batch.strides
-    return MatmulPlan(
-        *(plan.columns, plan.depth, plan.rows),
-        dtypes=(result, right_type, left_type),
-        strides=(out[::-1], right[::-1], left[::-1]),
-        batch=Loop(plan.batch.shape, (outs, rights, lefts)),
-    )
 
 
 def _in_parts(plan: MatmulPlan, depth: int, is_mirrored: bool) -> Commands:

@@ -200,7 +200,7 @@ class CudaBackend(LinkingBackend, StreamBackend):
         if isinstance(buffer, PooledBuffer):
             device._pool.hold_back(buffer)
         else:
-            buffer._owner.is_exported = True
+            buffer._owner.note_export()
 
     def export_on_current_stream(self, device: Device, buffer: Any) -> int:
         self.export(device, buffer)

@@ -7,7 +7,9 @@ import queue
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
+from .._runtime.interrupts import finalizer
 from .._runtime.threads import start_thread
 from ._library import DeviceLostError
 from ._ordering import DriverEvent, Ordering
@@ -16,14 +18,15 @@ from ._ordering import DriverEvent, Ordering
 class Guard:
     """Holds an owner for as long as arrays use its memory."""
 
-    __slots__ = ("_release", "_owner", "is_exported")
+    __slots__ = ("_state", "_finalizer")
 
     def __init__(self, release: "DeferredRelease", owner: object) -> None:
-        self._release, self._owner = release, owner
-        self.is_exported = False  # If so, a third party's streams may use the memory too.
+        self._state = state = SimpleNamespace(is_exported=False)
+        self._finalizer = finalizer(lambda: release.give_back(owner, state.is_exported))
 
-    def __del__(self) -> None:
-        self._release.give_back(self._owner, self.is_exported)
+    def note_export(self) -> None:
+        """From now on a third party's streams may use the memory too."""
+        self._state.is_exported = True
 
 
 class DeferredRelease:

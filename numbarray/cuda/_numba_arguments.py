@@ -4,6 +4,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+from .._runtime.interrupts import finalizer
 from ._driver import LEGACY_STREAM
 from ._foreign_kernels import link_streams, on_stream
 
@@ -64,13 +65,10 @@ class _ProxyStream:
     def __init__(self, gpu: Any, stream: int) -> None:
         self._gpu, self._theirs = gpu, stream
         self.stream = gpu.ordering.new_stream()
+        # Numba skips the steps after a launch that raises.
+        self._finalizer = finalizer(lambda stream: stream.is_open and stream.close(), self.stream)
 
     def __call__(self) -> None:
         if self.stream.is_open:
             link_streams(self._gpu, self._theirs, self.stream.handle)
-            self.stream.close()
-
-    def __del__(self) -> None:
-        # Numba skips the steps after a launch that raises.
-        if hasattr(self, "stream") and self.stream.is_open:
             self.stream.close()

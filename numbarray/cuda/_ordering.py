@@ -9,6 +9,7 @@ import weakref
 from collections import deque
 from contextlib import suppress
 
+from .._runtime.interrupts import finalizer
 from ._driver import LEGACY_STREAM, Driver
 from ._library import DeviceLostError
 
@@ -16,11 +17,10 @@ from ._library import DeviceLostError
 class DriverEvent:
     """A driver event: a point in a stream's work."""
 
-    handle = 0
-
     def __init__(self, driver: Driver, index: int, timing: bool = False) -> None:
         self._driver, self._index = driver, index
         self.handle = driver.create_event(index, timing)
+        self._finalizer = finalizer(driver.destroy, index, "Event", self.handle)
 
     def record(self, stream: int) -> None:
         self._driver.record(self._index, self.handle, stream)
@@ -37,10 +37,6 @@ class DriverEvent:
 
     def milliseconds_until(self, end: "DriverEvent") -> float:
         return self._driver.milliseconds_between(self._index, self.handle, end.handle)
-
-    def __del__(self) -> None:
-        if self.handle:
-            self._driver.destroy(self._index, "Event", self.handle)
 
 
 class DriverStream:
@@ -98,10 +94,7 @@ class StreamLease:
 
     def __init__(self, stream: DriverStream) -> None:
         stream._users.append(None)
-        self._stream = stream
-
-    def __del__(self) -> None:
-        self._stream._leave()
+        self._finalizer = finalizer(stream._leave)
 
 
 class _Accesses:

@@ -70,24 +70,31 @@ def _with_totals(gpu: Gpu, kernel: Command, tiles: int, dtype: DType) -> Command
     return with_filled_scratch(gpu, nbytes, 0, on(kernel, *given, Slot(-1)))
 
 
+def _thread_share(plan: ScanPlan) -> tuple[int, int, int]:
+    """The width and number of a thread's vectors, and the blocks that are then to be resident."""
+    width = min(4, VECTOR_BYTES // max(dtype.itemsize for dtype in plan.dtypes))
+    is_light = dtypes.widened(plan.dtypes[0]).itemsize <= 4
+    return width, VECTORS_PER_THREAD, RESIDENT_BLOCKS if is_light else 1
+
+
 def _tiles(gpu: Gpu, plan: ScanPlan, is_aligned: bool) -> Commands:
     """The tiles are the same however the operands lie, and so is the order of the sums."""
     loop, summed = plan.loop.merged(), dtypes.widened(plan.dtypes[0])
-    width = min(4, VECTOR_BYTES // max(dtype.itemsize for dtype in plan.dtypes))
+    width, groups, resident = _thread_share(plan)
     out, source = (
         geometry.vector_access(loop.shape, strides, dtype, width) if is_aligned else "single"
         for strides, dtype in zip(loop.strides, plan.dtypes, strict=True)
     )
     accesses = "single" if out == "repeated" else out, source
     wide = geometry.needs_wide_indices(loop)
-    room = THREADS * width * VECTORS_PER_THREAD
+    room = THREADS * width * groups
     in_whole_rows = room - room % math.lcm(plan.loop.shape[-1], width)
     is_linked = in_whole_rows < LEAST_FILL * room
     span = room if is_linked else in_whole_rows
     tiles = -(-loop.size // span)
-    is_light = accesses == ("dense", "dense") and summed.itemsize <= 4 and not wide
-    layout = accesses, width, VECTORS_PER_THREAD, len(loop.shape), wide
-    spec = ScanSpec(plan.operation, plan.dtypes, *layout, RESIDENT_BLOCKS if is_light else 1)
+    is_light = accesses == ("dense", "dense") and not wide
+    layout = accesses, width, groups, len(loop.shape), wide
+    spec = ScanSpec(plan.operation, plan.dtypes, *layout, resident if is_light else 1)
     constants = (
         *(loop.size, TILES_AHEAD * gpu.multiprocessors),
         *(geometry.divisors(plan.loop.shape[-1:], wide), span),

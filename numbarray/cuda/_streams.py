@@ -4,6 +4,7 @@ from typing import Any
 
 from .._runtime.controls import DeviceControls, Which
 from .._runtime.device import Device, as_device
+from .._runtime.interrupts import finalizer
 from ._ordering import DriverEvent, DriverStream
 
 
@@ -27,6 +28,7 @@ class Stream:
     def __init__(self, device: Which = None) -> None:
         self.device, gpu = _find_gpu(device)
         self._gpu, self._stream = gpu, gpu.ordering.new_stream()
+        self._finalizer = finalizer(self._stream.close)
         self.device._pool.choose = lambda free: gpu.ordering.choose_block(gpu.current_stream, free)
 
     @property
@@ -66,10 +68,6 @@ class Stream:
 
     def __repr__(self) -> str:
         return f"<Stream {self.handle:#x} on {self.device}>"
-
-    def __del__(self) -> None:
-        if hasattr(self, "_stream"):
-            self._stream.close()
 
 
 def locate(stream: Stream | None, device: Device | None = None) -> tuple[Device, Any, DriverStream]:

@@ -97,9 +97,6 @@ class SimulatedDriver(Timeline):
     def context(self, index):
         return contextlib.nullcontext()
 
-    def address_of(self, name):
-        return 0
-
     def tensor_map(self, index, *description):
         return tensor_stand_ins.encode_map(*description)
 

@@ -103,6 +103,7 @@ PROGRAMS = {
     "radix sort": (lambda: na.argsort(empty(99_999, dtype=na.int64)), "DigitSortSpec", "popc"),
     "search": (lambda: na.searchsorted(empty(99), empty(9)), "SearchSpec", "st.global"),
     "large matmul": (lambda: empty(2048, 99) @ empty(99, 2048), "MatmulSpec", "ld.shared.v4"),
+    "few rows": (lambda: empty(16, 4096) @ empty(4096, 4096), "ThinMatmulSpec", "ld.shared.v4"),
     "small matrices": (lambda: empty(999, 9, 9) @ empty(999, 9, 9), "SmallMatmulSpec", "fma.rn"),
     "small matmul": (
         lambda: empty(3, 99, 9, dtype=na.int16) @ empty(9, 99).astype(na.int8),

@@ -48,6 +48,26 @@ def test_each_kernel(device, tier, left, right, dtype, layouts):
     check(*operands(left, right, dtype, layouts), None if device == "cpu" else tier)
 
 
+@pytest.mark.simulate
+@pytest.mark.parametrize(
+    ("left", "right", "dtype", "layouts"),
+    [
+        ((3, 530), (530, 130), "float32", "CC"),
+        ((2, 129, 260), (260, 5), "int32", "CF"),
+    ],
+)
+def test_a_few_rows_or_columns(device, left, right, dtype, layouts):
+    check(*operands(left, right, dtype, layouts))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["float32", "int8", "bool"])
+def test_a_few_rows_in_any_layout(device, dtype):
+    for layouts in zip(LAYOUTS, LAYOUTS[::-1], strict=True):
+        check(*operands((7, 1100), (1100, 300), dtype, layouts))
+        check(*operands((3, 200, 333), (3, 333, 13), dtype, layouts))
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("layouts", ORDERS)
 @each_tier

@@ -99,6 +99,15 @@ def small_products():
         check(*operands((2000, side, side), (2000, side, side)))
 
 
+def thin_products():
+    for rows, depth, columns in zip(
+        around(4, 8, 15), around(512, 640, 1024), around(256, 288, 384), strict=True
+    ):
+        for layouts in ["CC", "FF"]:
+            check(*operands((rows, 8 * depth), (8 * depth, columns), "float32", layouts))
+            check(*operands((9 * columns, depth), (depth, rows), "float32", layouts))
+
+
 def products_of(tier, *dtypes):
     def products():
         for dtype, (rows, depth) in itertools.product(dtypes, [(63, 65), (128, 64), (129, 63)]):
@@ -126,6 +135,7 @@ FAMILIES = {
     scans: [specs.ScanSpec, specs.LineScanSpec, specs.NonzeroSpec],
     sorts: [specs.RankSpec, specs.DigitCountSpec, specs.DigitSortSpec, specs.SearchSpec],
     small_products: [specs.SmallMatmulSpec],
+    thin_products: [specs.ThinMatmulSpec],
     products_of(3, "float32"): [specs.MatmulSpec],
     products_of(2, "float16", "float64"): [specs.AmpereMatmulSpec],
     products_of(1, "float16", "float32"): [specs.HopperMatmulSpec],

@@ -20,6 +20,13 @@ class Timeline:
     def device_count(self):
         return 1
 
+    def start_context(self, index):
+        pass
+
+    def address_of(self, name):
+        """There are no C functions, so the fast path's routines launch through Python."""
+        return 0
+
     def enqueue(self, stream):
         self.work.append(self._known(stream) | self.done)
         self._follows[stream] |= {len(self.work) - 1}

@@ -10,6 +10,7 @@ from numbarray._core import views
 from numbarray._ops import indexing
 from numbarray._scalar.table import OPERATIONS
 
+from ..fast.paths import learning_at_once, needs_engine, python_path
 from ..helpers import DTYPES
 from ..manual import text_of
 from . import arranging, differences, elementwise, folding
@@ -18,8 +19,10 @@ from .themes import THEMES_PER_ROUND, Recipe, recipes_of, run_recipes, run_theme
 SEED = 0
 
 
-def test_random_programs_agree_with_numpy(device):
-    counts, failures = run_theme(SEED, theme=0)
+@pytest.mark.parametrize("path", [python_path, pytest.param(learning_at_once, marks=needs_engine)])
+def test_random_programs_agree_with_numpy(device, path):
+    with path():
+        counts, failures = run_theme(SEED, theme=0)
     assert not failures, failures[0].report
     assert {"view", "elementwise", "reduction", "scatter"} <= {family for family, _ in counts}
 

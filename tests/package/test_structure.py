@@ -123,13 +123,15 @@ def test_no_file_is_in_an_import_cycle():
     graphlib.TopologicalSorter(graph).prepare()
 
 
-@pytest.mark.parametrize("backend", ["cpu", "cuda"])
-def test_all_that_a_kernel_is_made_from_is_in_the_key_of_the_cache(backend):
-    graph, folder = import_graph(), f"{backend}/_kernels"
-    reached = [file for file in graph if file.is_relative_to(folder)]
+@pytest.mark.parametrize(
+    "sources", [["cpu/_kernels"], ["cuda/_kernels"], [*kernel_cache.ENGINE_SOURCES, "cpu/_kernels"]]
+)
+def test_all_that_a_kernel_is_made_from_is_in_the_key_of_the_cache(sources):
+    graph = import_graph()
+    reached = [file for file in graph if file.is_relative_to(sources[0])]
     for file in reached:
         reached.extend(graph[file] - set(reached))
-    hashed = {file.relative_to(PACKAGE) for file in kernel_cache.source_files(folder)}
+    hashed = {file.relative_to(PACKAGE) for file in kernel_cache.source_files(*sources)}
     assert Path("_scalar/table.py") in reached
     assert set(reached) - hashed == set()
 

@@ -202,8 +202,6 @@ def test_no_ctrl_c_in_a_loop_of_small_operations_is_lost_or_miscounts(device):
         x + x
         before = memory.memory_allocated(), memory.memory_reserved()
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        # A finalizer passes the interruption on as SIGINT, which a background job ignores.
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         for step in range(300):
             try:
                 signal.setitimer(signal.ITIMER_REAL, 1e-4 + step * 1e-6)

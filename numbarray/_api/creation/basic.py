@@ -11,6 +11,7 @@ from ..._fast import fast
 from ..._ir import dtypes
 from ..._ir.layout import as_order, dense, named_order
 from ..._ir.shapes import ShapeLike, as_shape, check_dimensions, integers
+from ..._ir.symbols import type_of
 from ..._runtime.device import DeviceLike, as_device
 
 __all__ = [
@@ -160,7 +161,9 @@ def full(
     device: DeviceLike | None = None,
 ) -> NDArray:
     """A new array of `fill_value`, by default with that value's dtype."""
-    if dtype is None:
+    if dtype is None and type_of(fill_value) is float:
+        dtype = dtypes.FLOAT64
+    elif dtype is None:
         dtype = (fill_value if isinstance(fill_value, NDArray) else np.asarray(fill_value)).dtype
     if device is None and isinstance(fill_value, NDArray):
         device = fill_value.device

@@ -14,6 +14,7 @@ from ..._core.array import NDArray
 from ..._exchange import npy
 from ..._exchange.replacing import replacing
 from ..._runtime.device import Device, DeviceLike, as_device
+from ..._runtime.interrupts import finalizer
 
 __all__ = ["load", "save", "savez", "savez_compressed"]
 
@@ -85,6 +86,7 @@ class Archive(Mapping[str, NDArray]):
         if members and not self._members:
             raise ValueError(f"cannot load {name}: it is a zip file, but holds no .npy file")
         self._cleanup = cleanup.pop_all()
+        self._finalizer = finalizer(self._cleanup.close)
 
     @property
     def files(self) -> list[str]:
@@ -123,8 +125,6 @@ class Archive(Mapping[str, NDArray]):
     def close(self) -> None:
         """Close the file, if `load` opened it. Arrays that were read stay valid."""
         self._cleanup.close()
-
-    __del__ = close
 
     def __enter__(self) -> Self:
         return self

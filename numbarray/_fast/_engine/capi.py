@@ -24,7 +24,8 @@ no_memory = _c("PyErr_NoMemory", WORD, 0)
 error_occurred, clear_error = _c("PyErr_Occurred", WORD, 0), _c("PyErr_Clear", _VOID, 0)
 fetch_error, normalize_error = _c("PyErr_Fetch", _VOID, 3), _c("PyErr_NormalizeException", _VOID, 3)
 set_traceback = _c("PyException_SetTraceback", _INT, 2)
-new_integer, integer_value = _c("PyLong_FromLongLong", WORD, 1), _c("PyLong_AsLongLong", WORD, 1)
+new_integer, integer_value = _c("PyLong_FromLongLong", WORD, 1), _c("PyLong_AsSsize_t", WORD, 1)
+index_value = _c("PyLong_AsLongLong", WORD, 1)  # It is slower, but takes NumPy's integers too.
 new_float = types.ExternalFunction("PyFloat_FromDouble", WORD(_DOUBLE))
 float_value = _c("PyFloat_AsDouble", _DOUBLE, 1)
 real_part = _c("PyComplex_RealAsDouble", _DOUBLE, 1)
@@ -43,6 +44,7 @@ compare = types.ExternalFunction("PyObject_RichCompareBool", _INT(WORD, WORD, _I
 vectorcall = _c("PyObject_Vectorcall", WORD, 4)
 call_without_arguments = _c("PyObject_CallNoArgs", WORD, 1)
 call_with = _c("PyObject_CallOneArg", WORD, 2)
+new_method = _c("PyMethod_New", WORD, 2)
 release_gil, acquire_gil = _c("PyEval_SaveThread", WORD, 0), _c("PyEval_RestoreThread", _VOID, 1)
 copy_bytes = _c("memcpy", WORD, 3)
 

@@ -1,4 +1,4 @@
-"""The two functions that Python calls, by its vectorcall convention."""
+"""The functions that Python calls. All but `describe` follow its vectorcall convention."""
 
 from typing import Any
 
@@ -111,6 +111,20 @@ def dispatch(entry: int, arguments: int, flagged_count: int, names: int) -> int:
         result = capi.vectorcall(learner if learner else function, arguments, flagged_count, names)
         capi.decref(learner)
     return result
+
+
+@kernel
+def describe(entry: int, instance: int, owner: int, _: int) -> int:
+    """`__get__`. Whoever asks for a method without calling it gets the Python function."""
+    fields = words_at(entry + OBJECT_HEADER)
+    wrapper, none = (
+        fields[Entry.WRAPPER.value],
+        words_at(fields[Entry.STATE.value])[State.NONE.value],
+    )
+    if instance and instance != none:
+        return capi.new_method(wrapper, instance)
+    capi.incref(wrapper)
+    return wrapper
 
 
 @kernel

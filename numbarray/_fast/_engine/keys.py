@@ -84,7 +84,8 @@ def _add_item(
             is_float = kind == state[State.FLOAT.value]
             category = Kind.REAL.value if is_float else _kind_of(state, kind)
         if category == Kind.INTEGER:
-            value = capi.integer_value(item)
+            is_int = kind == state[State.INT.value]
+            value = capi.integer_value(item) if is_int else capi.index_value(item)
             if value == -1 and capi.error_occurred():
                 capi.clear_error()
                 return NO_KEY, 0

@@ -5,7 +5,7 @@ from typing import Any
 from numba import types
 
 from . import elementwise, gather, numba_cuda, reduce, rows, scan, sort, specs, tiled
-from .matmul import ampere, hopper, portable, small
+from .matmul import ampere, hopper, portable, small, thin
 from .pointers import operand_types
 
 BUILDERS = {
@@ -23,6 +23,7 @@ BUILDERS = {
     specs.DigitSortSpec: sort.build_pass,
     specs.SearchSpec: sort.build_search,
     specs.SmallMatmulSpec: small.build,
+    specs.ThinMatmulSpec: thin.build,
     specs.MatmulSpec: portable.build,
     specs.AmpereMatmulSpec: ampere.build,
     specs.HopperMatmulSpec: hopper.build,

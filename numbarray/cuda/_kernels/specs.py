@@ -217,6 +217,30 @@ class SmallMatmulSpec(ProductSpec):
 
 
 @dataclass(frozen=True)
+class ThinMatmulSpec(ProductSpec):
+    """A block computes some columns of a result that has at most `rows` rows."""
+
+    dtypes: tuple[DType, DType, DType]
+    rows: int
+    along_depth: bool  # Whether the right factor is densest along the summed axis.
+    steps: int  # Along the depth, for which a thread has loads under way.
+    resident: int
+
+    @property
+    def shares(self) -> int:
+        """The threads that sum one column, each over every so many steps of the depth."""
+        return WARP if self.along_depth else THREADS // WARP
+
+    @property
+    def columns(self) -> int:
+        return QUAD * THREADS // self.shares
+
+    @property
+    def resident_blocks(self) -> int:
+        return self.resident
+
+
+@dataclass(frozen=True)
 class MatmulSpec(ProductSpec):
     """A block computes a square of `side`, from slices of the factors that are `depth` deep."""
 

@@ -6,7 +6,7 @@ from ..._ir import dtypes
 from ..._ir.commands import CommandList, Commands, EnoughMemory
 from ..._ir.plans import MatmulPlan
 from .._gpu import Gpu
-from . import portable, tensor_cores
+from . import portable, tensor_cores, thin
 
 HOPPER, AMPERE, PORTABLE = 1, 2, 3  # The tiers.
 
@@ -21,6 +21,8 @@ def lower(gpu: Gpu, plan: MatmulPlan, forced_tier: int | None = None) -> Command
     if forced_tier is None and portable.suits_small_kernel(gpu, plan):
         return portable.small(gpu, plan)
     tier = _tier(gpu, plan, forced_tier)
+    if tier == PORTABLE and forced_tier is None and thin.suits(plan):
+        return thin.lower(gpu, plan)
     if tier == PORTABLE:
         return portable.tiled(gpu, plan)
     if tier == HOPPER:

@@ -7,6 +7,7 @@ from typing import Any, SupportsIndex, TypeAlias
 
 from ..._runtime.controls import DeviceControls
 from ..._runtime.device import Device
+from ..._runtime.interrupts import finalizer
 from ..._runtime.kernel_cache import counters
 from .._driver import LEGACY_STREAM, CodeError, LoadedFunction
 from .._foreign_kernels import device_of, link_streams, on_stream
@@ -37,8 +38,6 @@ def module_from_source(ptx: str | bytes) -> "Module":
 class _Loaded:
     """A module in one GPU's context."""
 
-    _handle = 0
-
     def __init__(self, gpu: Any, code: str | bytes) -> None:
         self._driver, self._index = gpu.driver, gpu.index
         self._functions: dict[str, LoadedFunction] = {}
@@ -50,15 +49,12 @@ class _Loaded:
                 raise
             image = _linked(code, gpu, refusal)
             self._handle = gpu.with_room(gpu.driver.load_module, gpu.index, image)
+        self._finalizer = finalizer(gpu.driver.unload_module, gpu.index, self._handle)
 
     def function(self, name: str) -> LoadedFunction:
         if name not in self._functions:
             self._functions[name] = self._driver.find_function(self._index, self._handle, name)
         return self._functions[name]
-
-    def __del__(self) -> None:
-        if self._handle:
-            self._driver.unload_module(self._index, self._handle)
 
 
 def _linked(text: str, gpu: Any, refusal: CodeError) -> bytes:
