@@ -66,7 +66,7 @@ def _entry_type(describe: int) -> Any:
     table = (_Member * (len(members) + 1))(*members)
     call = ctypes.cast(ctypes.pythonapi.PyVectorcall_Call, ctypes.c_void_p)
     given = (_TP_CALL, call), (_TP_DESCR_GET, describe), (_TP_MEMBERS, ctypes.addressof(table))
-    slots = (_Slot * (len(given) + 1))(*given)
+    slots = (_Slot * (len(given) + 1))(*[_Slot(*slot) for slot in given])
     flags = _HAVE_VECTORCALL | _METHOD_DESCRIPTOR
     specification = _Specification(b"numbarray._Entry", header + 8 * len(Entry), 0, flags, slots)
     _keep_for_good((members, table, specification))

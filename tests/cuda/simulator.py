@@ -1,6 +1,5 @@
 """The CUDA backend with its real planning, launcher and kernels, on a simulated driver."""
 
-import contextlib
 import ctypes
 import importlib
 import struct
@@ -93,9 +92,6 @@ class SimulatedDriver(Timeline):
 
     def zero(self, index, address, nbytes, stream):
         ctypes.memset(address, 0, nbytes)
-
-    def context(self, index):
-        return contextlib.nullcontext()
 
     def tensor_map(self, index, *description):
         return tensor_stand_ins.encode_map(*description)

@@ -26,7 +26,7 @@ def compiled(spec, capability, passing="handle"):
         return b"\0".join([entry.encode(), ptx.encode(), cubin])
 
     fingerprint = kernel_cache.fingerprint(
-        "cuda/_kernels", _COMPILER_PACKAGES, ("test", capability, passing)
+        ["cuda/_kernels"], _COMPILER_PACKAGES, ("test", capability, passing)
     )
     found = kernel_cache.load_or_compile(kernel_cache.kernel_key(fingerprint, spec), compile_both)
     entry, ptx, cubin = found.split(b"\0", 2)

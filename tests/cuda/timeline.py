@@ -1,5 +1,6 @@
 """A stand-in for the driver's streams and events, which knows what is ordered after what."""
 
+import contextlib
 import itertools
 from collections import defaultdict
 
@@ -22,6 +23,12 @@ class Timeline:
 
     def start_context(self, index):
         pass
+
+    def context(self, index):
+        return contextlib.nullcontext()
+
+    def check(self, status, action):
+        assert not status, action
 
     def address_of(self, name):
         """There are no C functions, so the fast path's routines launch through Python."""

@@ -92,16 +92,16 @@ def test_the_key_follows_the_source(backend, tmp_path, monkeypatch):
     shutil.copytree(kernel_cache.PACKAGE, package, ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(kernel_cache, "PACKAGE", package)
     names = ["_scalar/floats.py", "_codegen/source.py", f"{backend}/_kernels/reduce.py"]
-    seen = {kernel_cache.fingerprint(f"{backend}/_kernels", (), "target")}
+    seen = {kernel_cache.fingerprint([f"{backend}/_kernels"], (), "target")}
     for name in names:
         (package / name).write_text((package / name).read_text() + "\n")
-        seen.add(kernel_cache.fingerprint(f"{backend}/_kernels", (), "target"))
+        seen.add(kernel_cache.fingerprint([f"{backend}/_kernels"], (), "target"))
     assert len(seen) == len(names) + 1
 
 
 def test_the_key_follows_the_spec_target_settings_and_versions(monkeypatch):
     def key(spec="spec", target="target"):
-        return kernel_cache.kernel_key(kernel_cache.fingerprint("cpu/_kernels", (), target), spec)
+        return kernel_cache.kernel_key(kernel_cache.fingerprint(["cpu/_kernels"], (), target), spec)
 
     assert key() == key()
     seen = {key(), key(spec="other"), key(target="other")}
