@@ -143,6 +143,9 @@ class Symbol:
     def __rtruediv__(self, other: Any) -> float:
         return other / int(self)
 
+    def __pow__(self, exponent: Any) -> Any:
+        return int(self) ** exponent
+
     def __rpow__(self, base: Any) -> Word:
         return 1 << self if base == 2 else base ** int(self)
 
