@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numbarray as na
+from numbarray._fast import entry_points
 
 from . import cases
 from .case import Case, Target
@@ -38,6 +39,7 @@ class Comparison:
     """numbarray and the installed peers on one device."""
 
     def __init__(self, device: str, threads: int) -> None:
+        entry_points.load()  # Or it would load in whichever case makes the thousandth call.
         self.device, self.threads = device, threads
         self.ours = numbarray_library(device)
         self.peers = installed_peers(device)

@@ -12,6 +12,8 @@ FEWEST_ROUNDS = 3
 BATCH_SECONDS = {"cpu": 0.04, "cuda": 0.006}
 # A library stops after its fewest rounds once it has taken the time of this many batches.
 BUDGET_IN_BATCHES = 25
+# A brief statement is first run until numbarray's fast path has learned its calls.
+BRIEF_SECONDS, WARM_UP_SECONDS, MOST_WARM_UP_CALLS = 0.002, 0.15, 300
 # Pools of threads keep spinning after a call, which would slow the library whose turn is next.
 THREAD_REST_SECONDS = 0.25
 
@@ -32,14 +34,13 @@ class Stopwatch:
 
     def calibrate(self, batch_seconds: float) -> None:
         self._timer.timeit(1)  # Compiles, and fills the memory pool.
-        while (seconds := self._undisturbed_seconds(batch_seconds / 4)) < batch_seconds / 4:
+        if (seconds := min(self._timer.repeat(2, 1))) < BRIEF_SECONDS:
+            self._timer.timeit(min(MOST_WARM_UP_CALLS, round(WARM_UP_SECONDS / seconds)))
+            seconds = self._timer.timeit(1)
+        while seconds < batch_seconds / 4:
             self._calls *= 4
+            seconds = self._timer.timeit(self._calls)
         self._calls = max(1, round(self._calls * batch_seconds / seconds))
-
-    def _undisturbed_seconds(self, enough: float) -> float:
-        """A batch may be long only because numbarray loaded its fast path in it."""
-        seconds = self._timer.timeit(self._calls)
-        return min(seconds, self._timer.timeit(self._calls)) if seconds >= enough else seconds
 
     def sample(self, rest: float) -> None:
         if rest:

@@ -18,7 +18,7 @@ from .checkout import Program
 PEERS = {"cpu": ("NumPy", "Numba", "JAX"), "cuda": ("NumPy", "CuPy", "JAX")}
 MODULES = {"NumPy": "numpy", "Numba": "numba", "JAX": "jax", "CuPy": "cupy"}
 # Timing stops after so many calls, or once it has taken so long.
-MOST_CALLS, ENOUGH_SECONDS = 9, 0.5
+MOST_CALLS, ENOUGH_SECONDS = 99, 0.5
 
 
 class Port(NamedTuple):

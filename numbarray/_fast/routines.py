@@ -2,6 +2,7 @@
 
 import contextvars
 import gc
+import time
 from collections import Counter
 from collections.abc import Callable, Collection
 from functools import partial
@@ -18,8 +19,10 @@ from .arguments import Arguments
 from .assembler import assemble
 from .stand_ins import DryRun, NeedsReadbackError
 
-# A dry run takes as long as some tens of calls through Python, or some hundreds.
-FIRST_PATIENCE, MOST_PATIENCE = 8, 1 << 16
+FIRST_PATIENCE, MOST_PATIENCE = 8, 1 << 16  # Misses of a class, before the learner is called.
+# A dry run waits until the misses have taken about as long as it will, so that learning can at worst
+# double their time. That is some tens of calls on new shapes, and some hundreds on known ones.
+DRY_RUN_SECONDS, MOST_WAITING = 0.001, 256
 MOST_IN_CLASS, MOST_ROUTINES = 64, 8192
 MOST_POSITIONS = 32
 
@@ -91,11 +94,15 @@ class Learner:
         """Forget which dry runs have failed. The routines stay."""
         self._first_patience = first_patience
         self._failures: Counter[int] = Counter()  # By slot.
+        self._waiting: set[int] = set()  # The slots whose next turn is a dry run.
         self._patience[:] = [first_patience] * len(self._patience)
 
     def learn(self, entry: Any, key: bytes, slot: int, /, *arguments: Any, **options: Any) -> Any:
         """The engine calls this in place of the Python path. It returns the call's result."""
         parameters, readbacks = self.parameters[entry], []  # type: ignore[var-annotated]
+        if self._first_patience > 1 and slot not in self._waiting:
+            return self._time(parameters.function, slot, arguments, options)
+        self._waiting.discard(slot)
         attempt = partial(self._attempt, entry, key, slot, arguments, options, readbacks)
         attempt = partial(run_compiler, partial(contextvars.copy_context().run, attempt))
         self._patience[slot] = MOST_PATIENCE  # Meanwhile, no other miss comes here.
@@ -115,6 +122,18 @@ class Learner:
             return result
         finally:
             self._patience[slot] = min(self._first_patience << self._failures[slot], MOST_PATIENCE)
+
+    def _time(
+        self, function: Any, slot: int, arguments: tuple[Any, ...], options: dict[str, Any]
+    ) -> Any:
+        """Make the call in Python, and judge from it how many more misses to wait for."""
+        self._waiting.add(slot)
+        self._patience[slot] = MOST_WAITING
+        start = time.perf_counter()
+        result = function(*arguments, **options)
+        seconds = max(time.perf_counter() - start, DRY_RUN_SECONDS / MOST_WAITING)
+        self._patience[slot] = max(1, round(DRY_RUN_SECONDS / seconds) - self._first_patience)
+        return result
 
     def _attempt(
         self,

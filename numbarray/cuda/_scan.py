@@ -1,6 +1,5 @@
 """Choosing the kernel of a scan: tiles with decoupled look-back, or a thread for each line."""
 
-import math
 from functools import partial
 
 from .._ir import dtypes
@@ -14,6 +13,7 @@ from .._ir.commands import (
 )
 from .._ir.dtypes import DType
 from .._ir.plans import NonzeroPlan, ScanPlan
+from .._ir.symbols import smaller
 from .._runtime.buffers import NO_BUFFER
 from . import _geometry as geometry
 from ._gpu import Gpu
@@ -28,8 +28,9 @@ from ._kernels.specs import (
 from ._launcher import command
 from ._scratch import with_filled_scratch
 
-VECTORS_PER_THREAD = 4
-RESIDENT_BLOCKS = 5  # While some wait for their prefixes, others must keep the memory busy.
+# By the bytes of a sum: a thread's vectors, and the resident blocks. While some blocks wait for their
+# prefixes, others must keep the memory busy.
+SHARES = {4: (4, 5), 8: (8, 2), 16: (4, 1)}
 FLAGS_PER_THREAD = 32
 TILES_AHEAD = 2  # For each multiprocessor: how far before the blocks the L2 cache is filled.
 LEAST_FILL = 0.75  # Of a tile that holds whole rows, and so waits for no other.
@@ -73,8 +74,7 @@ def _with_totals(gpu: Gpu, kernel: Command, tiles: int, dtype: DType) -> Command
 def _thread_share(plan: ScanPlan) -> tuple[int, int, int]:
     """The width and number of a thread's vectors, and the blocks that are then to be resident."""
     width = min(4, VECTOR_BYTES // max(dtype.itemsize for dtype in plan.dtypes))
-    is_light = dtypes.widened(plan.dtypes[0]).itemsize <= 4
-    return width, VECTORS_PER_THREAD, RESIDENT_BLOCKS if is_light else 1
+    return width, *SHARES[max(4, dtypes.widened(plan.dtypes[0]).itemsize)]
 
 
 def _tiles(gpu: Gpu, plan: ScanPlan, is_aligned: bool) -> Commands:
@@ -88,8 +88,10 @@ def _tiles(gpu: Gpu, plan: ScanPlan, is_aligned: bool) -> Commands:
     accesses = "single" if out == "repeated" else out, source
     wide = geometry.needs_wide_indices(loop)
     room = THREADS * width * groups
-    in_whole_rows = room - room % math.lcm(plan.loop.shape[-1], width)
-    is_linked = in_whole_rows < LEAST_FILL * room
+    length = plan.loop.shape[-1]
+    in_whole_vectors = length * (width // smaller(length & -length, width))
+    in_whole_rows = room - room % in_whole_vectors
+    is_linked = in_whole_rows < int(LEAST_FILL * room)
     span = room if is_linked else in_whole_rows
     tiles = -(-loop.size // span)
     is_light = accesses == ("dense", "dense") and not wide

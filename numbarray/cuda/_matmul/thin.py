@@ -12,7 +12,7 @@ from . import portable, tiling
 from .tiling import TileOption, Tiling
 
 # For each kernel's most rows: the steps that a thread has under way, and the resident blocks.
-KERNELS = {4: (8, 3), 8: (4, 3), 16: (4, 2)}
+KERNELS = {4: (16, 2), 8: (8, 2), 16: (8, 2)}
 FEWEST_COLUMNS, LEAST_SPAN = 128, 256
 
 
