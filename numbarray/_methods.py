@@ -38,7 +38,7 @@ from .cuda import Stream
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
-_operator: Any = fast(operands=("other",))
+_operator: Any = fast(operands=("other", "b", "exponent"))
 
 
 def _operators(name: str) -> tuple[Any, Any, Any]:
@@ -266,7 +266,7 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
 
     # Values
 
-    item = fast(operands=("index",))(values.item)
+    item = values.item
     __bool__ = fast()(values.truth)
     __index__ = fast()(values.as_index)
     _as_symbol = values.as_index

@@ -25,7 +25,10 @@ _OPERATIONS = {
     "get_item": "indexing",
     "T": "a transposed view",
 }
-_PASSING_ON = ("__array_ufunc__", "__array_function__", "apply_ufunc", "apply_function", "<lambda>")
+_PASSING_ON = (
+    *("__array_ufunc__", "__array_function__", "apply_ufunc", "apply_function"),
+    *("<lambda>", "wrapper"),
+)
 
 
 class Text(str):

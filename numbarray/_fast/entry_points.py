@@ -4,12 +4,14 @@ import os
 import warnings
 from collections.abc import Callable, Collection
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .._core.array import NDArray
 from .._runtime.compiling import run_compiler
-from .native import Engine
-from .routines import FIRST_PATIENCE, Parameters
+from .parameters import Parameters
+
+if TYPE_CHECKING:
+    from .native import Engine
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,7 +32,7 @@ _calls_left = 1 if _switch == "eager" else CALLS_BEFORE_LOADING
 _is_settled = _switch == "0"  # Whether the engine is loaded, or never will be.
 # Each wrapper, with its function and a way to give it its entry point.
 _wrappers: dict[Callable[..., Any], tuple[Parameters, Callable[[Any], None]]] = {}
-engine: Engine | None = None
+engine: "Engine | None" = None
 
 
 def fast(
@@ -85,7 +87,9 @@ def _install() -> str | None:
         return None
     _is_settled = True
     try:
-        loaded = Engine(1 if _switch == "eager" else FIRST_PATIENCE)
+        from .native import Engine  # It imports llvmlite.
+
+        loaded = Engine(is_eager=_switch == "eager")
     except Exception as error:
         return f"{type(error).__name__}: {error}"
     entries: dict[Any, Any] = {}

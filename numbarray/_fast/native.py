@@ -15,7 +15,8 @@ from ._engine import structures
 from ._engine.structures import Counter, Entry, State
 from .arguments import KINDS
 from .offsets import find_offsets
-from .routines import Learner, Parameters
+from .parameters import Parameters
+from .routines import FIRST_PATIENCE, Learner
 
 # From CPython's documentation of types and their members.
 _TP_CALL, _TP_DESCR_GET, _TP_MEMBERS = 50, 54, 72
@@ -94,7 +95,7 @@ def _words(count: int) -> Any:
 class Engine:
     """Make it in the compiler's thread."""
 
-    def __init__(self, first_patience: int) -> None:
+    def __init__(self, is_eager: bool) -> None:
         assert [name.upper() for name, *_ in pool.Pool._fields_] == list(Counter.__members__)
         self._state = state = _words(max(State) + 1)
         for field, offset in find_offsets().items():
@@ -102,7 +103,7 @@ class Engine:
         self._dispatch, self._finalize = _load("dispatch"), _load("finalize")
         self._type = _entry_type(_load("describe"))
         patience = _words(structures.PATIENCE_SLOTS)
-        self.learner = Learner(state, patience, first_patience)
+        self.learner = Learner(state, patience, 1 if is_eager else FIRST_PATIENCE)
         tables = {
             State.BINDINGS: _words(2 * structures.WAYS * structures.BINDING_SETS),
             State.LAYOUTS: _words(2 * structures.INTERNED_LAYOUTS),

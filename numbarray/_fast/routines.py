@@ -4,9 +4,7 @@ import contextvars
 import gc
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
 from functools import partial
-from inspect import CO_VARARGS
 from threading import get_ident
 from typing import Any, NamedTuple
 
@@ -17,33 +15,14 @@ from .._runtime.compiling import run_compiler
 from ._engine.structures import State
 from .arguments import Arguments
 from .assembler import assemble
+from .parameters import Parameters
 from .stand_ins import DryRun, NeedsReadbackError
 
 FIRST_PATIENCE, MOST_PATIENCE = 8, 1 << 16  # Misses of a class, before the learner is called.
-# A dry run waits until the misses have taken about as long as it will, so that learning can at worst
-# double their time. That is some tens of calls on new shapes, and some hundreds on known ones.
+# A dry run waits until the misses have taken about as long as it will, so that learning at worst
+# doubles their time. That is some tens of calls on new shapes, and some hundreds on known ones.
 DRY_RUN_SECONDS, MOST_WAITING = 0.001, 256
 MOST_IN_CLASS, MOST_ROUTINES = 64, 8192
-MOST_POSITIONS = 32
-
-
-class Parameters(NamedTuple):
-    """A function, and what its parameters do with numbers. See `fast`."""
-
-    function: Callable[..., Any]
-    operands: Collection[str]
-    extents: Collection[str]
-
-    def name_at(self, position: int) -> str | None:
-        code = self.function.__code__
-        if position < code.co_argcount:
-            return code.co_varnames[position]
-        is_variadic = code.co_flags & CO_VARARGS
-        return code.co_varnames[code.co_argcount + code.co_kwonlyargcount] if is_variadic else None
-
-    @property
-    def operand_bits(self) -> int:
-        return sum((self.name_at(i) in self.operands) << i for i in range(MOST_POSITIONS))
 
 
 class Learned(NamedTuple):

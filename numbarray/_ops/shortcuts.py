@@ -80,28 +80,28 @@ def binary(
             _remember(calls, name, (a, b), tuple(map(elementwise.operand_of, (a, b))), None)
         return result
 
-    def operate(self: Any, other: Any) -> NDArray:
+    def operate(a: Any, b: Any) -> NDArray:
         if traces and (trace := _trace_of(get_ident())):
-            left, right = type(self), type(other)
+            left, right = type(a), type(b)
             first = second = None
-            if left is PendingArray and self._trace is trace:
-                first, left = self._number, self._layout
+            if left is PendingArray and a._trace is trace:
+                first, left = a._number, a._layout
             elif left is NDArray:
-                first, left = trace.numbers.get(id(self)) or trace.number_of(self), self._layout
-            if right is PendingArray and other._trace is trace:
-                second, right = other._number, other._layout
+                first, left = trace.numbers.get(id(a)) or trace.number_of(a), a._layout
+            if right is PendingArray and b._trace is trace:
+                second, right = b._number, b._layout
             elif right is NDArray:
                 second, right = (
-                    trace.numbers.get(id(other)) or trace.number_of(other),
-                    other._layout,
+                    trace.numbers.get(id(b)) or trace.number_of(b),
+                    b._layout,
                 )
             try:
                 call = calls[left, right]
                 if first is None:
-                    trace.operands.append(call.packers[0](self))
+                    trace.operands.append(call.packers[0](a))
                     first = -len(trace.operands)
                 elif second is None:
-                    trace.operands.append(call.packers[1](other))
+                    trace.operands.append(call.packers[1](b))
                     second = -len(trace.operands)
             except (KeyError, OverflowError):
                 pass
@@ -116,13 +116,13 @@ def binary(
                 if number < trace.limit:
                     return result
                 del result
-            return plan_and_run(self, other)
-        if known := calls.get((_key(self), _key(other))):
+            return plan_and_run(a, b)
+        if known := calls.get((_key(a), _key(b))):
             try:
-                return execute.run(known, (self, other))
+                return execute.run(known, (a, b))
             except OverflowError:  # A comparison takes integers that its dtype does not.
                 pass
-        return plan_and_run(self, other)
+        return plan_and_run(a, b)
 
     return operate
 
@@ -145,13 +145,13 @@ def with_simple_powers(general: Callable[[Any, Any], Any]) -> Callable[[Any, Any
     simple = {exponent: unary(name) for exponent, name in elementwise.POWERS.items()}
     by_scalar = binary("pow", is_general_power=True)
 
-    def operate(self: NDArray, other: Any) -> Any:
-        if type_of(other) not in (int, float) or self._layout.dtype.kind != "f":
-            return general(self, other)
-        for exponent, function in simple.items():
-            if other == exponent:
+    def operate(self: NDArray, exponent: Any) -> Any:
+        if type_of(exponent) not in (int, float) or self._layout.dtype.kind != "f":
+            return general(self, exponent)
+        for power, function in simple.items():
+            if exponent == power:
                 return function(self)
-        return by_scalar(self, other)
+        return by_scalar(self, exponent)
 
     return operate
 

@@ -28,8 +28,8 @@ from ._kernels.specs import (
 from ._launcher import command
 from ._scratch import with_filled_scratch
 
-# By the bytes of a sum: a thread's vectors, and the resident blocks. While some blocks wait for their
-# prefixes, others must keep the memory busy.
+# By the bytes of a sum: a thread's vectors, and the resident blocks. While some blocks wait for
+# their prefixes, others must keep the memory busy.
 SHARES = {4: (4, 5), 8: (8, 2), 16: (4, 1)}
 FLAGS_PER_THREAD = 32
 TILES_AHEAD = 2  # For each multiprocessor: how far before the blocks the L2 cache is filled.

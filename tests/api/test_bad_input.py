@@ -149,9 +149,9 @@ def test_more_than_32_dimensions(device):
         na.ones((1,) * 32)[None]
 
 
-def test_the_class_is_not_a_constructor():
-    with pytest.raises(TypeError, match="asarray"):
-        na.NDArray((2, 3))
+def test_the_class_takes_a_shape_and_not_values():
+    with pytest.raises(TypeError, match="integer"):
+        na.NDArray([1.5, 2.5])
 
 
 @pytest.mark.parametrize("convert", [na.asarray, na.array, na.sum, lambda x: na.ones(1) + x])

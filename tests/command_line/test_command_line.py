@@ -139,6 +139,7 @@ def test_the_workload_has_every_kernel_of_a_typical_program(backend):
         warmed = set(specs)
         typical_program.run()
         print(len(warmed) > 100, set(specs) - warmed)
-        """
+        """,
+        NUMBARRAY_FAST_PATH="0",  # Its routines would call the kernels' addresses.
     )
     assert printed == "True set()"

@@ -52,7 +52,10 @@ def test_values(name, dtype):
 def test_powers(name, method):
     values = np.random.default_rng(0).uniform(0.5, 1, (5, 7))
     for axis in (0, 1):
-        check(name, method, *both(values), axis, ulps=4)
+        # With AVX-512, NumPy's `power.reduce` of a dense row uses only its first and last values.
+        steps = np.stack([*itertools.accumulate(np.moveaxis(values, axis, 0), np.power)], axis)
+        result = getattr(getattr(na, name), method)(na.asarray(values), axis)
+        assert_matches(result, steps.take(-1, axis) if method == "reduce" else steps, ulps=4)
     check(name, method, *both([3, 2, 3]))
 
 

@@ -39,7 +39,7 @@ def is_ours(value):
 
 
 def public(owner):
-    return {name: value for name, value in vars(owner).items() if not name.startswith("_")}
+    return {name: getattr(owner, name) for name in vars(owner) if not name.startswith("_")}
 
 
 def has_own_docstring(value):

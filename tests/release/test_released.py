@@ -17,6 +17,8 @@ from ..helpers import assert_matches, run_python
 from . import snapshot
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/names.json"))
+# Every call of these raised a TypeError in that release.
+REFUSED = {("e63964f", "na.NDArray"), ("e63964f", "na.ndarray")}
 BY_POSITION = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 BY_NAME = ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")
 
@@ -63,7 +65,7 @@ def test_every_name_and_signature_still_works(release):
         except AttributeError:
             problems.append(f"{expression} is gone")
             continue
-        if old is not None:
+        if old is not None and (release.name, expression.removesuffix(".__init__")) not in REFUSED:
             new = snapshot.parameters(value)
             reasons = ["it has no signature"] if new is None else breaks(old, new)
             problems += [f"{expression}: {reason}" for reason in reasons]

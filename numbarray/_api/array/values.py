@@ -5,6 +5,7 @@ from typing import Any, SupportsIndex
 
 from ..._core import transfer
 from ..._core.array import NDArray
+from ..._fast import fast
 from ..._runtime import dry_runs
 from .flat import full_index
 
@@ -17,6 +18,7 @@ def _element(array: NDArray, kind: type | None) -> Any:
     return value if kind is None else kind(value)
 
 
+@fast(operands=("index",))
 def item(array: NDArray, /, *index: Any) -> Any:
     """One element as a Python number: the only one, or that at a flat or full index."""
     if not index:
