@@ -9,7 +9,8 @@ GPU_PEERS = "PyTorch", "CuPy"
 # The libraries that a speed-up is over: the fastest that ran of the first list that has any.
 PEERS = {"cpu": [("NumPy",), ("PyTorch",)], "cuda": [GPU_PEERS]}
 FORCED_TIERS = "Forced tiers"  # Kernels for other cards, which this one would never choose.
-PER_CALL = "Per-call costs"
+PER_CALL = "Per-call costs"  # Overhead alone, with targets of its own.
+IN_NO_MEAN = FORCED_TIERS, PER_CALL
 
 
 def speedup(case: dict[str, Any], device: str) -> float | None:
@@ -23,7 +24,7 @@ def speedup(case: dict[str, Any], device: str) -> float | None:
 def by_group(results: Results) -> dict[str, list[float]]:
     groups: dict[str, list[float]] = {}
     for case in results["cases"]:
-        if (ratio := speedup(case, results["device"])) and case["group"] != FORCED_TIERS:
+        if (ratio := speedup(case, results["device"])) and case["group"] not in IN_NO_MEAN:
             groups.setdefault(case["group"], []).append(ratio)
     return groups
 

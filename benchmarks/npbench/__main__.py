@@ -37,6 +37,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--peers", nargs="*", choices=list(MODULES), help="by default, all that are installed")
     add("--threads", type=int, default=1, help="CPU threads of every library but JAX (default: 1)")
     add("--jobs", type=int, default=1, help="programs that make their first calls side by side")
+    add("--seconds", type=float, default=0.5, help="for which each library's calls are timed")
     add("--timeout", type=float, default=300, help="seconds for a program's first or timed calls")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
     args = parser.parse_args(argv)
@@ -50,6 +51,8 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
         parser.error(f"no program matches {args.pattern!r}")
     if min(args.threads, args.jobs) < 1:
         parser.error("--threads and --jobs must be at least 1")
+    if min(args.seconds, args.timeout) <= 0:
+        parser.error("--seconds and --timeout must be above 0")
     if args.json and not args.json.parent.is_dir():
         parser.error(f"--json: there is no folder {args.json.parent}")
     installed = [x for x in PEERS[args.device] if importlib.util.find_spec(MODULES[x])]
@@ -87,9 +90,9 @@ class Job:
         self.row["errors"]["run"] = problem
         return False
 
-    def time(self, seconds: float) -> None:
-        self._pipe.send(None)
-        self.wait(time.monotonic() + seconds)
+    def time(self, seconds: float, timeout: float) -> None:
+        self._pipe.send(seconds)
+        self.wait(time.monotonic() + timeout)
         self.stop()
 
     def stop(self) -> None:
@@ -124,7 +127,7 @@ def main(argv: list[str] | None = None) -> int:
         deadline = time.monotonic() + args.timeout
         for job, is_ready in [(job, job.wait(deadline)) for job in jobs]:
             if is_ready:
-                job.time(args.timeout)
+                job.time(args.seconds, args.timeout)
             table.print_row(*cells(job.row, args.peers))
             rows.append(job.row)
             if args.json:

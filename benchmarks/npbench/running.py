@@ -17,8 +17,7 @@ from .checkout import Program
 
 PEERS = {"cpu": ("NumPy", "Numba", "JAX"), "cuda": ("NumPy", "CuPy", "JAX")}
 MODULES = {"NumPy": "numpy", "Numba": "numba", "JAX": "jax", "CuPy": "cupy"}
-# Timing stops after so many calls, or once it has taken so long.
-MOST_CALLS, ENOUGH_SECONDS = 99, 0.5
+MOST_CALLS = 99
 
 
 class Port(NamedTuple):
@@ -68,19 +67,24 @@ def _call(program: Program, port: Port, inputs: dict[str, Any]) -> tuple[float, 
 
 
 def _check(program: Program, library: str, expected: list[Any], found: list[Any]) -> None:
-    # JAX's ports return what the others write, and first.
-    for number, (ours, theirs) in enumerate(zip(expected, found, strict=library != "JAX")):
+    # Some of the suite's ports return fewer results than its NumPy programs do.
+    for number, (ours, theirs) in enumerate(zip(expected, found, strict=library == OURS)):
         if not program.agrees(np.asarray(ours), theirs):
             raise ArithmeticError(f"result {number} differs from NumPy's")
 
 
-def _median_seconds(program: Program, port: Port, inputs: dict[str, Any]) -> float:
-    times: list[float] = []
-    deadline = time.perf_counter() + ENOUGH_SECONDS
-    while not times or (len(times) < MOST_CALLS and time.perf_counter() < deadline):
-        times.append(_call(program, port, inputs)[0])
-    port.empty_cache()
-    return statistics.median(times)
+def _median_seconds(
+    program: Program, ports: dict[str, Port], inputs: dict[str, Any], enough: float
+) -> dict[str, float]:
+    """The libraries take turns, each until it has had `enough` seconds with its copying."""
+    times: dict[str, list[float]] = {library: [] for library in ports}
+    spent = dict.fromkeys(ports, 0.0)
+    for _ in range(MOST_CALLS):
+        for library in [x for x in ports if spent[x] < enough]:
+            start = time.perf_counter()
+            times[library].append(_call(program, ports[library], inputs)[0])
+            spent[library] += time.perf_counter() - start
+    return {library: statistics.median(seconds) for library, seconds in times.items()}
 
 
 def run(
@@ -111,9 +115,6 @@ def run(
         pipe.send((row, False))
     expected = results = []
     pipe.send((row, True))
-    pipe.recv()
-    for library, port in ports.items():
-        if library in (OURS, *libraries):
-            row["seconds"][library] = _median_seconds(program, port, inputs)
-            pipe.send((row, False))
+    timed = {library: port for library, port in ports.items() if library in (OURS, *libraries)}
+    row["seconds"] = _median_seconds(program, timed, inputs, enough=pipe.recv())
     pipe.send((row, True))

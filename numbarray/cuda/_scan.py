@@ -28,9 +28,10 @@ from ._kernels.specs import (
 from ._launcher import command
 from ._scratch import with_filled_scratch
 
-# By the bytes of a sum: a thread's vectors, and the resident blocks. While some blocks wait for
-# their prefixes, others must keep the memory busy.
-SHARES = {4: (4, 5), 8: (8, 2), 16: (4, 1)}
+VECTORS_PER_THREAD = 4
+RESIDENT_BLOCKS = 5  # While some wait for their prefixes, others must keep the memory busy.
+# The look-back of 64-bit sums is slower, so long scans of them have fewer and larger tiles.
+LONG_SCAN, LARGE_TILE_VECTORS, LARGE_TILE_BLOCKS = 1 << 22, 16, 2
 FLAGS_PER_THREAD = 32
 TILES_AHEAD = 2  # For each multiprocessor: how far before the blocks the L2 cache is filled.
 LEAST_FILL = 0.75  # Of a tile that holds whole rows, and so waits for no other.
@@ -74,7 +75,10 @@ def _with_totals(gpu: Gpu, kernel: Command, tiles: int, dtype: DType) -> Command
 def _thread_share(plan: ScanPlan) -> tuple[int, int, int]:
     """The width and number of a thread's vectors, and the blocks that are then to be resident."""
     width = min(4, VECTOR_BYTES // max(dtype.itemsize for dtype in plan.dtypes))
-    return width, *SHARES[max(4, dtypes.widened(plan.dtypes[0]).itemsize)]
+    itemsize = dtypes.widened(plan.dtypes[0]).itemsize
+    if itemsize == 8 and plan.operation == "add" and plan.loop.size >= LONG_SCAN:
+        return width, LARGE_TILE_VECTORS, LARGE_TILE_BLOCKS
+    return width, VECTORS_PER_THREAD, RESIDENT_BLOCKS if itemsize <= 4 else 1
 
 
 def _tiles(gpu: Gpu, plan: ScanPlan, is_aligned: bool) -> Commands:
@@ -97,8 +101,9 @@ def _tiles(gpu: Gpu, plan: ScanPlan, is_aligned: bool) -> Commands:
     is_light = accesses == ("dense", "dense") and not wide
     layout = accesses, width, groups, len(loop.shape), wide
     spec = ScanSpec(plan.operation, plan.dtypes, *layout, resident if is_light else 1)
+    ahead = TILES_AHEAD if groups == VECTORS_PER_THREAD else 1
     constants = (
-        *(loop.size, TILES_AHEAD * gpu.multiprocessors),
+        *(loop.size, ahead * gpu.multiprocessors),
         *(geometry.divisors(plan.loop.shape[-1:], wide), span),
         *(geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)),
     )

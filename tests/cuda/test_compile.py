@@ -96,6 +96,7 @@ PROGRAMS = {
     ),
     "bincount": (lambda: na.bincount(indices(99)), "IndexSpec", "red.global.add.u64"),
     "scan": (lambda: na.cumsum(empty(99_999)), "ScanSpec", "ld.volatile"),
+    "long scan": (lambda: na.cumsum(empty(1 << 22, dtype=na.float64)), "ScanSpec", "ld.volatile"),
     "line scan": (lambda: na.cumprod(empty(99, 9999), 0), "LineScanSpec", "mul.rn.f32"),
     "nonzero": (list_positions, "NonzeroSpec", "vote.sync.ballot"),
     "short sort": (lambda: na.sort(empty(99, dtype=na.float16)), "RankSpec", "ld.global"),

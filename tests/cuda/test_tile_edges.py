@@ -84,6 +84,12 @@ def scans():
     for shape, axis in itertools.product(zip(around(16), around(1088), strict=True), [0, 1]):
         a, x = whole(shape)
         assert_matches(na.cumsum(a, axis), np.cumsum(x, axis), signs=False)
+    for size, dtype in zip(around(1 << 22), ["float64", "int64", "float64"], strict=True):
+        a, x = whole(size + 1, dtype)
+        assert_matches(na.cumsum(a), np.cumsum(x), signs=False)
+        assert_matches(na.cumsum(a[:0:-1]), np.cumsum(x[:0:-1]), signs=False)
+    a, x = whole((4100, 1025), "float64")
+    assert_matches(na.cumsum(a, 1), np.cumsum(x, 1), signs=False)
 
 
 def sorts():
