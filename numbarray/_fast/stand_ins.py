@@ -1,5 +1,6 @@
 """A dry run: arrays whose memory is symbolic, and the allocations and launches on them."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -71,6 +72,7 @@ class DryRun:
         self.launches, self.touches_memory = 0, False
         self._readbacks = list(readbacks)
         self._blocks = 0
+        self._taken: list[tuple[weakref.ref[StandInBuffer], Symbol]] = []  # And not yet dropped.
         self._arrays: list[tuple[NDArray, Symbol]] = []  # Those that are objects already.
 
     def adopt(self, symbol: Symbol, layout: Layout, real: NDArray | None) -> NDArray:
@@ -100,12 +102,22 @@ class DryRun:
         graph, self.touches_memory = self.graph, True
         if is_optional and graph.is_committed:
             raise UntraceableError("a decision follows a write to an argument")
+        self._drop_dead_buffers()
         size = self._boxed_integer(pool.block_size(nbytes))
         allocator = graph.pure(Op.ITEM, graph.constant(device._pool.allocators), size)
         kind = graph.constant(device._pool.buffer_class)
         in_python = 0 if is_optional else graph.constant(_taker(device))
         symbol = graph.effect(Op.TAKE, allocator, self._boxed_integer(nbytes), kind, in_python)
-        return StandInBuffer(graph, symbol, self._new_address(), is_argument=False)
+        buffer = StandInBuffer(graph, symbol, self._new_address(), is_argument=False)
+        self._taken.append((weakref.ref(buffer), symbol))
+        return buffer
+
+    def _drop_dead_buffers(self) -> None:
+        """So a routine never holds more memory at once than the Python path does."""
+        for reference, symbol in self._taken:
+            if reference() is None:
+                self.graph.effect(Op.DROP, symbol)
+        self._taken = [pair for pair in self._taken if pair[0]() is not None]
 
     def empty(self, layout: Layout) -> NDArray:
         if type(layout) is ScalarLayout and layout.device.type == "cpu":

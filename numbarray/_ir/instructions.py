@@ -46,6 +46,7 @@ class Op(IntEnum):
     UNBOX = auto()
     CALL_C = auto()  # The status that a(b, c, d, e) returns. If f, the GIL is released meanwhile.
     CALL_PYTHON_IF = auto()  # If a, call b with the integer c.
+    DROP = auto()  # Drop the reference in register a now.
     # These give a new reference, which the routine drops when it ends.
     BOX_INTEGER = auto()
     BOX_DOUBLE = auto()

@@ -8,7 +8,7 @@ import numpy as np
 
 import numbarray as na
 
-from .paths import learning_at_once, needs_engine
+from .paths import learning_at_once, needs_engine, python_path
 
 pytestmark = needs_engine
 
@@ -62,3 +62,17 @@ def test_memory_stays_flat_over_ever_new_shapes(device, memory):
     with learning_at_once():
         full = blocks_after(range(1, 120))
         assert blocks_after(range(120, 200)) - full < 2000  # That is over 30,000 more shapes.
+
+
+def test_a_routine_frees_its_temporaries_as_early_as_python_does(device, memory):
+    rows = na.ones((1 << 20, 4), na.float32)  # Its means are made and used in many pieces.
+
+    def peak():
+        memory.reset_peak_memory_stats()
+        rows.var(1)
+        return memory.max_memory_allocated()
+
+    with python_path():
+        expected = peak()
+    with learning_at_once():
+        assert [peak() for _ in range(3)] == [expected] * 3

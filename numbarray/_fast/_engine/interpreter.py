@@ -152,6 +152,9 @@ def interpret(state: Any, frame: Any, code: int) -> int:
         elif op == Op.CALL_PYTHON_IF:
             if a and _call_python(b, frame[read_16(code + 8)]) == ERROR:
                 return ERROR
+        elif op == Op.DROP:
+            frame[read_16(code + 4)] = 0
+            capi.decref(a)
         elif op == Op.BOUND:
             return DONE
         elif op == Op.RETURN:
