@@ -1,6 +1,7 @@
 """Write the manual's chart and its page of measurements, from the files in `benchmarks/results`.
 
-Those come from `benchmarks.compare --json`, and are kept so that one device can be measured alone.
+Those come from `--json` of `benchmarks.compare` and `benchmarks.npbench`, and are kept so that one
+device can be measured alone.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 
+from .libraries import OURS
 from .summary import SUMMARY_COLUMNS, Results, by_group, speedup, summary_rows
 from .tables import Table, duration
 
@@ -86,8 +88,22 @@ def print_tables(results: Results) -> None:
             table.print_row(case["name"], *times, f"{ratio:.2f}" if ratio else "", *shares)
 
 
+def print_npbench(results: Results) -> None:
+    peer = "NumPy" if results["device"] == "cpu" else "CuPy"
+    print(f"\n## NPBench, {title(results)}")
+    table = Table(dict.fromkeys(["Program", "Preset", OURS, peer, "Speed-up"], 0))
+    for row in results["programs"]:
+        ours, theirs = (row["seconds"].get(library) for library in (OURS, peer))
+        times = [duration(seconds) if seconds else "" for seconds in (ours, theirs)]
+        ratio = theirs / ours if ours and theirs else None
+        shown = "" if ratio is None else f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:.3f}"
+        table.print_row(row["name"], row["preset"], *times, shown)
+
+
 def print_page(runs: list[Results]) -> None:
     print(INTRODUCTION)
+    for path in sorted(RESULTS.glob("npbench_*.json")):
+        print_npbench(json.loads(path.read_text()))
     for results in runs:
         print_tables(results)
 

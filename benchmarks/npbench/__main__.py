@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from ..compare import hardware
 from ..libraries import OURS
 from ..tables import Table, duration
 from . import checkout, running
@@ -131,7 +132,8 @@ def main(argv: list[str] | None = None) -> int:
             table.print_row(*cells(job.row, args.peers))
             rows.append(job.row)
             if args.json:
-                results = {"device": args.device, "threads": args.threads, "programs": rows}
+                results = {"device": args.device, "hardware": hardware(args.device)}
+                results |= {"threads": args.threads, "programs": rows}
                 args.json.write_text(json.dumps(results, indent=1) + "\n")
 
     print()
