@@ -19,9 +19,9 @@ from .parameters import Parameters
 from .stand_ins import DryRun, NeedsReadbackError
 
 FIRST_PATIENCE, MOST_PATIENCE = 8, 1 << 16  # Misses of a class, before the learner is called.
-# A dry run waits until the misses have taken about as long as it will, so that learning at worst
-# doubles their time. That is some tens of calls on new shapes, and some hundreds on known ones.
-DRY_RUN_SECONDS, MOST_WAITING = 0.001, 256
+# A dry run takes about 2 ms, so it waits until the misses have taken a comparable time. That is
+# some tens of calls on new shapes, and some hundreds on known ones.
+WAITING_SECONDS, MOST_WAITING = 0.001, 256
 MOST_IN_CLASS, MOST_ROUTINES = 64, 8192
 
 
@@ -110,8 +110,8 @@ class Learner:
         self._patience[slot] = MOST_WAITING
         start = time.perf_counter()
         result = function(*arguments, **options)
-        seconds = max(time.perf_counter() - start, DRY_RUN_SECONDS / MOST_WAITING)
-        self._patience[slot] = max(1, round(DRY_RUN_SECONDS / seconds) - self._first_patience)
+        seconds = max(time.perf_counter() - start, WAITING_SECONDS / MOST_WAITING)
+        self._patience[slot] = max(1, round(WAITING_SECONDS / seconds) - self._first_patience)
         return result
 
     def _attempt(

@@ -26,6 +26,7 @@ STATEMENTS = [
     *("a[s] = b[s]", "a[i] = v", "a[:, j] = x", "a[i, j] = b[j, i]", "a[...] = b.T", "a[i, j] = i"),
     *("r = a.reshape(-1)", "r = a.reshape(i, -1)", "r = a.ravel()", "r = na.flip(a, 0)"),
     *("r = a.copy()", "r = na.copy(a)", "r = a.astype(na.float32)", "r = na.zeros_like(a)"),
+    *("r = na.ascontiguousarray(a)", "r = na.ascontiguousarray(a.T)"),
     *("r = na.zeros((i, j))", "r = na.full(i, x)", "r = na.concat([a, b])", "r = na.stack((a, b))"),
     *("r = a.sum()", "r = a.sum(axis=0)", "r = a.max(axis=-1, keepdims=True)", "r = a.mean(1)"),
     *("r = a.argmin()", "r = a.var(axis=0)", "r = na.cumsum(a, axis=1)"),

@@ -61,6 +61,7 @@ def array(
     return result[(None,) * missing] if missing > 0 else result
 
 
+@fast()
 def ascontiguousarray(a: Any, dtype: Any = None) -> NDArray:
     """An array in C order of at least one dimension, copied only if need be."""
     result = asarray(a).compact() if dtype is None else asarray(a, dtype, "C")

@@ -1,7 +1,7 @@
 """What selects a kernel. Shapes, strides and scalar values are run-time arguments instead."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, dataclass_transform
 
 from ..._ir.dtypes import DType
 from ..._ir.expression import Expression
@@ -23,54 +23,61 @@ AHEAD_BYTES = 4096  # How far along a row a kernel prefetches.
 WORKER_BYTES = 128  # What a pool keeps for each thread.
 
 
-@dataclass(frozen=True)
+@dataclass_transform()
 class Spec:
-    """Its repr goes into the key of the kernel cache."""
+    """A dataclass that is never changed. Its repr goes into the key of the kernel cache.
+
+    The subclasses share these methods, since generating them would delay the first result by 10 ms.
+    """
+
+    def __init_subclass__(cls) -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` formats the signature.
+        dataclass(eq=False, repr=False)(cls)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash((type(self), *vars(self).values()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{vars(self)}"
 
 
-@dataclass(frozen=True)
 class CallSpec(Spec):
     pass
 
 
-@dataclass(frozen=True)
 class ShareSpec(Spec):
     pass
 
 
-@dataclass(frozen=True)
 class ServeSpec(Spec):
     pass
 
 
-@dataclass(frozen=True)
 class WalkSpec(Spec):
     streams: bool = False  # Whether the first operand is written past the caches.
 
 
-@dataclass(frozen=True)
 class ReduceWalkSpec(Spec):
     pass
 
 
-@dataclass(frozen=True)
 class MatmulWalkSpec(Spec):
     pass
 
 
-@dataclass(frozen=True)
 class ElementwiseSpec(Spec):
     expression: Expression
     positions: tuple[bool, ...]  # For each input, whether it is its own address.
     steps: tuple[InnerStride, ...]  # For the outputs, then the inputs.
 
 
-@dataclass(frozen=True)
 class LongMathSpec(ElementwiseSpec):
     """For a costly expression on rows that fill several vectors a turn. See `math_loop`."""
 
 
-@dataclass(frozen=True)
 class RowSpec(ElementwiseSpec):
     passes: tuple[Pass, ...]
 
@@ -79,7 +86,6 @@ class RowSpec(ElementwiseSpec):
         return [value for each in self.passes for value in each.kept]
 
 
-@dataclass(frozen=True)
 class TransposeSpec(Spec):
     itemsize: int
 
@@ -89,7 +95,6 @@ class TransposeSpec(Spec):
         return min(16, 64 // self.itemsize)
 
 
-@dataclass(frozen=True)
 class ReduceSpec(Spec):
     reducer: str
     expression: Expression
@@ -99,7 +104,6 @@ class ReduceSpec(Spec):
     wide: bool  # Whether positions need more than 32 bits.
 
 
-@dataclass(frozen=True)
 class WeightedRowsSpec(ReduceSpec):
     """A sum of the product of two floats: one the same in all lanes, and the other dense."""
 
@@ -110,12 +114,10 @@ class WeightedRowsSpec(ReduceSpec):
         return self.expression.inputs[0]
 
 
-@dataclass(frozen=True)
 class DenseRowsSpec(ReduceSpec):
     """Here `steps` are along the reduced axis, and each is 0 or the size of an item."""
 
 
-@dataclass(frozen=True)
 class DotSpec(Spec):
     dtype: DType
     vector_bytes: int
@@ -126,7 +128,6 @@ class DotSpec(Spec):
         return self.vector_bytes // self.dtype.itemsize
 
 
-@dataclass(frozen=True)
 class TileSpec(Spec):
     """The product of two blocks of real numbers, a tile of registers at a time."""
 
@@ -153,7 +154,6 @@ class TileSpec(Spec):
         return self.vectors * self.vector_bytes
 
 
-@dataclass(frozen=True)
 class PackSpec(Spec):
     """Copying a block of the right matrix into panels that are as wide as a tile."""
 
@@ -164,7 +164,6 @@ class PackSpec(Spec):
     transposing: bool  # Whether squares are transposed in registers.
 
 
-@dataclass(frozen=True)
 class NarrowProductSpec(Spec):
     dtypes: tuple[DType, DType, DType]
     columns: int
@@ -175,7 +174,6 @@ class NarrowProductSpec(Spec):
     vector_bytes: int
 
 
-@dataclass(frozen=True)
 class MirrorSpec(Spec):
     dtype: DType
 
@@ -223,7 +221,6 @@ class MatmulTable(NamedTuple):
     rank: int  # Of the loop over tasks, whose axes follow.
 
 
-@dataclass(frozen=True)
 class IndexSpec(Spec):
     dtype: DType
     index_dtype: DType
@@ -232,14 +229,12 @@ class IndexSpec(Spec):
     has_runs: bool  # Whether one index serves each row, which is dense on both sides.
 
 
-@dataclass(frozen=True)
 class ScanSpec(Spec):
     operation: str
     dtypes: tuple[DType, DType]
     along: bool  # Whether it runs along each row, or down all the columns at once.
 
 
-@dataclass(frozen=True)
 class FoldSpec(Spec):
     operation: str
     dtype: DType
@@ -249,17 +244,14 @@ class FoldSpec(Spec):
     steps: tuple[InnerStride, ...]
 
 
-@dataclass(frozen=True)
 class RandomOrderSpec(Spec):
     deals: bool  # Whether it deals the words into buckets, or sorts each of those.
 
 
-@dataclass(frozen=True)
 class NonzeroSpec(Spec):
     pass
 
 
-@dataclass(frozen=True)
 class SearchSpec(Spec):
     dtype: DType
     inclusive: bool
