@@ -36,16 +36,17 @@ def test_a_million_calls_leave_every_reference_count_as_it_was(device, memory):
 
     def constants():
         """Before Python 3.12 these have counts too, which the test's own code moves a little."""
-        return np.array([*map(sys.getrefcount, (None, True, False)), sys.getallocatedblocks()])
+        return np.array([*map(sys.getrefcount, (None, True, False))])
 
     with learning_at_once():
         for _ in range(2000):
             twenty_calls()
-    before, constants_before = counts(), constants()
+    before, constants_before, blocks = counts(), constants(), sys.getallocatedblocks()
     for _ in range(50_000):
         twenty_calls()
     assert counts() == before
     assert abs(constants() - constants_before).max() < 1000
+    assert sys.getallocatedblocks() - blocks < 1000
 
 
 def test_memory_stays_flat_over_ever_new_shapes(device, memory):

@@ -11,6 +11,7 @@ import pytest
 
 import numbarray as na
 
+from ..cuda import offline
 from ..helpers import whole_values
 from .paths import learning_at_once, needs_engine, python_calls, python_path
 
@@ -128,7 +129,8 @@ def test_equal_strings_share_their_routines():
 
 
 def test_a_routine_follows_the_default_device(device):
-    na.backends.register("offline", pytest.importorskip("tests.cuda.offline").load)
+    pytest.importorskip("numba_cuda")
+    na.backends.register("offline", offline.load)
     with learning_at_once():
         for name in [device, "offline"] * 3:
             with na.default_device(name) as wanted:
