@@ -123,6 +123,8 @@ def main(argv: list[str] | None = None) -> int:
     print(f"{args.device}: the time of a call, and in brackets that of the first.")
     columns = {"Program": 24, "Preset": 0, **dict.fromkeys((OURS, *args.peers), 19)}
     table = Table(columns | {f"Over {peer}": 0 for peer in args.peers})
+    results = {"device": args.device, "hardware": args.json and hardware(args.device)}
+    results |= {"threads": args.threads, "programs": rows}
     for first in range(0, len(args.programs), args.jobs):
         jobs = [Job(program, args) for program in args.programs[first : first + args.jobs]]
         deadline = time.monotonic() + args.timeout
@@ -132,8 +134,6 @@ def main(argv: list[str] | None = None) -> int:
             table.print_row(*cells(job.row, args.peers))
             rows.append(job.row)
             if args.json:
-                results = {"device": args.device, "hardware": hardware(args.device)}
-                results |= {"threads": args.threads, "programs": rows}
                 args.json.write_text(json.dumps(results, indent=1) + "\n")
 
     print()

@@ -130,16 +130,6 @@ def make_capsule(array: Foreign, versioned: bool, copied: bool) -> Any:
     return capsule
 
 
-class _Lease:
-    """Calls the producer's deleter when the last array over its memory dies."""
-
-    __slots__ = ("_finalizer",)
-
-    def __init__(self, managed: Any) -> None:
-        if managed.deleter:
-            self._finalizer = finalizer(managed.deleter, ctypes.addressof(managed))
-
-
 def consume(capsule: Any) -> Foreign:
     """Take over a capsule. One that is refused stays with its producer, who releases it."""
     managed, used_name = _open(capsule)
@@ -163,4 +153,6 @@ def consume(capsule: Any) -> Foreign:
     layout = strided(shape, strides, dtype, device_of((tensor.device_type, tensor.device_id)))
     writeable = not (versioned and managed.flags & READ_ONLY)
     _set_name(capsule, used_name)
-    return Foreign((tensor.data or 0) + tensor.byte_offset, layout, writeable, _Lease(managed))
+    # The producer's deleter is called when the last array over its memory dies.
+    owner = finalizer(managed.deleter, ctypes.addressof(managed)) if managed.deleter else None
+    return Foreign((tensor.data or 0) + tensor.byte_offset, layout, writeable, owner)
