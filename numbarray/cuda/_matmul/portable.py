@@ -1,5 +1,6 @@
 """The commands of the products that use no tensor cores, and so serve every card and dtype."""
 
+from collections.abc import Callable
 from functools import partial
 
 from ..._ir import dtypes
@@ -44,8 +45,15 @@ def small(gpu: Gpu, plan: MatmulPlan) -> Commands:
 
 def tiled(gpu: Gpu, plan: MatmulPlan) -> Commands:
     chosen = _choose(gpu, plan, LEAST_SPAN)
-    product = tiling.over_spans(gpu, plan, chosen.span, partial(_command, gpu, chosen, False))
-    if chosen.span >= plan.depth:
+    return in_spans(gpu, plan, chosen.span, partial(_command, gpu, chosen, False))
+
+
+def in_spans(
+    gpu: Gpu, plan: MatmulPlan, span: int, multiply: Callable[[MatmulPlan], Commands]
+) -> Commands:
+    """`tiling.over_spans`, or one span if the pool has no room for the sums of several."""
+    product = tiling.over_spans(gpu, plan, span, multiply)
+    if span >= plan.depth:
         return product
     return CommandList((product,), (), EnoughMemory(), partial(in_one_span, gpu, plan))
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ..._ir import dtypes
-from ..._ir.commands import CommandList, Commands, EnoughMemory, Slot, on
+from ..._ir.commands import Commands, Slot, on
 from ..._ir.plans import MatmulPlan
 from .._gpu import Gpu
 from .._kernels.specs import ThinMatmulSpec
@@ -29,10 +29,7 @@ def lower(gpu: Gpu, plan: MatmulPlan) -> Commands:
     spec = _spec(plan)
     option = TileOption((spec.rows, spec.columns), spec.resident, slowness=1.0)
     chosen = tiling.choose(gpu, plan, [option], LEAST_SPAN)
-    product = tiling.over_spans(gpu, plan, chosen.span, partial(_command, chosen))
-    if chosen.span >= plan.depth:
-        return product
-    return CommandList((product,), (), EnoughMemory(), partial(portable.in_one_span, gpu, plan))
+    return portable.in_spans(gpu, plan, chosen.span, partial(_command, chosen))
 
 
 def _spec(plan: MatmulPlan) -> ThinMatmulSpec:
