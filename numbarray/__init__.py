@@ -62,6 +62,7 @@ from numpy import (
 )
 
 from . import _methods, backends, cpu, cuda, fft, lib, linalg, needle, nn, random, testing
+from ._api.compiling import *
 from ._api.creation.basic import *
 from ._api.creation.grids import *
 from ._api.creation.matrices import *

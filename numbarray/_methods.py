@@ -21,7 +21,7 @@ from ._api.indexing import selecting, taking
 from ._api.math import cumulative, products, rounding
 from ._api.sorting import ordering
 from ._api.statistics import reductions
-from ._core import convert, execute, sharing, storage, transfer, views
+from ._core import convert, execute, sharing, transfer, views
 from ._core.array import NDArray
 from ._exchange import dlpack
 from ._fast import fast
@@ -73,7 +73,7 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
                 f"shape {self.shape} with strides {self.strides} cannot become {shape} in place: "
                 "use reshape, which copies"
             )
-        storage.lend(self)  # A trace must not see one array with two shapes.
+        self._address  # noqa: B018 (a pending array has its own entry's shape)
         self._layout = layout
 
     shape = property(
@@ -274,11 +274,11 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
 
     def tolist(self) -> Any:
         """Nested lists of Python numbers."""
-        return transfer.to_numpy(self).tolist()
+        return transfer.values_of(self).tolist()
 
     def tobytes(self, order: str = "C") -> bytes:
         """The elements' bytes, without gaps."""
-        return transfer.to_numpy(self.ravel("C" if order in ("K", "k") else order)).tobytes()
+        return transfer.values_of(self.ravel("C" if order in ("K", "k") else order)).tobytes()
 
     def __bytes__(self) -> bytes:
         return self.tobytes()

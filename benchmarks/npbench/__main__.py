@@ -36,6 +36,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     )
     add("-k", dest="pattern", default="", help="a regular expression for the programs' names")
     add("--peers", nargs="*", choices=list(MODULES), help="by default, all that are installed")
+    add("--jit", action="store_true", help="decorate each program's entry point with jit")
     add("--threads", type=int, default=1, help="CPU threads of every library but JAX (default: 1)")
     add("--jobs", type=int, default=1, help="programs that make their first calls side by side")
     add("--seconds", type=float, default=0.5, help="for which each library's calls are timed")
@@ -71,7 +72,7 @@ class Job:
         self.row |= {"first": {}, "seconds": {}, "errors": {}}
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        given = program, preset, args.device, args.peers, args.threads, theirs
+        given = program, preset, args.device, args.peers, args.threads, args.jit, theirs
         self._process = context.Process(target=running.run, args=given, daemon=True)
         self._process.start()
         theirs.close()
@@ -124,7 +125,7 @@ def main(argv: list[str] | None = None) -> int:
     columns = {"Program": 24, "Preset": 0, **dict.fromkeys((OURS, *args.peers), 19)}
     table = Table(columns | {f"Over {peer}": 0 for peer in args.peers})
     results = {"device": args.device, "hardware": args.json and hardware(args.device)}
-    results |= {"threads": args.threads, "programs": rows}
+    results |= {"threads": args.threads, "jit": args.jit, "programs": rows}
     for first in range(0, len(args.programs), args.jobs):
         jobs = [Job(program, args) for program in args.programs[first : first + args.jobs]]
         deadline = time.monotonic() + args.timeout
@@ -140,6 +141,8 @@ def main(argv: list[str] | None = None) -> int:
     for row in rows:
         for library, problem in row["errors"].items():
             print(f"{row['name']}, {library}: {problem}")
+    if unreplayed := [row["name"] for row in rows if "unreplayed" in row]:
+        print(f"Not replayed: {', '.join(unreplayed)}.")
     for peer in args.peers:
         if ratios := speedups(rows, peer):
             worst = min(ratios, key=ratios.__getitem__)

@@ -28,10 +28,11 @@ class Port(NamedTuple):
     empty_cache: Callable[[], object] = lambda: None
 
 
-def _port(program: Program, library: str, device: str) -> Port | None:
+def _port(program: Program, library: str, device: str, is_compiled: bool) -> Port | None:
     if library == OURS:
         controls = getattr(na, device)
         function = program.function("numpy", swapped="numbarray")
+        function = na.jit(function) if is_compiled else function
         return Port(
             function, na.array, na.asnumpy, lambda _: controls.synchronize(), controls.empty_cache
         )
@@ -88,7 +89,13 @@ def _median_seconds(
 
 
 def run(
-    program: Program, preset: str, device: str, libraries: list[str], threads: int, pipe: Connection
+    program: Program,
+    preset: str,
+    device: str,
+    libraries: list[str],
+    threads: int,
+    is_compiled: bool,
+    pipe: Connection,
 ) -> None:
     """Make each library's first call and check it. Then wait for a turn, and time later calls.
 
@@ -101,11 +108,17 @@ def run(
     inputs, ports, expected = program.inputs(preset), {}, []
     for library in dict.fromkeys(["NumPy", OURS, *libraries]):
         try:
-            if port := _port(program, library, device):
-                seconds, results = _call(program, port, inputs)
+            if port := _port(program, library, device, is_compiled):
+                with warnings.catch_warnings(record=True) as caught:
+                    seconds, results = _call(program, port, inputs)
+                for warning in (x for x in caught if x.category is na.ReplayWarning):
+                    row["unreplayed"] = str(warning.message).splitlines()[0]
                 results = [*map(port.download, results)]
                 expected = results if library == "NumPy" else expected
                 _check(program, library, expected, results)
+                if library == OURS and is_compiled:  # Only a later call is a replay.
+                    results = [*map(port.download, _call(program, port, inputs)[1])]
+                    _check(program, library, expected, results)
                 row["first"][library], ports[library] = seconds, port
                 port.empty_cache()
         except Exception as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import execute, storage, transfer
+from .._core import capture, execute, storage, transfer
 from .._core.array import NDArray
 from .._exchange.versions import check_version
 from .._ir import dtypes
@@ -164,6 +164,7 @@ class SyncedArray:
     def _update(
         self, side: NDArray, own_head: Head, other: NDArray | None, overwrite: bool
     ) -> NDArray:
+        capture.interrupt("{} keeps track of a SyncedArray", "pass the array that it gives")
         if self._head is Head.UNINITIALIZED:
             execute.fill(side, 0)
             self._head = own_head

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, overload
 
-from .._core import convert, execute, recording
+from .._core import convert, execute
 from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.dtypes import DType
@@ -63,6 +63,7 @@ def vectorize(function: Any = None, *, dtype: Any = None) -> Any:
     requested = None if dtype is None else dtypes.as_dtype(dtype)
     if function is None:
         return functools.partial(vectorize, dtype=requested)
+    given = function  # One of Numba's may have a signature.
     if not isinstance(function, FunctionType):
         function = compiled_as(function)
     _signature(function)
@@ -74,12 +75,12 @@ def vectorize(function: Any = None, *, dtype: Any = None) -> Any:
             bound.apply_defaults()
             arguments = bound.args
         # On every call, since a global or a closure may have changed.
-        name, description = function.__name__, describe(function, function.__name__, {})
+        name, description = function.__name__, describe(given, function.__name__, {})
         _check_numbers(function, arguments)
-        items, device = convert.operands(recording.private(arguments), out)
+        items, device = convert.operands(arguments, out)
         operands = tuple(map(operand_of, items))
         plan = functools.partial(user_call, name, description, operands, device, requested)
         return execute.run_into(plan, items, out)
 
-    set_equivalent(vectorized, function if requested is None else _converting(function, requested))
+    set_equivalent(vectorized, given if requested is None else _converting(given, requested))
     return vectorized

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._ir import dtypes
 from .._ir.dtypes import DType
-from .._ir.expression import CAST, Expression, UserOperation
+from .._ir.expression import CAST, LOAD, Expression, UserOperation
 from .._scalar.casts import conversion_chain
 from .._scalar.table import OPERATIONS
 from . import user
@@ -79,6 +79,8 @@ class Source:
             given = [expression.dtype_of(number) for number in numbers]
             if operation == CAST:
                 values.append(self.convert(arguments[0], given[0], dtype))
+            elif operation == LOAD:
+                values.append(self.call(self._target.loader(dtype), *arguments))
             else:
                 values.append(self.operate(operation, arguments, given, dtype))
         return [values[number] for number in expression.outputs]

@@ -14,7 +14,8 @@ class Target:
     `jit` decorates a function that is called from kernels. `replacements` maps each primitive to
     its implementation. `specialists` maps an operation's name and a dtype's name to a scalar
     function that suits this target better than the table's. `intrinsic` is Numba's decorator of
-    that name, if the target has one.
+    that name, if the target has one. `loader` gives a function that loads a dtype from an address
+    and a byte offset.
     """
 
     def __init__(
@@ -23,8 +24,9 @@ class Target:
         replacements: Mapping[Function, Any],
         specialists: Mapping[tuple[str, str], Function] | None = None,
         intrinsic: Any = None,
+        loader: Any = None,
     ) -> None:
-        self.jit, self.intrinsic = jit, intrinsic
+        self.jit, self.intrinsic, self.loader = jit, intrinsic, loader
         self.specialists = specialists or {}
         self._bound = dict(replacements)
 

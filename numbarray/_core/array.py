@@ -25,7 +25,7 @@ class NDArray:
     _layout: Layout
     _writeable: bool
     _trace: Any  # These two are set only on an array that is or was pending.
-    _number: int
+    _number: Any
 
     __hash__ = None  # type: ignore[assignment]
     __array_priority__ = 1.0  # Dask reads it. Above NumPy's, and below that of every wrapper.

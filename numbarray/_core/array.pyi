@@ -21,7 +21,7 @@ class NDArray:
     _layout: Layout
     _writeable: bool
     _trace: Any
-    _number: int
+    _number: Any
     __hash__: ClassVar[None]  # type: ignore[assignment]
     __array_priority__: ClassVar[float]
     def __init__(

@@ -15,6 +15,7 @@ from .._ir.layout import dense, strided
 from .._ir.numbers import Number, converted_words, pinned
 from .._ir.shapes import check_dimensions
 from .._ir.symbols import type_of
+from .._ir.variables import Variable
 from .._runtime import dry_runs
 from .._runtime.device import Device, as_device
 from .._runtime.host_memory import address_of
@@ -82,7 +83,7 @@ def _host_array(source: Any, dtype: DType | None) -> tuple[NDArray, bool]:
     """Return a CPU array, and whether it is a copy that nobody else has."""
     dry_runs.refuse("NumPy converts an operand")
     is_literal = (
-        isinstance(source, (list, tuple, range, np.generic)) or type(source) in SCALAR_TYPES
+        isinstance(source, (list, tuple, range, np.generic)) or type_of(source) in SCALAR_TYPES
     )
     if not is_literal and hasattr(source, "__dlpack__") and not isinstance(source, np.ndarray):
         return sharing.from_dlpack(source, None, None), False
@@ -164,7 +165,7 @@ def operands(values: Sequence[Any], out: Any = None) -> tuple[list[Any], Device]
         device = as_device("cpu" if has_host_array else None)
     for position, value in enumerate(items):
         if isinstance(value, NDArray) and value._layout.device is not device:
-            items[position] = transfer.host_view(value)[()]  # A 0-d host operand.
+            items[position] = transfer.values_of(value)[()]  # A 0-d host operand.
     return items, device
 
 
@@ -179,7 +180,7 @@ def arrays(values: Sequence[Any], out: Any = None) -> list[NDArray]:
 
 def common_dtype(items: Sequence[Any]) -> DType:
     """The dtype of arithmetic on what `operands` returns."""
-    given: list[Any] = [getattr(item, "dtype", type(item)) for item in items]
+    given: list[Any] = [getattr(item, "dtype", type_of(item)) for item in items]
     return dtypes.promote(*given)
 
 
@@ -211,6 +212,8 @@ def as_element(value: Any, dtype: np.dtype[Any]) -> Any:
     if type_of(value) in (bool, int):
         return value
     if type(value) is Number and converted_words(value, dtype):  # Its packer does the same.
+        return value
+    if type(value) is Variable and value.fits(dtype):
         return value
     element = np.empty((), dtype)
     with np.errstate(all="ignore"):

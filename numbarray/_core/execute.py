@@ -5,16 +5,18 @@ from functools import lru_cache
 from threading import get_ident
 from typing import Any
 
-from .._ir.dtypes import DType
+from .._ir.dtypes import UINT8, DType
 from .._ir.layout import MEMO_SIZE, Layout, are_equal, dense, named_order
-from .._planning.call import Call, is_hazardous
+from .._planning.call import Call, interleave, is_hazardous
 from .._planning.elementwise import copy_call, iota_call
 from .._runtime import dry_runs, launching
 from .._runtime.device import Device
 from .._runtime.kernel_cache import counters
-from . import fusion_report, recording, storage
+from . import capture, recording, storage
 from .array import NDArray
-from .trace import Move, flush, traces
+from .trace import traces
+
+MOST_PRIVATE_BYTES = 64 << 10
 
 
 def run(call: Call, inputs: Sequence[Any], out: Any = None) -> Any:
@@ -25,6 +27,8 @@ def run(call: Call, inputs: Sequence[Any], out: Any = None) -> Any:
     """
     if traces:
         if out is None:
+            if recording.volatile and call.formula and recording.is_on():
+                inputs = [_private(x) if recording.is_volatile(x) else x for x in inputs]
             if (result := recording.record(call, inputs)) is not None:
                 return result
         elif any(recording.capture_write(call, inputs, x) for x in _as_tuple(out)):
@@ -42,6 +46,17 @@ def run(call: Call, inputs: Sequence[Any], out: Any = None) -> Any:
     return out
 
 
+def _private(array: NDArray) -> NDArray:
+    """A copy of another library's array, if that is cheaper than ending the fused kernel here."""
+    buffer = array._buffer
+    if buffer.nbytes > MOST_PRIVATE_BYTES:
+        return array
+    own = storage.empty(dense((buffer.nbytes,), UINT8, array._layout.device))
+    launch(copy_call(own._layout, own._layout), own, buffer)
+    address = own._address + array._address - buffer._address
+    return storage.over(own._buffer, address, array._layout, writeable=False)
+
+
 def _as_tuple(out: Any) -> tuple[NDArray, ...]:
     return out if type(out) is tuple else (out,)
 
@@ -51,10 +66,12 @@ def launch(call: Call, *operands: Any) -> None:
     if dry_runs.running and (dry_run := dry_runs.current()):
         dry_run.launch(call, operands)
         return
+    if traces:
+        capture.launch(call, operands)
+        recording.note_launches(call.launches)
+        return
     call.launch(*operands)
     counters.launched += call.launches
-    if traces:
-        recording.note_launches(call.launches)
 
 
 def read_back(call: Call, array: NDArray) -> Callable[[], int]:
@@ -62,7 +79,9 @@ def read_back(call: Call, array: NDArray) -> Callable[[], int]:
     if dry_runs.running and (dry_run := dry_runs.current()):
         return dry_run.read_back(call, array)
     layout = call.layout
-    fetch = launching.read_back(layout.device, layout.nbytes, lambda out: launch(call, out, array))
+    storage.inspect(array, capture.SHAPE)
+    with capture.suspended():
+        fetch = launching.read_back(layout.device, layout.nbytes, lambda x: launch(call, x, array))
     if dry_runs.readback_logs and (log := dry_runs.readback_logs.get(get_ident())) is not None:
         log.append(value := fetch())
         return lambda: value
@@ -72,26 +91,30 @@ def read_back(call: Call, array: NDArray) -> Callable[[], int]:
 def overlaps(call: Call, inputs: Sequence[Any], out: NDArray) -> bool:
     """Whether writing `out` could change an input before it is read."""
     for number, hazard in enumerate(call.hazards):
-        if hazard and is_hazardous(hazard, inputs[number]._address - out._address):
-            return True
+        if hazard and is_hazardous(hazard, distance := inputs[number]._address - out._address):
+            # Only a trace has the time for the closer look, which may save it a copy.
+            if not (
+                recording.is_on() and interleave(out._layout, inputs[number]._layout, distance)
+            ):
+                return True
     return False
 
 
 def copied(array: NDArray, dtype: DType | None = None, order: str = "K") -> NDArray:
     source = array._layout
-    return run(copy_call(_dense_like(source, dtype or source.dtype, order), source), (array,))
+    return run(copy_call(dense_like(source, dtype or source.dtype, order), source), (array,))
 
 
 def snapshot(array: NDArray, dtype: DType | None = None) -> NDArray:
     """A copy that is never put off, of memory that another library may write at any time."""
     source = array._layout
-    result = storage.empty(_dense_like(source, dtype or source.dtype, "K"))
+    result = storage.empty(dense_like(source, dtype or source.dtype, "K"))
     launch(copy_call(result._layout, source), result, array)
     return result
 
 
 @lru_cache(MEMO_SIZE)
-def _dense_like(layout: Layout, dtype: DType, order: str) -> Layout:
+def dense_like(layout: Layout, dtype: DType, order: str) -> Layout:
     return dense(layout.shape, dtype, layout.device, named_order(order, layout))
 
 
@@ -107,10 +130,11 @@ def iota(count: int, dtype: DType, device: Device) -> NDArray:
 def copy_into(out: NDArray, source: NDArray) -> NDArray:
     """Broadcast and cast `source` into `out`, which is on the same device."""
     call = copy_call(out._layout, source._layout)
+    have_memory = type(out) is type(source) is NDArray
+    if have_memory and out._address == source._address and are_equal(out._layout, source._layout):
+        return out  # As after `x[key] += y`.
     if traces and recording.capture_write(call, (source,), out):
         return out
-    if out._address == source._address and are_equal(out._layout, source._layout):
-        return out  # As after `x[key] += y`.
     if overlaps(call, (source,), out):
         source = copied(source)
         call = copy_call(out._layout, source._layout)
@@ -130,16 +154,5 @@ def run_into(
     if traces and recording.capture_write(call, inputs, out):
         return out
     if overlaps(call, inputs, out):
-        return copy_into(out, run(plan(_dense_like(layout, layout.dtype, "K")), inputs))
+        return copy_into(out, run(plan(dense_like(layout, layout.dtype, "K")), inputs))
     return run(call, inputs, out)
-
-
-def move_into(out: NDArray, value: NDArray) -> None:
-    """Store a value that is not used again. If it is pending, its kernel writes `out` directly."""
-    out._address  # noqa: B018 (the destination needs memory)
-    trace = traces[get_ident()]
-    recording.settle(out, fusion_report.WRITE, but=trace)
-    if trace.holds(value):
-        flush(trace, fusion_report.WRITE, Move(value, copy_call(out._layout, value._layout), out))
-    if not trace.holds(value):
-        copy_into(out, value)

@@ -27,7 +27,7 @@ _OPERATIONS = {
 }
 _PASSING_ON = (
     *("__array_ufunc__", "__array_function__", "apply_ufunc", "apply_function"),
-    *("<lambda>", "wrapper"),
+    *("<lambda>", "wrapper", "fused"),
 )
 
 
@@ -38,23 +38,33 @@ class Text(str):
     __repr__ = str.__str__
 
 
-def _site() -> tuple[str, str]:
+def site(stops_at_ours: bool = True) -> tuple[str, str]:
     """The operation that the caller's code has asked for, and the line that asks."""
     frame: Any = sys._getframe()
     name = ""
     while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] == "numbarray":
-        if frame.f_code.co_name == "fused":  # The fused function is one of ours.
+        if frame.f_code.co_name == "fused" and stops_at_ours:  # The fused function is ours.
             return _OPERATIONS.get(name, name), ""
+        if frame.f_code.co_name == "captured":  # The body under `jit` has returned.
+            return _OPERATIONS.get(name, name), ", as it returns"
         if frame.f_code.co_name not in _PASSING_ON:
             name = frame.f_code.co_name.strip("_")
         frame = frame.f_back
-    file, line = frame.f_code.co_filename, frame.f_lineno
-    place = f"{os.path.basename(file)}:{line}  {linecache.getline(file, line).strip()}"
-    return _OPERATIONS.get(name, name), f", at {place}".rstrip()
+    return _OPERATIONS.get(name, name), at_line(frame.f_code.co_filename, frame.f_lineno)
 
 
-def _count(number: int, thing: str) -> str:
+def at_line(file: str, line: int) -> str:
+    return f", at {os.path.basename(file)}:{line}  {linecache.getline(file, line).strip()}".rstrip()
+
+
+def counted(number: int, thing: str) -> str:
     return f"{number} {thing}{'' if number == 1 else 's'}"
+
+
+def title_of(summary: Summary) -> str:
+    _, shape, reduced, _ = summary.domain
+    axes = f", reducing {'axis' if len(reduced) == 1 else 'axes'} " if reduced else ""
+    return f"{summary.kind} over {shape}{axes}{', '.join(map(str, reduced))}"
 
 
 class FusionReport:
@@ -63,26 +73,24 @@ class FusionReport:
 
     def add_fused(self, summaries: Sequence[Summary], cause: str) -> None:
         if cause != RETURN:
-            operation, place = _site()
+            operation, place = site()
             cause = cause.format(operation) + place
         for summary in summaries:
-            device, shape, reduced, _ = summary.domain
-            axes = f", reducing {'axis' if len(reduced) == 1 else 'axes'} " if reduced else ""
             self._kernels.append(
                 [
-                    f"{summary.kind} over {shape}{axes}{', '.join(map(str, reduced))}, on {device}",
+                    f"{title_of(summary)}, on {summary.domain.device}",
                     ", ".join(summary.operations),
-                    f"reads {_count(summary.reads, 'array')} and writes {summary.writes}",
+                    f"reads {counted(summary.reads, 'array')} and writes {summary.writes}",
                     f"ends because {cause if summary is summaries[-1] else summary.boundary}",
                 ]
             )
 
     def add_unfused(self) -> None:
-        operation, place = _site()
+        operation, place = site()
         self._kernels.append([f"not fused: {operation}{place}"])
 
     def text(self, name: str) -> Text:
-        lines = [f"{name}: {_count(len(self._kernels), 'kernel')}"]
+        lines = [f"{name}: {counted(len(self._kernels), 'kernel')}"]
         for number, (title, *details) in enumerate(self._kernels, 1):
             lines += [f"{number}. {title}", *(f"   {detail}" for detail in details)]
         return Text("\n".join(lines))

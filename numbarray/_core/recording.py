@@ -6,22 +6,26 @@ yet to read needs telling: it goes through `capture_write` or `settle`.
 """
 
 import os
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from threading import get_ident
 from typing import Any
 
-import numpy as np
-
 from .._ir.layout import MEMO_SIZE, Layout
 from .._ir.shapes import long_axes
 from .._planning.call import Call
+from .._planning.fusion.graph import Entry, View, base_of, renumbered
 from .._runtime import dry_runs
+from .._runtime.buffers import Buffer
 from . import fusion_report
 from .array import NDArray
 from .trace import PendingArray, Trace, flush, traces
 
 _spare_traces: list[Trace] = []
+# By id, the buffers over other libraries' memory that were made while recording, and their thread.
+volatile: dict[int, tuple[int, "weakref.ref[Buffer]"]] = {}
 
 
 def recorder(function: Callable[..., Any], report: fusion_report.FusionReport | None = None) -> Any:
@@ -41,35 +45,68 @@ def recorder(function: Callable[..., Any], report: fusion_report.FusionReport | 
             has_returned = True
             return result
         finally:
-            trace = traces[thread]
-            try:
-                trace.compute(fusion_report.RETURN)
-            except BaseException as error:
-                trace.finish()  # From here on its inputs may change unseen.
-                if has_returned or not isinstance(error, Exception):
-                    raise
-            else:
-                _spare_traces.append(trace)
-            finally:
-                del traces[thread]
+            if trace := traces.get(thread):
+                try:
+                    trace.compute(fusion_report.RETURN)
+                except BaseException as error:
+                    trace.finish()  # From here on its inputs may change unseen.
+                    if has_returned or not isinstance(error, Exception):
+                        raise
+                else:
+                    _spare_traces.append(trace)
+                finally:
+                    del traces[thread]
+            if volatile:
+                _forget_borrowed(thread)
 
     return fused
+
+
+def stop() -> None:
+    """Compute what is pending, and run the rest of this thread's fused function plainly."""
+    traces[get_ident()].compute(fusion_report.NEEDED)
+    del traces[get_ident()]
+
+
+@contextmanager
+def set_aside() -> Iterator[None]:
+    """Inside, this thread is not recording, whether or not it is outside."""
+    trace = traces.get(get_ident())
+    if trace:
+        stop()
+    try:
+        yield
+    finally:
+        if trace:
+            traces[get_ident()] = Trace(trace.report)
 
 
 def is_on() -> bool:
     return get_ident() in traces
 
 
-def private(operands: Sequence[Any]) -> Sequence[Any]:
-    """While recording, NumPy's arrays are copied: a program may well fill one again and again."""
-    if not is_on():
-        return operands
-    return [x.copy("K") if type(x) is np.ndarray and x.flags.writeable else x for x in operands]
+def note_borrowed(buffer: Buffer) -> None:
+    """A program may well fill a NumPy array again and again, so no read of one is put off."""
+    if is_on():
+        key = id(buffer)
+        volatile[key] = get_ident(), weakref.ref(buffer, lambda _: volatile.pop(key, None))
+
+
+def _forget_borrowed(thread: int) -> None:
+    for key, (owner, _) in volatile.copy().items():
+        if owner == thread:
+            volatile.pop(key, None)
+
+
+def is_volatile(value: Any) -> bool:
+    return type(value) is NDArray and id(value._buffer) in volatile
 
 
 def record(call: Call, inputs: Sequence[Any]) -> NDArray | None:
     """The pending result of a call, if this thread is recording and the call can be fused."""
     while call.formula and (trace := traces.get(get_ident())):
+        if volatile and any(map(is_volatile, inputs)):
+            return None
         result = trace.add(trace.entry_for(call, inputs), call.layout)
         if result is not None:
             return result
@@ -78,45 +115,65 @@ def record(call: Call, inputs: Sequence[Any]) -> NDArray | None:
 
 
 def view(array: NDArray, layout: Layout, offset: int) -> NDArray | None:
-    """A view of a pending array that is pending too, if it only adds or drops axes of length 1."""
+    """A view of a pending array that is pending too, if it has elements of the same dtype."""
     trace = traces.get(get_ident())
-    if trace and trace.holds(array) and not offset and _is_same_value(array._layout, layout):
-        return trace.add_view(array, layout)
-    return None
+    if not (trace and trace.holds(array) and layout.size and layout.dtype == array._layout.dtype):
+        return None
+    number = array._number
+    if type(number) is View:
+        number, offset = number.number, number.offset + offset
+    is_whole = not offset and _is_same_value(trace.entries[number][0].layout, layout)
+    return trace.add_view(number if is_whole else View(number, offset), layout, array._writeable)
 
 
 @lru_cache(MEMO_SIZE)
 def _is_same_value(first: Layout, second: Layout) -> bool:
     a, b = ([(x.shape[i], x.strides[i]) for i in long_axes(x.shape)] for x in (first, second))
-    return first.dtype == second.dtype and a == b
+    return a == b
 
 
 def capture_write(call: Call, inputs: Sequence[Any], out: NDArray) -> bool:
-    """Record a write to a pending array and return True, or else make way for its launch."""
+    """Return True if a write is recorded or done. Otherwise make way for its launch."""
     trace = traces.get(get_ident())
-    if trace and trace.holds(out) and call.formula and call.layout.dtype == out._layout.dtype:
-        entry = trace.entry_for(call, inputs)
-        with trace.lock:
-            if len(trace.entries) < trace.limit:
-                old, new = out._number, len(trace.entries)
-                trace.entries.append(entry)
-                for array in trace.results:
-                    if array._number == old:  # `out` and its views.
-                        array._number = new
-                return True
-    if trace and trace.results and any(map(trace.holds, (out, *inputs))):
+    can_fuse = call.formula and call.layout.dtype == out._layout.dtype
+    if not (trace and can_fuse) or (volatile and any(map(is_volatile, inputs))):
+        if trace and trace.results and any(map(trace.holds, (out, *inputs))):
+            flush(trace, fusion_report.WRITE)
+    elif trace.holds(out):
+        if type(out._number) is int and _replace(trace, trace.entry_for(call, inputs), out):
+            return True
         flush(trace, fusion_report.WRITE)
+    elif trace.results and any(map(trace.holds, inputs)):
+        out._address  # noqa: B018 (one that is pending in another trace is computed now)
+        settle(out, fusion_report.WRITE, but=trace)
+        return trace.store(trace.entry_for(call, inputs), out)
     settle(out, fusion_report.WRITE)
     return False
 
 
+def _replace(trace: Trace, entry: Entry, out: NDArray) -> bool:
+    """Make an entry the value of a pending array, and of its views."""
+    with trace.lock:
+        if len(trace.entries) >= trace.limit:
+            return False
+        old, new = out._number, len(trace.entries)
+        trace.entries.append(entry)
+        for array in trace.results:
+            if base_of(array._number) == old:
+                array._number = renumbered(array._number, new)
+        return True
+
+
 def settle(array: NDArray, cause: str, but: Trace | None = None) -> None:
-    """Before an array's memory may be written: compute every trace that has yet to read it."""
+    """Before an array's memory may be written: compute all that has yet to read it."""
     dry_runs.refuse("another thread is recording")
     if type(array) is not PendingArray:
-        for trace in list(traces.values()):
-            if trace.arrays and trace is not but and trace.reads(array._buffer):
-                flush(trace, cause)
+        for thread, trace in list(traces.items()):
+            if trace is not but and trace.buffers and trace.reads(array._buffer):
+                if thread == get_ident() and cause is fusion_report.WRITE:
+                    trace.store(None, array)
+                else:
+                    flush(trace, cause)
 
 
 def note_launches(count: int) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from .._ir.layout import Layout
 from .._planning.fusion.program import PROGRAMS, Program, program_of
 from .._runtime.kernel_cache import counters
-from . import recording, storage
+from . import capture, recording, storage
 from .array import NDArray
 from .trace import traces
 
@@ -31,7 +31,7 @@ class _Replay(NamedTuple):
         operands = self.operands.copy()
         for operand, argument in self.arrays:
             operands[operand] = values[argument]
-        buffer = self.program.run(operands, None)[self.result]
+        buffer = self.program.run(operands, None, capture.launch)[self.result]
         return storage.over(buffer, buffer._address, self.layout, True)
 
 
@@ -51,12 +51,14 @@ def replayed(fused: Fused) -> Fused:
         ]
         # An array that was converted first, or passed twice, is not one operand of the trace.
         is_direct = sorted(trace.numbers) == sorted(identity for _, identity in given)
-        if is_direct and trace.holds(result) and counters.launched == launched:
+        is_direct = is_direct and not trace.aliases and not trace.waited
+        is_whole = trace.holds(result) and type(result._number) is int
+        if is_direct and is_whole and counters.launched == launched:
             if len(replays) >= PROGRAMS:
                 replays.clear()
             program = program_of(tuple(trace.entries), False, result._number)
             arrays = [(~trace.numbers[identity], position) for position, identity in given]
-            position = program.buffer_of[result._number]
+            position = program.places[result._number][0]
             scalars = [None if type(x) is NDArray else x for x in trace.operands]
             replays[key] = _Replay(program, scalars, arrays, position, result._layout)
         return result

@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from .._exchange.foreign import Foreign
 from .._ir.errors import UnsupportedError
 from .._ir.layout import MEMO_SIZE, Layout
@@ -11,7 +13,7 @@ from .._runtime.backend import KernelBackend
 from .._runtime.buffers import Buffer
 from .._runtime.device import Device
 from .._runtime.pool import Allocator
-from . import fusion_report, recording
+from . import capture, fusion_report, recording
 from .array import NDArray
 from .trace import traces
 
@@ -54,7 +56,21 @@ def borrow(foreign: Foreign) -> NDArray:
     device, start, nbytes = layout.device, address + layout.low, layout.high - layout.low
     assert isinstance(device._backend, KernelBackend)  # Only the built-in devices share memory.
     buffer = device._backend.borrow(device, start, nbytes, owner, writeable)
+    if traces:
+        recording.note_borrowed(buffer)
+        capture.note_borrowed(device, buffer, is_numpys=isinstance(owner, np.ndarray))
     return over(buffer, address, layout, writeable)
+
+
+def is_aligned(array: NDArray) -> bool:
+    return Foreign(array._address, array._layout, False, None).is_aligned
+
+
+def inspect(array: NDArray, cause: str = capture.READ) -> None:
+    """Call this before anything but `execute` reads an array's memory."""
+    dry_runs.refuse("Python uses an array's memory")
+    if capture.captures and capture.before_read(array, cause):
+        recording.stop()
 
 
 def expose(array: NDArray) -> None:
@@ -62,6 +78,7 @@ def expose(array: NDArray) -> None:
     dry_runs.refuse("Python uses an array's memory")
     if traces:
         recording.settle(array, fusion_report.EXPORT)
+        capture.before_export(array)
 
 
 def lend(array: NDArray) -> Foreign:

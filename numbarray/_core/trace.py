@@ -7,18 +7,19 @@ the entry counts, and if not it is dropped and recorded again on a new trace.
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import lru_cache
-from operator import attrgetter
 from sys import getrefcount
 from threading import RLock, get_ident
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._ir.layout import MEMO_SIZE, Layout
 from .._planning.call import Call
-from .._planning.fusion.graph import Entry
+from .._planning.fusion.graph import Entry, Reference, View, base_of
 from .._planning.fusion.program import Program, program_of
-from .._runtime.pool import Buffer
-from . import fusion_report
+from .._planning.fusion.stores import store_of
+from .._runtime.buffers import ArrayOperand, Buffer, Region
+from . import capture, fusion_report
 from .array import NDArray
 
 MOST_ENTRIES = 128  # It bounds the time to plan a trace.
@@ -36,69 +37,74 @@ def _positions_in_use(*counts: int) -> list[int]:
     return [position for position, count in enumerate(counts) if count > _UNUSED]
 
 
-class Move(NamedTuple):
-    value: NDArray
-    copy: Call
-    destination: NDArray
-
-
 class Trace:
-    __slots__ = ("entries", "operands", "arrays", "numbers", "results", "limit", "lock", "report")
+    __slots__ = (
+        *("entries", "operands", "arrays", "buffers", "numbers", "addresses", "aliases"),
+        *("results", "waited", "limit", "lock", "report"),
+    )
 
     def __init__(self, report: fusion_report.FusionReport | None) -> None:
-        self.entries: list[Entry] = []
-        self.operands: list[Any] = []  # Arrays and packed scalars.
-        self.arrays: list[NDArray] = []  # Those among the operands.
-        self.numbers: dict[int, int] = {}  # Of those arrays, by their ids.
-        self.results: list[NDArray] = []
-        self.limit = MOST_ENTRIES  # 0 once it is closed, and -1 once it is finished.
         self.lock = RLock()
-        self.report = report
+        self.finish()
+        self.reopen(report)
 
     def reopen(self, report: fusion_report.FusionReport | None) -> Trace:
         """Start afresh. This is several times cheaper than a new trace."""
-        self.entries, self.operands, self.numbers, self.report = [], [], {}, report
-        if self.results or self.arrays:  # They were added after it had finished.
+        self.entries: list[Entry] = []
+        self.operands: list[Any] = []  # Arrays and packed scalars.
+        self.arrays: list[int] = []  # The numbers of those arrays.
+        self.numbers: dict[int, int] = {}  # The same, by the arrays' ids.
+        self.addresses: dict[int, int] = {}  # The same, by their addresses.
+        self.waited = 0  # How many of the first entries a write has left pending.
+        self.report = report
+        if self.results or self.buffers:  # They were added after it had finished.
             self.finish()
-        self.limit = MOST_ENTRIES
+        self.limit = MOST_ENTRIES  # 0 once it is closed, and -1 once it is finished.
         return self
 
     def holds(self, array: Any) -> bool:
         return type(array) is PendingArray and array._trace is self
 
     def reads(self, buffer: Buffer) -> bool:
-        start, end = buffer._address, buffer._address + buffer.nbytes
-        sources = [array._buffer for array in self.arrays]
-        return any(x._address < end and start < x._address + x.nbytes for x in sources)
+        return any(_overlap(source, buffer) for source in list(self.buffers.values()))
 
-    def number_of(self, array: NDArray) -> int:
-        """The number by which an entry names an input."""
+    def number_of(self, array: NDArray) -> Reference:
+        """How an entry names an input."""
         if type(array) is PendingArray and array._trace is self:
             return array._number
         number = self.numbers.get(id(array))
         if number is None:
-            array._address  # noqa: B018 (one that is pending in another trace is computed now)
-            self.operands.append(array)
-            self.arrays.append(array)
-            number = self.numbers[id(array)] = -len(self.operands)
-            if array._layout.nbytes >= LARGE_BYTES:
-                self._close_if_hoarding(array._layout.nbytes)
+            address = array._address  # One that is pending in another trace is computed now.
+            operands, number = self.operands, self.addresses.get(address)
+            # Slicing an array in the same way twice gives one operand.
+            if number is None or self.limit < 0 or operands[~number]._buffer is not array._buffer:
+                self.operands.append(array)
+                number = self.addresses[address] = -len(self.operands)
+                self.arrays.append(number)
+                if id(buffer := array._buffer) not in self.buffers:
+                    self.buffers[id(buffer)] = buffer
+                    if buffer.nbytes >= LARGE_BYTES:
+                        self._close_if_hoarding(buffer.nbytes)
+            else:
+                self.aliases.append(array)  # So that no other array gets its id.
+            self.numbers[id(array)] = number
         return number
 
     def _close_if_hoarding(self, newest_bytes: int) -> None:
         """A loop over batches must not keep them all, where unfused code frees each in turn."""
-        buffers = map(attrgetter("_buffer"), self.arrays)
-        counts = list(zip(map(getrefcount, self.arrays), map(getrefcount, buffers), strict=False))
-        pairs = zip(self.arrays, counts, strict=False)
-        # Here an array is in two lists.
-        held = sum(
-            [
-                array._buffer.nbytes
-                for array, count in pairs
-                if max(count[0] - 1, count[1]) <= _UNUSED
-            ]
-        )
-        if held > max(MOST_HELD_BYTES, 4 * newest_bytes):
+        held_only_here, used = Counter[int](), Counter[int]()
+        for arrays in (self.operands, self.aliases):
+            for position, count in enumerate(list(map(getrefcount, arrays))):
+                if count <= _UNUSED and (buffer := getattr(arrays[position], "_buffer", None)):
+                    held_only_here[id(buffer)] += 1
+                    used[id(buffer)] += getattr(arrays[position], "nbytes", buffer.nbytes)
+        buffer = None
+        held = unused = 0
+        for key, count in held_only_here.items():
+            if next(map(getrefcount, [self.buffers[key]])) <= _UNUSED + 1 + count:
+                held += self.buffers[key].nbytes
+                unused += max(self.buffers[key].nbytes - 2 * used[key], 0)
+        if unused >= LARGE_BYTES or held > max(MOST_HELD_BYTES, 4 * newest_bytes):
             with self.lock:
                 self.limit = min(self.limit, 0)
 
@@ -121,53 +127,106 @@ class Trace:
         self.results.append(array)
         return array if number < self.limit else None
 
-    def add_view(self, base: NDArray, layout: Layout) -> NDArray | None:
+    def add_view(self, reference: Reference, layout: Layout, writeable: bool) -> NDArray | None:
         array = PendingArray()
-        array._trace, array._number = self, base._number
-        array._layout, array._writeable = layout, base._writeable
+        array._trace, array._number = self, reference
+        array._layout, array._writeable = layout, writeable
         self.results.append(array)
         return array if self.limit > 0 else None
 
-    def compute(self, cause: str, move: Move | None = None) -> None:
-        """Give memory to every result that is in use. If this fails, it can be tried again.
+    def _in_use(self) -> list[NDArray]:
+        results = self.results
+        return [results[position] for position in _positions_in_use(*map(getrefcount, results))]
 
-        The value of a `move` is stored in its destination instead, if that is safe.
-        """
+    def compute(self, cause: str) -> None:
+        """Give memory to every result that is in use. If this fails, it can be tried again."""
         with self.lock:
             if self.limit < 0:
                 return
-            self.limit, results, arrays, wanted = 0, self.results, [], []
-            for position in _positions_in_use(*map(getrefcount, results)):
-                arrays.append(results[position])
-                wanted.append(results[position]._number)
-            if arrays:
-                program = destination = None
-                if move:
-                    program, destination = self._moving(move, arrays), move.destination
-                program = program or program_of(tuple(self.entries), False, *wanted)
-                buffers, positions = program.run(self.operands, destination), program.buffer_of
+            self.limit = 0
+            if arrays := self._in_use():
+                program = program_of(tuple(self.entries), False, *[x._number for x in arrays])
+                buffers, places = self._run(program, None, cause), program.places
                 for array in arrays:
-                    # With no call among these lines, no other thread sees an array half changed.
-                    buffer = buffers[positions[array._number]]
-                    array.__class__ = NDArray
-                    array._buffer, array._address, array._trace = buffer, buffer._address, None
-                if self.report is not None:
-                    self.report.add_fused(program.summaries, cause)
-            self.limit, self.results, self.arrays, self.operands = -1, [], [], []
+                    position, offset = places[array._number]
+                    _give_memory(array, buffers[position], offset)
+            self.finish()
 
-    def _moving(self, move: Move, arrays: list[NDArray]) -> Program | None:
-        """The program that makes the move, whose value then leaves `arrays`."""
-        others = [array for array in arrays if array is not move.value]
-        entries = *self.entries, (move.copy, move.value._number)
-        program = program_of(entries, True, *[array._number for array in others])
-        if program.would_overwrite(self.operands, move.destination):
-            return None
-        arrays[:] = others
-        return program
+    def _run(self, program: Program, destination: NDArray | None, cause: str) -> list[Any]:
+        buffers = program.run(self.operands, destination, capture.launch)
+        if self.report is not None:
+            self.report.add_fused(program.summaries, cause)
+        return buffers
+
+    def store(self, write: Entry | None, out: NDArray) -> bool:
+        """Make way for a write to an array that has memory. Return whether that made the write.
+
+        It does if the write has pending inputs, and they can be computed straight into `out`.
+        Only the trace's own thread calls this.
+        """
+        with self.lock:
+            if self.limit < 0:
+                return False
+            arrays, operands, buffer = self._in_use(), self.operands, out._buffer
+            overwritten = tuple([x for x in self.arrays if _overlap(operands[~x]._buffer, buffer)])
+            state = tuple([array._number for array in arrays]), overwritten, self.waited
+            is_fused = write is not None
+            plan = store_of(entries := tuple(self.entries), write, is_fused, *state)
+            if is_fused and plan.program and plan.program.would_overwrite(operands, out):
+                plan = store_of(entries, write, is_fused := False, *state)
+            program, buffers = plan.program, []
+            if program:
+                buffers = self._run(program, out, fusion_report.WRITE)
+
+            def memory_of(reference: Reference | None) -> Any:
+                if reference is None or (number := base_of(reference)) < 0:
+                    return out if reference is None else operands[~number]
+                assert program
+                offset = reference.offset if isinstance(reference, View) else 0
+                return Region(buffers[program.places[number][0]], offset)
+
+            try:
+                self._go_on_with(plan.entries, list(map(memory_of, plan.operands)))
+                for array in arrays:
+                    if (reference := plan.waiting.get(array._number)) is None:
+                        memory = memory_of(array._number)
+                        _give_memory(
+                            array, memory._buffer, memory._address - memory._buffer._address
+                        )
+                    else:
+                        array._number = reference
+                        self.results.append(array)
+            except BaseException:  # After Ctrl-C, no array may get another one's value.
+                self.finish()
+                raise
+            return is_fused
+
+    def _go_on_with(self, entries: tuple[Entry, ...], operands: list[Any]) -> None:
+        self.entries, self.operands, self.waited = list(entries), operands, len(entries)
+        self.results, self.aliases, self.arrays = [], [], []
+        self.numbers, self.addresses, self.buffers = {}, {}, {}
+        for position, operand in enumerate(operands):
+            if not isinstance(operand, (bytes, int)):
+                self.arrays.append(~position)
+                self.addresses[operand._address] = ~position
+                self.buffers[id(operand._buffer)] = operand._buffer
 
     def finish(self) -> None:
         """Let go of all arrays. One that is still pending will never have a value."""
-        self.limit, self.results, self.arrays, self.operands = -1, [], [], []
+        self.limit, self.operands = -1, []
+        self.results: list[NDArray] = []
+        self.aliases: list[ArrayOperand] = []  # Arrays at the same address as an operand.
+        self.buffers: dict[int, Buffer] = {}  # Those of the operands, by their ids.
+
+
+def _overlap(first: Buffer, second: Buffer) -> bool:
+    return -first.nbytes < first._address - second._address < second.nbytes
+
+
+def _give_memory(array: NDArray, buffer: Buffer, offset: int) -> None:
+    # With no call among these lines, no other thread sees an array half changed.
+    array.__class__ = NDArray
+    array._buffer, array._address, array._trace = buffer, buffer._address + offset, None
 
 
 class PendingArray(NDArray):
@@ -180,8 +239,8 @@ class PendingArray(NDArray):
     _address = property(lambda self: _computed(self)._address)
 
 
-def flush(trace: Trace, cause: str, move: Move | None = None) -> None:
-    trace.compute(cause, move)
+def flush(trace: Trace, cause: str) -> None:
+    trace.compute(cause)
     if traces.get(get_ident()) is trace:
         traces[get_ident()] = Trace(trace.report)
 

@@ -3,17 +3,21 @@
 import numpy as np
 
 from .._ir.dtypes import UINT8
-from .._ir.layout import strided
-from .._runtime import dry_runs
+from .._ir.layout import dense, strided
+from .._planning.elementwise import copy_call
 from .._runtime.device import Device
 from .._runtime.host_memory import numpy_view
-from . import execute, storage
+from . import capture, execute, storage
 from .array import NDArray
 
 
 def host_view(array: NDArray) -> np.ndarray:
     """NumPy's view of a CPU array."""
     storage.expose(array)
+    return _view(array)
+
+
+def _view(array: NDArray) -> np.ndarray:
     layout = array._layout
     return numpy_view(
         array._address, layout.shape, layout.strides, layout.dtype, array._buffer, array._writeable
@@ -33,11 +37,25 @@ def to_numpy(array: NDArray) -> np.ndarray:
     return np.ndarray(array.shape, array.dtype, _download(array), 0, array.strides)
 
 
+def values_of(array: NDArray) -> np.ndarray:
+    """As `to_numpy`, for a caller that only reads the result, and does so at once."""
+    if array._layout.device.type != "cpu":
+        return to_numpy(array)
+    storage.inspect(array)
+    return _view(array)
+
+
 def to_device(array: NDArray, device: Device) -> NDArray:
     """A copy on another device, in the same order."""
     array = _gapless(array)
     source = array._layout
     result = storage.empty(strided(source.shape, source.strides, source.dtype, device))
+    if source.size and capture.current():
+        flat = _flat(array)
+        if constant := capture.constant(device, flat):  # Reading may have ended the capture.
+            whole = dense(flat.shape, UINT8, device)
+            execute.launch(copy_call(whole, whole), result, constant)
+            return result
     copy_bytes(result, array)
     return result
 
@@ -48,14 +66,19 @@ def copy_bytes(target: NDArray, source: NDArray) -> None:
         return
     storage.expose(target)
     if target.device.type == "cpu":
+        storage.inspect(source, capture.TRANSFER)
         source.device._backend.download(source.device, _bytes_of(target), source._address)
     else:
-        flat = _bytes_of(source) if source.device.type == "cpu" else _download(source)
-        target.device._backend.upload(target.device, target._address, flat)
+        target.device._backend.upload(target.device, target._address, _flat(source))
+
+
+def _flat(array: NDArray) -> np.ndarray:
+    storage.inspect(array, capture.TRANSFER)
+    return _bytes_of(array) if array.device.type == "cpu" else _download(array)
 
 
 def _download(array: NDArray) -> np.ndarray:
-    dry_runs.refuse("an array is downloaded")
+    storage.inspect(array)
     flat = np.empty(array.nbytes, UINT8)
     if array.size:
         array.device._backend.download(array.device, flat, array._address)

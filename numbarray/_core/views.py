@@ -7,6 +7,7 @@ from typing import Any, SupportsIndex
 from .._ir import dtypes
 from .._ir.dtypes import DType
 from .._ir.layout import (
+    Layout,
     as_order,
     broadcast_strides,
     dense,
@@ -90,7 +91,13 @@ def diagonal(
 
 
 def read_only(array: NDArray) -> NDArray:
-    return storage.over(array._buffer, array._address, array._layout, writeable=False)
+    return _read_only_view(array, array._layout)
+
+
+def _read_only_view(array: NDArray, layout: Layout) -> NDArray:
+    view = storage.view(array, layout)
+    view._writeable = False
+    return view
 
 
 def ravel(array: NDArray, order: str, copy: bool) -> NDArray:
@@ -119,8 +126,7 @@ def reshape(array: NDArray, shape: ShapeLike, order: str, copy: bool | None) -> 
 
 def broadcast_to(array: NDArray, shape: ShapeLike) -> NDArray:
     extents, layout = as_shape(shape), array._layout
-    view = layout.view(extents, broadcast_strides(layout, extents))
-    return storage.over(array._buffer, array._address, view, writeable=False)
+    return _read_only_view(array, layout.view(extents, broadcast_strides(layout, extents)))
 
 
 def flip(array: NDArray, axis: AxesLike) -> NDArray:
@@ -171,7 +177,7 @@ def reinterpret(array: NDArray, dtype: DType) -> NDArray:
         shape = (*shape[:-1], shape[-1] * itemsize // dtype.itemsize)
         strides = (*strides[:-1], dtype.itemsize)
     view = storage.view(array, strided(shape, strides, dtype, array.device))
-    if not storage.lend(view).is_aligned:
+    if not storage.is_aligned(view):
         raise ValueError(
             f"cannot view this {array.dtype} array as {dtype}: it is not aligned for it"
         )

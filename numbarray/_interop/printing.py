@@ -12,7 +12,7 @@ _IMPLIED = (dtypes.BOOL, dtypes.INT64, dtypes.FLOAT64, dtypes.COMPLEX128)
 def _shown(array: NDArray) -> np.ndarray:
     """An array that NumPy abbreviates to the same text as the whole one."""
     if not _is_abbreviated(array) or array.device.type == "cpu":
-        return transfer.to_numpy(array)
+        return transfer.values_of(array)
     kept = np.get_printoptions()["edgeitems"] + 1  # One more at each end, which NumPy elides.
     axes: list[tuple[int, int]] = []
     for extent, stride in zip(array.shape, array.strides, strict=True):
@@ -21,7 +21,7 @@ def _shown(array: NDArray) -> np.ndarray:
         elif extent > 1:
             axes.append((extent, stride))
     layout = array._layout.view(tuple(n for n, _ in axes), tuple(step for _, step in axes))
-    ends = transfer.to_numpy(storage.view(array, layout))
+    ends = transfer.values_of(storage.view(array, layout))
     return ends.reshape([min(extent, 2 * kept) for extent in array.shape])
 
 
@@ -31,7 +31,7 @@ def _is_abbreviated(array: NDArray) -> bool:
 
 def to_str(array: NDArray) -> str:
     if array.ndim == 0:
-        return str(transfer.to_numpy(array)[()])
+        return str(transfer.values_of(array)[()])
     return np.array2string(_shown(array), threshold=0 if _is_abbreviated(array) else None)
 
 

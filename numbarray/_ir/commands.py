@@ -11,7 +11,7 @@ from .plans import Role
 
 
 class Slot(NamedTuple):
-    """An operand of the enclosing list, moved on by `offset` bytes if it is an array.
+    """An operand of the enclosing list, moved on by `offset` bytes if it is no scalar.
 
     The numbers from 0 up are the list's operands, and -1, -2 and so on are its scratch.
     """
@@ -84,6 +84,16 @@ class CommandList(NamedTuple):
 
 
 Commands: TypeAlias = Command | CommandList
+
+
+class Given(NamedTuple):
+    """A scalar that each replay of a trace gives anew."""
+
+    number: int
+
+
+# A command of a trace, with its operands. Here a `Slot` numbers the blocks that a replay is given.
+Placed: TypeAlias = tuple[Command, tuple[Argument, ...]]
 
 NOTHING = CommandList(())
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from .dtypes import FLOAT64, DType
 
 CAST = "astype"
+LOAD = "load"  # Of the element at a byte offset in a table.
 # Each reduction, and the elementwise operation that it applies again and again.
 FOLDS = {
     "sum": "add",
@@ -86,6 +87,11 @@ class Expression(NamedTuple):
             operation, arguments, dtype = self.steps[value - len(self.inputs)]
             numbers[value] = builder.apply(operation, tuple(numbers[x] for x in arguments), dtype)
         return builder.finish(*(numbers[value] for value in outputs))
+
+
+def has_user_operation(spec: object) -> bool:
+    """Whether a kernel calls a user's function."""
+    return hasattr(spec, "expression") and spec.expression.has_user_operation
 
 
 class ExpressionBuilder:

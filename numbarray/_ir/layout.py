@@ -1,6 +1,7 @@
 """Everything about an array but its address, and the views that only change that."""
 
 import math
+import operator
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -102,6 +103,10 @@ def strided(shape: Shape, strides: Strides, dtype: DType, device: Any) -> Layout
 def are_equal(a: Layout, b: Layout) -> bool:
     """For two layouts of one device."""
     return a is b or (a.dtype == b.dtype and a.shape == b.shape and a.strides == b.strides)
+
+
+def offset_of(index: Sequence[int], strides: Sequence[int]) -> int:
+    return sum(map(operator.mul, index, strides))
 
 
 def dense_strides(shape: Shape, itemsize: int, order: Sequence[int] | None = None) -> Strides:

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from .dtypes import DType, is_half
 from .instructions import Op
 from .symbols import Symbol, UntraceableError, Word
+from .variables import Variable
 
 LARGEST_EXACT = 2**53  # Of the integers that a double holds.
 
@@ -76,12 +77,12 @@ class Number:
         return self.parts[0]
 
 
-STAND_INS = frozenset([Symbol, Number])
+STAND_INS = frozenset([Symbol, Number, Variable])
 
 
 def pinned(value: Any) -> Any:
     """The number that a stand-in has in the example. Anything else is left as it is."""
-    if type(value) is Number:
+    if type(value) is Number or type(value) is Variable:
         return value.pinned()
     return int(value) if type(value) is Symbol else value
 

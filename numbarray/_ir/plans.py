@@ -16,7 +16,9 @@ from .shapes import Shape
 
 # "array": loaded from its address. "scalar": passed as the bytes of its dtype.
 # "position": an int64 that is its own address, so its strides count instead of locating.
-Role: TypeAlias = Literal["array", "scalar", "position"]
+# "table": an array whose value is its address, for a fused gather. Outside backends get none.
+Role: TypeAlias = Literal["array", "scalar", "position", "table"]
+ADDRESS_ROLES = "position", "table"  # Those whose value is not loaded.
 SMALLEST_TILED_RESULT = 64  # Elements of a product; a smaller one would be mostly a tile's padding.
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.array import NDArray
+from .._ir.variables import Variable
 
 # An array with memory to share becomes one of ours. So does one of pandas, which refuses ours.
 _CONVERTED = ("__dlpack__", "__cuda_array_interface__", "__pandas_priority__")
@@ -34,4 +35,8 @@ def _is_wrapper(other: Any) -> bool:
     Converting it would drop its labels, or compute all of its chunks at once.
     """
     kind = type(other)
-    return hasattr(kind, "__array_ufunc__") and not any(hasattr(kind, x) for x in _CONVERTED)
+    return (
+        kind is not Variable
+        and hasattr(kind, "__array_ufunc__")
+        and not any(hasattr(kind, x) for x in _CONVERTED)
+    )

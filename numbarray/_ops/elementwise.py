@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .._core import convert, execute, recording, storage
+from .._core import convert, execute, storage
 from .._core.array import NDArray
-from .._core.trace import traces
 from .._ir import dtypes
 from .._ir.dtypes import DType
 from .._ir.layout import dense
 from .._ir.shapes import broadcast_shapes
 from .._ir.symbols import type_of
+from .._ir.variables import equals
 from .._planning.elementwise import Casting, Operand, operation_call
 
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
@@ -35,8 +35,6 @@ def apply(
     where: Any = True,
 ) -> NDArray:
     """Where `where` is false, `out` keeps its elements, and a new result has zeros."""
-    if traces:
-        *values, where = recording.private((*values, where))
     mask = None
     if where is True:
         items, device = convert.operands(values, out)
@@ -86,7 +84,7 @@ def _simplify_power(
     for simple, name in POWERS.items():
         # NumPy's `**` takes two of these short cuts for complex numbers too.
         applies = is_plain or (is_complex and simple in (2, 0.5) and dtype is _dtype_of(base))
-        if applies and exponent == simple:
+        if applies and equals(exponent, simple):
             return name, [base]
     return "pow", [base, exponent]
 

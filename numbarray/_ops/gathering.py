@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from .._core import convert, execute, storage, views
+from .._core import capture, convert, execute, storage, views
 from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.layout import broadcast_strides
@@ -18,6 +18,7 @@ from .._planning.gather import (
     take_call,
 )
 from .._runtime.device import Device, as_device
+from . import elementwise
 
 
 def as_index_array(item: Any, device: Device) -> NDArray:
@@ -54,7 +55,12 @@ def start_check(indices: NDArray, axis: int, extent: int) -> Callable[[], None]:
         return lambda: None
     if 0 in indices._layout.strides:  # Broadcast indices may be far more than memory holds.
         indices = indices[tuple(slice(None if stride else 1) for stride in indices.strides)]
-    fetch = execute.read_back(reach_call(indices._layout), indices)
+    call = reach_call(indices._layout)
+    if extent and capture.captures:
+        message = f"an index is out of bounds for axis {axis} with size {extent}"
+        if capture.defer_check(call, indices, extent, IndexError, message):
+            return lambda: None
+    fetch = execute.read_back(call, indices)
 
     def finish() -> None:
         if fetch() >= extent:
@@ -63,6 +69,13 @@ def start_check(indices: NDArray, axis: int, extent: int) -> Callable[[], None]:
             raise IndexError(f"index {culprit} is out of bounds for axis {axis} with size {extent}")
 
     return finish
+
+
+def safe_to_scatter(indices: NDArray, extent: int) -> NDArray:
+    """Under `jit`, indices are checked after the scatter, which must not leave its array."""
+    if not (capture.captures and capture.current() and indices.size):
+        return indices
+    return elementwise.apply("clip", (indices.astype(dtypes.INT64), -extent, extent - 1))
 
 
 class Pick(NamedTuple):
@@ -189,6 +202,10 @@ def scatter(selection: Selection, values: NDArray, operation: str | None = None)
         if views.may_overlap(pick.indices, target)
         else pick
         for pick in selection.picks
+    ]
+    picks = [
+        pick._replace(indices=safe_to_scatter(pick.indices, extent)) if checks else pick
+        for pick, (extent, _) in zip(picks, selection.axes, strict=True)
     ]
     slots, origin, indices = _slots(selection._replace(picks=picks))
     call = scatter_call(slots, values._layout, operation, selection.is_distinct)

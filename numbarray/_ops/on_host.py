@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import convert, storage, transfer
+from .._core import capture, convert, storage, transfer
 from .._core.array import NDArray
 from .._ir import dtypes
 from .._runtime import dry_runs
@@ -83,6 +83,7 @@ def call(
     the function is known to write no argument, copies that it has changed are sent back.
     """
     dry_runs.refuse("NumPy does the work")
+    capture.interrupt(f"NumPy computes {name}", "call that outside the function")
     given = (tuple(arguments), dict(options))
     arrays = arrays_in(given)
     target = device or _common_device(arrays)

@@ -10,9 +10,11 @@ from typing import Any
 
 from .._core import convert, execute, recording, storage
 from .._core.array import NDArray
+from .._core.recording import volatile
 from .._core.trace import PendingArray, traces
 from .._ir.layout import MEMO_SIZE, ScalarLayout
 from .._ir.symbols import type_of
+from .._ir.variables import equals
 from .._planning.call import Call
 from .._planning.elementwise import operation_call
 from .._runtime import dry_runs
@@ -54,7 +56,7 @@ def unary(name: str) -> Callable[[Any], NDArray]:
             result = elementwise.apply(name, (x,))
             _remember(calls, name, (x,), elementwise.operand_of(x), None)
             return result
-        if traces and (trace := _trace_of(get_ident())):
+        if traces and not volatile and (trace := _trace_of(get_ident())):
             is_ours = type(x) is not NDArray and x._trace is trace
             pending = trace.add((call, x._number if is_ours else trace.number_of(x)), call.layout)
             return execute.run(call, (x,)) if pending is None else pending
@@ -81,7 +83,7 @@ def binary(
         return result
 
     def operate(a: Any, b: Any) -> NDArray:
-        if traces and (trace := _trace_of(get_ident())):
+        if traces and not volatile and (trace := _trace_of(get_ident())):
             left, right = type(a), type(b)
             first = second = None
             if left is PendingArray and a._trace is trace:
@@ -91,10 +93,7 @@ def binary(
             if right is PendingArray and b._trace is trace:
                 second, right = b._number, b._layout
             elif right is NDArray:
-                second, right = (
-                    trace.numbers.get(id(b)) or trace.number_of(b),
-                    b._layout,
-                )
+                second, right = trace.numbers.get(id(b)) or trace.number_of(b), b._layout
             try:
                 call = calls[left, right]
                 if first is None:
@@ -149,7 +148,7 @@ def with_simple_powers(general: Callable[[Any, Any], Any]) -> Callable[[Any, Any
         if type_of(exponent) not in (int, float) or self._layout.dtype.kind != "f":
             return general(self, exponent)
         for power, function in simple.items():
-            if exponent == power:
+            if equals(exponent, power):
                 return function(self)
         return by_scalar(self, exponent)
 

@@ -14,6 +14,7 @@ from .._ir.errors import UnsupportedError
 from .._ir.expression import FOLDS
 from .._ir.layout import dense
 from .._ir.shapes import AxesLike, as_axis
+from .._ir.symbols import type_of
 from .._planning.elementwise import Casting, loop_dtypes
 from .._planning.scan import scan_call
 from .._scalar.table import OPERATIONS
@@ -204,9 +205,9 @@ def _scatter_at(name: str, array: NDArray, key: Any, values: Any) -> None:
     """Apply a binary operation in place, once for each time that `key` selects an element."""
     layout = storage.prepare_write(array)
     dtype, device = layout.dtype, layout.device
-    is_weak = type(values) in (int, float, complex)
+    is_weak = type_of(values) in (int, float, complex)
     operand = values if is_weak else convert.on_device(values, None, device)
-    result = OPERATIONS[name].rule([dtype, type(values) if is_weak else operand.dtype], None)[-1]
+    result = OPERATIONS[name].rule([dtype, type_of(values) if is_weak else operand.dtype], None)[-1]
     has_kernel = name in (("add", "subtract") if dtype.kind == "c" else SCATTERED_OPERATIONS)
     if not (has_kernel and dtypes.can_cast(result, dtype, "same_kind")):
         ufunc = getattr(np, OPERATIONS[name].numpy_name)

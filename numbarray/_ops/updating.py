@@ -5,11 +5,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._core import convert, execute, storage, views
+from .._core import capture, convert, execute, storage, views
 from .._core.array import NDArray
 from .._ir.indexing import select
 from .._ir.layout import MEMO_SIZE, Layout
 from .._ir.shapes import MAX_DIMENSIONS
+from .._ir.symbols import type_of
 from .._planning.gather import update_call
 from . import folding, gathering, indexing
 
@@ -29,8 +30,8 @@ def has_cpu_kernel(name: str, array: Any, values: Any) -> bool:
         limits = np.iinfo(layout.dtype)
         if not limits.min <= values <= limits.max:
             return False
-    if type(values) in (int, float, complex):
-        return _fits(name, layout, cast(Any, type(values)))
+    if type_of(values) in (int, float, complex):
+        return _fits(name, layout, cast(Any, type_of(values)))
     return _fits(name, layout, convert.on_device(values, None, layout.device)._layout)
 
 
@@ -46,6 +47,7 @@ def _is_plain(array: NDArray, key: Any, values: NDArray) -> bool:
         and values._layout.dtype == target.dtype
         and 0 < len(target.shape) <= MAX_DIMENSIONS - len(indices.shape)
         and target.size > 0
+        and not (capture.captures and capture.current())  # That checks the indices afterwards.
         and not (views.may_overlap(values, array) or views.may_overlap(key, array))
     )
 

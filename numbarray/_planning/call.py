@@ -21,13 +21,19 @@ class Fold(NamedTuple):
 
 
 class Formula(NamedTuple):
-    """What a call computes, so that it can be fused with others. No array in it is empty."""
+    """What a call computes, so that it can be fused with others. No array in it is empty.
+
+    If `expression` has several outputs, the result is a vector that has a run of each.
+    """
 
     name: str
     expression: Expression
     inputs: tuple[Layout | None, ...]  # None for a scalar.
     roles: tuple[Role, ...]
     fold: Fold | None = None
+    constants: tuple[bytes | int, ...] = ()  # The last inputs, which are no operands of the call.
+    shifts: tuple[int, ...] = ()  # By which the result is rolled along each axis.
+    table: Layout | None = None  # All that a gather may read.
 
 
 def roles_of(inputs: Sequence[Layout | None]) -> tuple[Role, ...]:
@@ -42,7 +48,7 @@ class Call:
 
     __slots__ = (
         *("layouts", "layout", "packers", "has_scalars", "hazards", "formula"),
-        *("launch", "launches", "_commands", "_lower"),
+        *("launch", "launches", "summary", "_commands", "_lower"),
     )
 
     def __init__(
@@ -64,6 +70,7 @@ class Call:
         self.has_scalars = any(self.packers)
         self.hazards: tuple[Any, ...] = tuple(hazards)  # See `hazard`; None for a scalar.
         self.formula, self.launches = formula, launches
+        self.summary: Any = None  # What `explain` says of a fused kernel.
         self._lower = lower or (lambda: NOTHING)
         self._commands: Commands | None = None
         self.launch: Linked = self._first_launch
@@ -73,6 +80,10 @@ class Call:
         if self._commands is None:
             self._commands = self._lower()
         return self._commands
+
+    @property
+    def has_run(self) -> bool:
+        return self.launch != self._first_launch
 
     def _first_launch(self, *operands: Any) -> None:
         self.launch = link(self.layout.device, self.commands, len(self.layouts) + len(self.packers))
@@ -93,6 +104,22 @@ def hazard(out: Layout, source: Layout, in_step: bool = False) -> tuple[int, int
 def is_hazardous(risk: tuple[int, int, bool], distance: int) -> bool:
     """Whether a `hazard` comes true, for a source that lies `distance` bytes after the output."""
     return is_between(risk[0], distance, risk[1]) and (distance != 0 or not risk[2])
+
+
+def interleave(out: Layout, source: Layout, distance: int) -> bool:
+    """Whether two arrays lie in each other's gaps, as two columns of a matrix do."""
+    axes = [
+        [(n, s) for n, s in zip(x.shape, x.strides, strict=True) if n > 1] for x in (out, source)
+    ]
+    for period in {abs(stride) for _, stride in axes[0] + axes[1]} - {0}:
+        # Within a period, each array touches one range of bytes.
+        reaches = [[(n - 1) * stride for n, stride in x if stride % period] for x in axes]
+        lows = [sum(reach for reach in x if reach < 0) for x in reaches]
+        gap = (distance + lows[1] - lows[0]) % period
+        first, second = (sum(map(abs, x)) for x in reaches)
+        if first + out.dtype.itemsize <= gap <= period - second - source.dtype.itemsize:
+            return True
+    return False
 
 
 def check_shape(out: Layout, shape: tuple[int, ...]) -> None:

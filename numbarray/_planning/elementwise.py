@@ -1,14 +1,24 @@
 """Planning elementwise operations, copies and fills."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Literal, TypeAlias
 
 from .._ir import dtypes
-from .._ir.commands import Commands
+from .._ir.commands import CommandList, Commands, Slot, on
 from .._ir.dtypes import DType, Promotable
 from .._ir.expression import CAST, Expression, ExpressionBuilder, conversion
-from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, memory_order, of_result, strided
+from .._ir.layout import (
+    MEMO_SIZE,
+    Layout,
+    broadcast_strides,
+    memory_order,
+    of_result,
+    offset_of,
+    strided,
+)
 from .._ir.plans import ElementwisePlan, Loop
 from .._ir.shapes import broadcast_shapes
 from .._runtime.device import Device
@@ -17,6 +27,7 @@ from .._scalar.table import OPERATIONS
 from .call import Call, Formula, check_shape, hazard, roles_of
 from .scalars import packer, promotable
 
+MOST_ROLLED_BOXES = 8  # Of a roll that fuses.
 # An array's layout, or a scalar's type.
 Operand: TypeAlias = Layout | type
 Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
@@ -136,6 +147,30 @@ def iota_call(out: Layout) -> Call:
     plan = ElementwisePlan(expression, ("array", "position"), loop)
     formula = Formula("arange", expression, (counting,), plan.roles[1:])
     return Call(out, partial(lower, out.device, "elementwise", plan), [int], (), formula)
+
+
+@lru_cache(MEMO_SIZE)
+def roll_call(out: Layout, source: Layout, shifts: tuple[int, ...]) -> Call:
+    """Copy each box of `source` to its new place. Each shift is less than its axis's length."""
+    # For each axis, the length of each part, where it starts, and where it goes.
+    parts = [
+        [(n - shift, 0, shift), (shift, n - shift, 0)][: 1 + bool(shift)]
+        for n, shift in zip(out.shape, shifts, strict=True)
+    ]
+
+    def copy(*box: tuple[int, int, int]) -> Commands:
+        shape, starts, places = zip(*box, strict=True)
+        call = copy_call(out.view(shape, out.strides), source.view(shape, source.strides))
+        target, origin = offset_of(places, out.strides), offset_of(starts, source.strides)
+        return on(call.commands, Slot(0, target), Slot(1, origin))
+
+    def commands() -> Commands:
+        return CommandList(tuple(itertools.starmap(copy, itertools.product(*parts))))
+
+    boxes, formula = math.prod(map(len, parts)), None
+    if boxes <= MOST_ROLLED_BOXES:
+        formula = Formula("roll", conversion(out.dtype), (source,), ("array",), shifts=shifts)
+    return Call(out, commands, [None], (), formula, boxes)
 
 
 @lru_cache(MEMO_SIZE)

@@ -1,19 +1,23 @@
 """Planning gathers and scatters, and the arithmetic on their indices."""
 
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from .._ir import dtypes
 from .._ir.commands import CommandList, Commands, Scratch, Slot, on
-from .._ir.expression import ExpressionBuilder, plain_epilogue
+from .._ir.dtypes import DType
+from .._ir.expression import LOAD, Expression, ExpressionBuilder, plain_epilogue
 from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, dense, of_result, strided
 from .._ir.plans import IndexPlan, Loop
 from .._ir.shapes import Shape, broadcast_shapes
 from .._ir.symbols import memoized
+from .._runtime import dry_runs
+from .._runtime.backend import KernelBackend
 from .._runtime.launching import lower
-from .call import Call, Fold
+from .call import Call, Fold, Formula
 from .elementwise import expression_call
 from .reduce import fill_commands, reduction_commands
+from .scalars import packer
 
 
 class Slots(NamedTuple):
@@ -36,7 +40,34 @@ def gather_call(slots: Slots) -> Call:
         return Call(out, None, [None, None])
     loop = Loop(out.shape, (out.strides, source.strides, indices.strides)).merged()
     plan = IndexPlan(dtypes.raw(source.dtype), indices.dtype, extent, step, loop)
-    return Call(out, partial(lower, device, "gather", plan), [None, None])
+    can_fuse = isinstance(device._backend, KernelBackend) and not dry_runs.current()
+    formula = _gather_formula(slots) if can_fuse and extent else None
+    return Call(out, partial(lower, device, "gather", plan), [None, None], (), formula)
+
+
+def _gather_formula(slots: Slots) -> Formula:
+    source, indices, extent, step = slots
+    axes = [(n, s) for n, s in zip(source.shape, source.strides, strict=True) if n > 1 and s]
+    shape, strides = zip(*axes, (extent, step), strict=True)
+    table = Layout(shape, strides, source.dtype, source.device)
+    starts = Layout(source.shape, source.strides, dtypes.INT64, source.device)
+    numbers = extent, step, table.low, table.high - source.dtype.itemsize
+    return Formula(
+        "gather",
+        _look_up(source.dtype, indices.dtype),
+        (None, indices, starts, *[None] * len(numbers)),
+        ("table", "array", "position", *["scalar"] * len(numbers)),  # type: ignore[arg-type]
+        constants=(0, *map(packer(dtypes.INT64), numbers)),
+        table=table,
+    )
+
+
+@cache
+def _look_up(dtype: DType, index_dtype: DType) -> Expression:
+    builder = ExpressionBuilder(dtypes.INT64, index_dtype, *[dtypes.INT64] * 5)
+    index = builder.cast(1, dtypes.INT64)
+    offset = builder.apply("slot_offset", (index, *range(2, 7)), dtypes.INT64)
+    return builder.finish(builder.apply(LOAD, (0, offset), dtype))
 
 
 @lru_cache(MEMO_SIZE)

@@ -10,11 +10,13 @@ from .._ir.expression import Expression, ExpressionBuilder, plain_epilogue
 from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, of_result
 from .._ir.plans import SMALLEST_TILED_RESULT, Loop, MatmulPlan
 from .._ir.shapes import broadcast_shapes
+from .._runtime import dry_runs
 from .._runtime.device import Device
 from .._runtime.launching import lower
-from .call import Call, Fold, check_shape, hazard
+from .call import Call, Fold, Formula, check_shape, hazard
 from .reduce import fill_commands, reduction_commands
 
+PRODUCT = "matmul"  # The name of its formula.
 # The CPU has a kernel for many short sums, which a reduction would spend its time setting up.
 FEWEST_SHORT_SUMS = 512
 SHORT_DEPTH, SHORT_DEPTH_OF_VECTOR = 64, 15  # A longer product with a vector is compensated.
@@ -56,6 +58,7 @@ def matmul_call(left: Layout, right: Layout, out: Layout | None, tier: int | Non
         out = of_result(shape, dtype, left.device)
 
     commands: Callable[[], Commands] | None
+    formula = None
     if not out.size:
         commands = None
     elif depth == 0:
@@ -75,7 +78,25 @@ def matmul_call(left: Layout, right: Layout, out: Layout | None, tier: int | Non
             ),
         )
         commands = partial(_lower, out.device, loop, (dtype, left.dtype, right.dtype), tier)
-    return Call(out, commands, [None, None], [hazard(out, left), hazard(out, right)])
+        formula = None if batch else _formula(a, b, dtype)
+    return Call(out, commands, [None, None], [hazard(out, left), hazard(out, right)], formula)
+
+
+def _formula(left: Layout, right: Layout, dtype: DType) -> Formula | None:
+    """That of a product with a vector, which is a reduction."""
+    (rows, depth), columns = left.shape, right.shape[1]
+    if dry_runs.running and dry_runs.current():  # It fuses nothing, and would only gain guards.
+        return None
+    has_short_sums = depth <= SHORT_DEPTH_OF_VECTOR and rows * columns >= FEWEST_SHORT_SUMS
+    if min(rows, columns) > 1 or depth == 1 or has_short_sums:
+        return None
+    inputs = left.view((rows, depth, 1), (*left.strides, 0)), right
+    expression = _product(dtype, left.dtype, right.dtype)
+    return Formula(PRODUCT, expression, inputs, ("array", "array"), _sum_along(1, dtype))
+
+
+def _sum_along(axis: int, dtype: DType) -> Fold:
+    return Fold("sum", (axis,), plain_epilogue(dtypes.widened(dtype), dtype), 1)
 
 
 def _lower(
@@ -107,9 +128,7 @@ def _lower(
 
 def _sum_of_products(device: Device, loop: Loop, types: tuple[DType, DType, DType]) -> Commands:
     """Without reuse to exploit, a product is a reduction that runs at the speed of memory."""
-    fold = Fold(
-        "sum", (len(loop.shape) - 1,), plain_epilogue(dtypes.widened(types[0]), types[0]), 1
-    )
+    fold = _sum_along(len(loop.shape) - 1, types[0])
     return reduction_commands(device, _product(*types), ("array", "array"), fold, loop)
 
 

@@ -11,13 +11,13 @@ from collections.abc import Callable
 from functools import cache, lru_cache, partial
 
 from .._ir import dtypes
-from .._ir.commands import Slot, on, slots
+from .._ir.commands import Commands, Slot, on, slots
 from .._ir.dtypes import INT64, UINT32, UINT64, DType
 from .._ir.expression import Expression, ExpressionBuilder
-from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, dense_strides
+from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, dense_strides, strided
 from .._ir.plans import ElementwisePlan, Loop, Role
 from .._runtime.launching import lower
-from .call import Call
+from .call import Call, Formula
 
 RUN_MULTIPLE = 32  # Elements, so that every run starts on a sector of a GPU's memory.
 # Every expression's first inputs. Its parameters follow.
@@ -104,9 +104,19 @@ def runs_call(distribution: Expression, out: Layout) -> Call:
     roles: list[Role] = ["array" if step else "scalar" for step in steps]
     roles[lanes + POSITION] = "position"
     loop = Loop((out.size // lanes,), tuple((step,) for step in steps))
-    kernel = lower(out.device, "elementwise", ElementwisePlan(distribution, tuple(roles), loop))
+    plan = ElementwisePlan(distribution, tuple(roles), loop)
     runs = [Slot(0, lane * out.nbytes // lanes) for lane in range(lanes)]
-    return Call(out, partial(on, kernel, *runs, *slots(2 + scalars)[1:]), [int] + [bytes] * scalars)
+
+    def commands() -> Commands:
+        return on(lower(out.device, "elementwise", plan), *runs, *slots(2 + scalars)[1:])
+
+    inputs = strided(out.shape, (1,), INT64, out.device), *[None] * scalars
+    formula = Formula("random", distribution, inputs, plan.roles[lanes:])
+    return Call(out, commands, [int] + [_as_packed] * scalars, (), formula)
+
+
+def _as_packed(data: bytes) -> bytes:
+    return data
 
 
 @lru_cache(MEMO_SIZE)
@@ -129,5 +139,5 @@ def integers_call(out: Layout, drawn: Layout, bounds: tuple[Layout, Layout] | No
     role: Role = "array" if bounds else "scalar"
     roles: tuple[Role, ...] = "array", "position", "scalar", "scalar", "array", role, role
     plan = ElementwisePlan(expression, roles, loop.merged())
-    packers = [{"array": None, "position": int, "scalar": bytes}[role] for role in roles[1:]]
+    packers = [{"array": None, "position": int, "scalar": _as_packed}[x] for x in roles[1:]]
     return Call(out, partial(lower, out.device, "elementwise", plan), packers)

@@ -10,6 +10,7 @@ import numpy as np
 from .._ir import dtypes
 from .._ir.dtypes import DType, Promotable
 from .._ir.numbers import STAND_INS, converted_words, pinned
+from .._ir.variables import RunTimeScalar, Variable
 
 
 def promotable(kind: type) -> Promotable:
@@ -34,7 +35,11 @@ def packer(dtype: DType) -> Callable[[Any], Any]:
 
     def pack(value: Any) -> Any:
         if type(value) in STAND_INS:
-            return converted_words(value, dtype) or pack(pinned(value))
+            if type(value) is not Variable:
+                return converted_words(value, dtype) or pack(pinned(value))
+            if value.fits(dtype):
+                return RunTimeScalar(pack(value.value), value, pack)
+            value = value.pinned()
         try:
             return plainly(value)
         except (struct.error, OverflowError):

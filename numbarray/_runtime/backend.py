@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._ir.commands import Command, Commands
+from .._ir.commands import Command, Commands, Placed
 from .._ir.errors import UnsupportedError
 from .._ir.plans import (
     ElementwisePlan,
@@ -184,6 +184,26 @@ class KernelBackend(Backend):
     @abstractmethod
     def record_download(self, device: Device, graph: Graph, address: Word, nbytes: int) -> Word:
         """Add the download of one element to a routine. Return its address on the host."""
+
+    @abstractmethod
+    def compile_jobs(
+        self, device: Device, command: Command, seen: set[Any]
+    ) -> dict[str, Callable[[], bytes]]:
+        """By their keys, functions that compile a command's kernels, and that can be pickled.
+
+        It leaves out the kernels that are loaded or in `seen`, and adds the others to that.
+        """
+
+    @abstractmethod
+    def executable(
+        self, device: Device, steps: Sequence[Placed], sizes: Sequence[int], scalars: int
+    ) -> Callable[[list[int], Sequence[bytes]], None] | None:
+        """One call for all the steps, if there can be one. It takes the addresses of blocks of
+        these sizes, and so many scalars."""
+
+    def replay_settings(self, device: Device) -> Sequence[Callable[[], object]]:
+        """What `executable` reads, besides the settings in its commands' conditions."""
+        return ()
 
     def buffer_class(self, device: Device) -> Any:
         """The backend's own subclass of `PooledBuffer`, if it has one."""

@@ -54,6 +54,10 @@ class Region:
         self._buffer, self._address = base._buffer, base._address + offset
 
 
-NO_BUFFER = BorrowedBuffer(
-    0, 0, None, False
-)  # The operand for scratch that a launch does not need.
+def moved(operand: Any, offset: int) -> Any:
+    """An array or a position, `offset` further on."""
+    return operand + offset if type(operand) is int else Region(operand, offset)
+
+
+# The operand for scratch that a launch does not need.
+NO_BUFFER = BorrowedBuffer(0, 0, None, False)

@@ -45,7 +45,7 @@ _devices: dict[str, Device] = {}
 _process_default: Device | None = None
 _scoped_default: ContextVar[Device | None] = ContextVar("default_device", default=None)
 # Functions that read those two, and run no Python.
-_DEFAULTS = _scoped_default.get, partial(globals().get, "_process_default")
+DEFAULTS = _scoped_default.get, partial(globals().get, "_process_default")
 
 
 def as_device(device: DeviceLike | None) -> Device:
@@ -53,7 +53,7 @@ def as_device(device: DeviceLike | None) -> Device:
     if device is None:
         found = _scoped_default.get() or _process_default or _device_from_environment()
         if dry_runs.running:
-            for read in _DEFAULTS:
+            for read in DEFAULTS:
                 dry_runs.depend_on(read)
         return found
     if type(device) is Device:

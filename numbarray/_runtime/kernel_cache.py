@@ -75,6 +75,12 @@ def _was_upgraded_meanwhile() -> bool:
     return any(_IMPORTED_AT < file.stat().st_ctime <= time.time() for file in files)
 
 
+def can_add(key: str) -> bool:
+    """Whether the cache lacks a kernel, and would keep it."""
+    folder = cache_folder.usable()
+    return bool(folder and not cache_folder.read(folder, key) and not _was_upgraded_meanwhile())
+
+
 def load_or_compile(key: str, compile_kernel: Callable[[], bytes]) -> bytes:
     folder = cache_folder.usable()
 

@@ -24,7 +24,7 @@ from .._ir.commands import (
 )
 from .._ir.primitives import PRIMITIVES
 from .backend import BoundKernel, KernelBackend, Launch
-from .buffers import ArrayOperand, BorrowedBuffer, Buffer, Region
+from .buffers import ArrayOperand, BorrowedBuffer, Buffer, moved
 from .device import Device
 from .pool import Allocator, OutOfMemoryError
 
@@ -72,7 +72,7 @@ def _compiled(parameters: str, constants: int, lines: tuple[str, ...]) -> Callab
     header = f"def bind({', '.join(f'c{number}' for number in range(constants))}):"
     body = [f"def launch({parameters}):", *(f"    {x}" for x in lines or ["pass"]), "return launch"]
     # The module's name tells warnings that these frames are not the user's.
-    scope: dict[str, Any] = {"__name__": __name__, "Region": Region}
+    scope: dict[str, Any] = {"__name__": __name__, "moved": moved}
     exec(compile("\n    ".join([header, *body]), "<numbarray>", "exec"), scope)
     return scope["bind"]
 
@@ -123,7 +123,7 @@ class _Writer:
             function = function.func
         for role, (name, offsets) in zip(command.roles, values, strict=True):
             if role != "array":
-                arguments.append(name)
+                arguments.append(name + offsets)
             elif takes_buffers:
                 buffer = f"(buffer := {name}._buffer).nbytes, (start := buffer._address)"
                 arguments.append(f"{buffer}, {name}._address - start{offsets}")
@@ -144,7 +144,7 @@ class _Writer:
         device, condition, count = self._device, commands.condition, len(values)
         assert commands.fallback
         other = cache(partial(_link_planned, device, commands.fallback, count))
-        operands = ", ".join(f"Region({x}, 0{offsets})" if offsets else x for x, offsets in values)
+        operands = ", ".join(f"moved({x}, 0{offsets})" if offsets else x for x, offsets in values)
         if isinstance(condition, EnoughMemory):
             preferred = link(device, CommandList(commands.steps, commands.scratch), count)
             either = partial(_unless_memory_is_short, preferred, other)

@@ -70,3 +70,11 @@ def across_signs(compare: Callable[[Scalar, Scalar], bool]) -> Callable[[Scalar,
         return compare(np.uint64(a), np.uint64(b))
 
     return compare_exactly
+
+
+def slot_offset(
+    index: Scalar, start: Scalar, extent: Scalar, step: Scalar, lowest: Scalar, highest: Scalar
+) -> Scalar:
+    """Where an index points, in bytes. Even one that is out of range stays within the array."""
+    offset = start + (index + extent if index < 0 else index) * step
+    return lowest if offset < lowest else highest if offset > highest else offset

@@ -55,6 +55,9 @@ _FLOAT_HELPERS: dict[str, tuple[int, Callable[..., Any]]] = {
 }
 
 
+_STEPS = random.STEPS | {"slot_offset": {"int64": integers.slot_offset}}
+
+
 class _Table(dict[str, Operation]):
     """It lists the public operations. Those that only the package uses are found by name."""
 
@@ -62,7 +65,7 @@ class _Table(dict[str, Operation]):
         if name in _FLOAT_HELPERS:
             arity, function = _FLOAT_HELPERS[name]
             return Operation(name, name, arity, _common_rule, {"f": function})
-        functions = random.STEPS[name]
+        functions = _STEPS[name]
         arity = next(iter(functions.values())).__code__.co_argcount
         return Operation(name, name, arity, _no_rule, functions)
 

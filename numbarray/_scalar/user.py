@@ -19,7 +19,7 @@ import numpy as np
 LONGEST_TABLE = 1000  # Numba's limit for a tuple.
 _WHOLE = ""  # In `Paths`, a use of the value itself.
 
-Description: TypeAlias = "_Constant | _Builtin | _Table | _Attributes | _Function"
+Description: TypeAlias = "_Constant | _Builtin | _Table | _Attributes | _Function | _Typed"
 Paths: TypeAlias = dict[str, "Paths"]  # Names, each with the attributes that are read from it.
 Prepare: TypeAlias = Callable[[Any], Any]  # Readies a function or a ufunc for compiled code.
 
@@ -71,6 +71,36 @@ class _Function(NamedTuple):
         return prepare(FunctionType(code, names, None, self.defaults.build(prepare), cells))
 
 
+class _Typed(NamedTuple):
+    """A function that converts its arguments and its result, as Numba does for a signature."""
+
+    function: _Function
+    result: str
+    parameters: tuple[str, ...]
+
+    def build(self, prepare: Prepare) -> Any:
+        names = [f"x{number}" for number in range(len(self.parameters))]
+        scope = {
+            f"to_{x}": np.dtype(kind).type for x, kind in zip(names, self.parameters, strict=True)
+        }
+        scope |= {"function": self.function.build(prepare), "to_result": np.dtype(self.result).type}
+        given = ", ".join(f"to_{name}({name})" for name in names)
+        exec(f"def typed({', '.join(names)}): return to_result(function({given}))", scope)
+        return prepare(scope["typed"])
+
+
+def _declared_types(value: Any, name: str) -> tuple[str, tuple[str, ...]] | None:
+    """Those of a function of Numba's that was given a signature, and so compiles for no other."""
+    if getattr(value, "_can_compile", True):
+        return None
+    if len(signatures := value.nopython_signatures) != 1:
+        raise TypeError(f"{name} has several signatures, and a kernel cannot choose: give it one")
+    names = [str(kind) for kind in (signatures[0].return_type, *signatures[0].args)]
+    if strange := [x for x in names if not re.fullmatch(r"bool|(u?int|float|complex)\d+", x)]:
+        raise TypeError(f"{name} is declared with the type {strange[0]}, which is no number")
+    return names[0], tuple(names[1:])
+
+
 def set_equivalent(function: Any, scalar: Any) -> None:
     """Have compiled code call `scalar` where it names `function`, which works on arrays."""
     function._scalar_equivalent = function, scalar
@@ -83,23 +113,28 @@ def compiled_as(value: Any) -> Any:
     return scalar if owner is value else value  # `functools.wraps` copies attributes.
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
+def codes_in(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _codes(constant)
+            yield from codes_in(constant)
 
 
 @lru_cache(1024)
 def _paths(code: CodeType) -> Paths:
     """What a function reads from outside."""
     found: Paths = {}
-    for part in _codes(code):
+    for part in codes_in(code):
         path = None
         for step in dis.get_instructions(part):
             if step.opname == "RAISE_VARARGS":
                 raise TypeError(
                     f"{code.co_name} has a raise or an assert, which a kernel cannot do"
+                )
+            if step.opname == "PUSH_EXC_INFO":
+                raise TypeError(
+                    f"{code.co_name} has a try or a with, but nothing in a kernel raises: a "
+                    "division of integers by zero gives 0 there. Test for the case with an if"
                 )
             is_free = step.opname == "LOAD_DEREF" and step.argval in code.co_freevars
             if path is not None and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
@@ -137,9 +172,11 @@ def describe(value: Any, name: str, paths: Paths, callers: tuple[Any, ...] = ())
         return _Attributes(tuple(paths), _Table(tuple(found)))
     if isinstance(value, (tuple, list, np.ndarray)):
         return _describe_table(value, name, callers)
-    value = compiled_as(value)
+    value = compiled_as(value) if isinstance(value, FunctionType) else value  # One of ours.
+    declared, value = _declared_types(value, name), getattr(value, "py_func", value)
     if isinstance(value, FunctionType):
-        return _describe_function(value, callers)
+        described = _describe_function(value, callers)
+        return _Typed(described, *declared) if declared else described
     module = getattr(value, "__module__", None)
     is_known_type = isinstance(value, type) and module in ("builtins", "numpy")
     # A method, such as random.random, has a state.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._ir.commands import Command, Commands
+from .._ir.commands import Command, Commands, HostFunction, Placed
 from .._ir.dtypes import UINT8
 from .._ir.instructions import Op
 from .._ir.symbols import Graph, Symbol, Word
@@ -18,6 +18,7 @@ from .._runtime.buffers import ArrayOperand, BorrowedBuffer, Buffer
 from .._runtime.device import Device
 from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.launching import LinkingBackend
+from .._runtime.threads import get_num_threads
 from . import (
     _copy,
     _elementwise,
@@ -30,7 +31,9 @@ from . import (
     _sort,
     _tasks,
 )
-from ._kernels.specs import CACHE_LINE
+from ._kernels.specs import CACHE_LINE, ReplaySpec
+from ._loader import KernelAddress, compile_jobs
+from ._replay import NativeLoop
 
 ASSUMED_MEMORY = 16 << 30  # Where the system does not say.
 _LOWERINGS: dict[str, Callable[..., Commands]] = {
@@ -98,6 +101,22 @@ class CpuBackend(LinkingBackend):
 
     def bind(self, device: Device, command: Command) -> BoundKernel:
         return BoundKernel(_tasks.launcher(command), takes_buffers=False)
+
+    def compile_jobs(
+        self, device: Device, command: Command, seen: set[Any]
+    ) -> dict[str, Callable[[], bytes]]:
+        if isinstance(command.kernel, HostFunction):
+            return {}
+        inner = [word.spec for word in command.constants if type(word) is KernelAddress]
+        return compile_jobs([*inner, command.kernel, ReplaySpec()], seen)
+
+    def executable(
+        self, device: Device, steps: Sequence[Placed], sizes: Sequence[int], scalars: int
+    ) -> Callable[[list[int], Sequence[bytes]], None]:
+        return NativeLoop(steps, len(sizes), scalars).run
+
+    def replay_settings(self, device: Device) -> Sequence[Callable[[], object]]:
+        return (get_num_threads,)
 
     def record(
         self, device: Device, graph: Graph, command: Command, operands: Sequence[Any]

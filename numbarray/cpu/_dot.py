@@ -19,9 +19,10 @@ SHORT_ROW_BYTES, UNCACHED_BYTES = 16 << 10, 32 << 20
 
 def is_sum_of_float_products(plan: ReductionPlan) -> bool:
     dtype = plan.expression.inputs[0]
-    product = Expression((dtype, dtype), (Step("multiply", (0, 1), dtype),), (2,))
+    steps = [Step("multiply", factors, dtype) for factors in ((0, 1), (1, 0))]
+    products = [Expression((dtype, dtype), (step,), (2,)) for step in steps]
     is_float = dtype in (dtypes.FLOAT32, dtypes.FLOAT64)
-    return is_float and plan.reducer == "sum" and plan.expression == product
+    return is_float and plan.reducer == "sum" and plan.expression in products
 
 
 def dot_spec(plan: ReductionPlan) -> DotSpec | None:

@@ -3,7 +3,7 @@
 from .._ir.commands import Commands
 from .._ir.dtypes import DType
 from .._ir.expression import CHEAP_OPERATIONS, Expression
-from .._ir.plans import ElementwisePlan
+from .._ir.plans import ADDRESS_ROLES, ElementwisePlan
 from ._kernels import processor
 from ._kernels.specs import ElementwiseSpec, InnerStride, LongMathSpec
 from ._walk import walk, with_rows
@@ -33,7 +33,7 @@ def lower(plan: ElementwisePlan) -> Commands:
     else:
         strides = [strides[-1] for strides in loop.strides]
     steps = tuple(map(step_class, strides, plan.dtypes))
-    positions = tuple(role == "position" for role in plan.roles[len(plan.expression.outputs) :])
+    positions = tuple(role in ADDRESS_ROLES for role in plan.roles[len(plan.expression.outputs) :])
     cost = relative_cost(plan.expression)
     # A single row counts as long, so that one kernel serves dense arrays of any size.
     is_long = len(plan.loop.shape) == 1 or loop.shape[-1] >= SHORTEST_LONG_ROW

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import llvmlite.binding as llvm
 
+from .._ir.expression import has_user_operation
 from .._runtime import kernel_cache
 from .._runtime.compiling import run_compiler
 from ._kernels import processor
@@ -37,9 +38,23 @@ def _compile(spec: Spec, symbol: str) -> bytes:
     return compile_kernel(spec, symbol)
 
 
+def _symbol(key: str) -> str:
+    return f"numbarray_{key}"
+
+
+def compile_jobs(specs: Iterable[Spec], seen: set[Any]) -> dict[str, Callable[[], bytes]]:
+    jobs: dict[str, Callable[[], bytes]] = {}
+    for spec in specs:
+        if spec not in seen and spec not in _addresses and not has_user_operation(spec):
+            key = kernel_cache.kernel_key(fingerprint(), spec)
+            jobs[key] = partial(_compile, spec, _symbol(key))
+        seen.add(spec)
+    return jobs
+
+
 def load_function(key: str, compile_as: Callable[[str], bytes]) -> int:
     """Load or compile the object file that has this key, in the compiler's thread."""
-    symbol = f"numbarray_{key}"
+    symbol = _symbol(key)
     code = kernel_cache.load_or_compile(key, partial(compile_as, symbol))
     _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
     _engine().finalize_object()
@@ -57,6 +72,18 @@ def kernel_address(spec: Spec) -> int:
     if spec not in _addresses:
         run_compiler(partial(_load, spec))
     return _addresses[spec]
+
+
+class KernelAddress:
+    """A word of a command that is a kernel's address. Only reading it compiles the kernel."""
+
+    __slots__ = ("spec",)
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+
+    def __index__(self) -> int:
+        return kernel_address(self.spec)
 
 
 class _MethodDefinition(ctypes.Structure):

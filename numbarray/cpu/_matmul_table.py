@@ -3,7 +3,7 @@
 from .._ir import dtypes
 from .._ir.plans import Loop, MatmulPlan
 from ._kernels.specs import CACHE_LINE, MatmulTable, PackSpec, Spec
-from ._loader import kernel_address
+from ._loader import KernelAddress
 from ._matmul_blocks import Blocks
 from ._matmul_kernels import left_copier
 from ._steps import count_of, round_up
@@ -54,10 +54,10 @@ def walker_table(
     by_panel = abs(plan.strides[2][0]) < abs(plan.strides[2][1])  # A piece has long dense lines.
     out, left, right = plan.strides
     return MatmulTable(
-        multiply=kernel_address(tile),
-        copy_out=kernel_address(copy_out) if copy_out else 0,
-        copy_left=kernel_address(copy_left) if copy_left else 0,
-        pack_right=kernel_address(packer) if blocks.packed else 0,
+        multiply=KernelAddress(tile),
+        copy_out=KernelAddress(copy_out) if copy_out else 0,
+        copy_left=KernelAddress(copy_left) if copy_left else 0,
+        pack_right=KernelAddress(packer) if blocks.packed else 0,
         rows=plan.rows,
         depth=plan.depth,
         columns=plan.columns,

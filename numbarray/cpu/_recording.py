@@ -9,7 +9,7 @@ from .._ir.commands import Command
 from .._ir.symbols import Graph, Word
 from .._runtime.threads import get_num_threads
 from ._kernels.specs import WalkSpec
-from ._loader import kernel_address, kernel_at
+from ._loader import KernelAddress, kernel_address, kernel_at
 from ._thread_pool import run_in_pool, run_in_pool_if_awake
 from ._walk import single_tile
 
@@ -20,15 +20,16 @@ def record(graph: Graph, command: Command, operands: Sequence[Any]) -> None:
         x._address if role == "array" else graph.block(x) if role == "scalar" else x
         for role, x in zip(command.roles, operands, strict=True)
     ]
+    constants = [int(x) if type(x) is KernelAddress else x for x in command.constants]
     if most_threads >= 2:
-        table = kernel_address(command.kernel), releases_gil, *command.constants
+        table = kernel_address(command.kernel), releases_gil, *constants
         job = graph.block([graph.block(table), stop, most_threads, len(words), *words])
         graph.call_python(_SHARERS[bool(wakes_threads)], job)
     elif command.kernel == WalkSpec(False) and stop == 1:  # One tile needs no walker.
-        kernel, strides, rows, columns = single_tile(command.constants)
+        kernel, strides, rows, columns = single_tile(constants)
         graph.call_c(kernel, (graph.block([*words, *strides]), rows, columns), releases_gil)
     else:
-        arguments = graph.block([graph.block(command.constants), *words, 0])
+        arguments = graph.block([graph.block(constants), *words, 0])
         graph.call_c(kernel_address(command.kernel), (arguments, start, stop), releases_gil)
 
 

@@ -2,7 +2,7 @@
 
 from .._ir.commands import Command, CommandList, Commands, Scratch, Slot, slots
 from .._ir.numbers import double_bits
-from .._ir.plans import Loop, ReductionPlan
+from .._ir.plans import ADDRESS_ROLES, Loop, ReductionPlan
 from . import _dot
 from ._elementwise import TILE_ELEMENTS, relative_cost, step_class
 from ._kernels import processor
@@ -15,10 +15,10 @@ from ._kernels.specs import (
     ReduceWalkSpec,
     WeightedRowsSpec,
 )
-from ._loader import kernel_address
+from ._loader import KernelAddress
 from ._steps import even_step, round_up
 from ._tasks import WORK_PER_THREAD, Tasks, tasks_for
-from ._walk import axis_table
+from ._walk import as_passed, axis_table
 
 ROW_LANES = 32  # Running results kept side by side while reducing along one row.
 DENSE_LANES = LANE_BYTES // 16  # The same across rows, with room for any dtype.
@@ -59,7 +59,7 @@ def lower(plan: ReductionPlan) -> Commands:
     is_arg_reduction = plan.reducer.startswith("arg")
     wide = is_arg_reduction and reduced.size >= 2**31
     is_weighted = not along and set(steps) == {0, inputs[0].itemsize}
-    positions = tuple(role == "position" for role in plan.roles)
+    positions = tuple(role in ADDRESS_ROLES for role in plan.roles)
     formula = plan.reducer, plan.expression, plan.epilogue, positions, steps, wide
     spec, work = ReduceSpec(*formula), kept.size * reduced.size
     itemsize = plan.expression.output_dtypes[0].itemsize
@@ -95,14 +95,14 @@ def lower(plan: ReductionPlan) -> Commands:
 
     divisor = double_bits(plan.divisor)
     table = [
-        *(kernel_address(spec), len(inputs), along, lanes, width, kept.shape[-1]),
+        *(KernelAddress(spec), len(inputs), along, lanes, width, kept.shape[-1]),
         *(parts, span, reduced.size, divisor, len(groups.shape), len(reduced.shape)),
         *(saved_bytes, value_bytes),
         *(strides[-1] for strides in kept.strides),
         *axis_table(groups),
         *axis_table(reduced),
     ]
-    grid, roles = tasks_for(groups.size * parts, work), ("array", *plan.roles)
+    grid, roles = tasks_for(groups.size * parts, work), as_passed(("array", *plan.roles))
     if parts == 1:
         return Command(ReduceWalkSpec(), roles, (0,), grid, table)
     operands = *slots(len(roles)), Slot(-1)

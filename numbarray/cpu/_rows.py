@@ -9,7 +9,7 @@ from .._ir.commands import Command, Commands, on, slots
 from .._ir.dtypes import UINT8
 from .._ir.expression import CHEAP_OPERATIONS
 from .._ir.passes import passes, varying_values
-from .._ir.plans import RowPlan
+from .._ir.plans import ADDRESS_ROLES, RowPlan
 from .._runtime.buffers import NO_BUFFER, BorrowedBuffer
 from .._runtime.host_memory import address_of
 from ._elementwise import TILE_ELEMENTS, relative_cost, step_class
@@ -36,7 +36,7 @@ def lower(plan: RowPlan) -> Commands:
     # A position counts in ones, as an array of bytes would.
     units = [UINT8 if r == "position" else d for r, d in zip(plan.roles, plan.dtypes, strict=True)]
     steps = tuple(map(step_class, (strides[-1] for strides in loop.strides), units))
-    positions = tuple(role == "position" for role in plan.roles[len(expression.outputs) :])
+    positions = tuple(role in ADDRESS_ROLES for role in plan.roles[len(expression.outputs) :])
     spec = RowSpec(
         expression, positions, steps, passes(expression, plan.varies, _costly_values(plan))
     )

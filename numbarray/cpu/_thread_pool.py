@@ -51,6 +51,13 @@ def _start_helpers(threads: int) -> None:
                 return
 
 
+def started(threads: int) -> int:
+    """The pool's address, once it has so many workers."""
+    if len(_helpers) < threads - 1:
+        _start_helpers(threads)
+    return _pool
+
+
 def run_in_pool(run: Walker, tasks: int, threads: int, *operands: int | bytes) -> None:
     """Do `run(start, stop, *operands, worker)` on ranges that together cover `range(tasks)`.
 
@@ -61,9 +68,7 @@ def run_in_pool(run: Walker, tasks: int, threads: int, *operands: int | bytes) -
     if threads == 1:
         run(0, tasks, *operands)
         return
-    if len(_helpers) < threads - 1:
-        _start_helpers(threads)
-    _share()(tasks, threads, _pool, len(operands), *run.args, *operands)
+    _share()(tasks, threads, started(threads), len(operands), *run.args, *operands)
 
 
 def run_in_pool_if_awake(run: Walker, tasks: int, threads: int, *operands: int) -> None:

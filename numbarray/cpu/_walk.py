@@ -1,11 +1,12 @@
 """Running a two-dimensional loop kernel over the tiles of a loop of any rank."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from .._ir.commands import Command
 from .._ir.plans import Loop, Role
 from ._kernels.specs import Spec, WalkSpec
-from ._loader import kernel_address
+from ._loader import KernelAddress
 from ._tasks import tasks_for
 
 
@@ -14,6 +15,11 @@ def with_rows(loop: Loop) -> Loop:
     if len(loop.shape) > 1:
         return loop
     return Loop((1, *loop.shape), tuple((0, *strides) for strides in loop.strides))
+
+
+def as_passed(roles: tuple[Role, ...]) -> tuple[Role, ...]:
+    """A kernel gets a table as it does any array."""
+    return tuple(["array" if role == "table" else role for role in roles])
 
 
 def walk(
@@ -32,17 +38,17 @@ def walk(
     """
     (row_axis, rows, columns), tiles = tile, loop.tiled(*tile)
     table = [
-        *(kernel_address(spec), len(loop.strides), len(tiles.shape)),
+        *(KernelAddress(spec), len(loop.strides), len(tiles.shape)),
         *(rows, loop.shape[row_axis], columns, loop.shape[-1], worker_bytes),
         *(strides[row_axis] for strides in loop.strides),
         *(strides[-1] for strides in loop.strides),
         *axis_table(tiles),
     ]
     grid = tasks_for(tiles.size, work)
-    return Command(WalkSpec(streams), roles, tuple(range(outputs)), grid, table)
+    return Command(WalkSpec(streams), as_passed(roles), tuple(range(outputs)), grid, table)
 
 
-def single_tile(table: Sequence[int]) -> tuple[int, Sequence[int], int, int]:
+def single_tile(table: Sequence[Any]) -> tuple[int, Sequence[int], int, int]:
     """From the table of a walk of one tile: the loop kernel, its strides, its rows and columns."""
     kernel, count, _, _, rows, _, columns, _, *rest = table
     return kernel, rest[: 2 * count], rows, columns

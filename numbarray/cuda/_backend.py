@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._ir.commands import Command, Commands
+from .._ir.commands import Command, Commands, Placed
 from .._ir.dtypes import UINT8
 from .._ir.symbols import Graph, Symbol, UntraceableError, Word
 from .._runtime.backend import BoundKernel, StreamBackend
@@ -22,6 +22,7 @@ from . import (
     _bounds_check,
     _elementwise,
     _gather,
+    _graph,
     _launcher,
     _matmul,
     _recording,
@@ -166,6 +167,24 @@ class CudaBackend(LinkingBackend, StreamBackend):
 
     def bind(self, device: Device, command: Command) -> BoundKernel:
         return _launcher.bind(self.gpus[device.index], command, self._checkers[device.index])
+
+    def compile_jobs(
+        self, device: Device, command: Command, seen: set[Any]
+    ) -> dict[str, Callable[[], bytes]]:
+        if (key := (device, command.kernel)) in seen:
+            return {}
+        seen.add(key)
+        gpu, count = self.gpus[device.index], len(_launcher.flattened(command.constants))
+        is_checked = self._checkers[device.index] is not None
+        passing, _ = _launcher.choose_packing(gpu, command.kernel, count, is_checked)
+        return gpu.compile_jobs(command.kernel, passing)
+
+    def executable(
+        self, device: Device, steps: Sequence[Placed], sizes: Sequence[int], scalars: int
+    ) -> Callable[[list[int], Sequence[bytes]], None] | None:
+        if self._checkers[device.index] or not steps:
+            return None
+        return _graph.Graph(self.gpus[device.index], steps, sizes, scalars).run
 
     def record(
         self, device: Device, graph: Graph, command: Command, operands: Sequence[Any]

@@ -1,4 +1,4 @@
-"""The CUDA driver API, as far as the package needs it. Nothing else in it calls the driver."""
+"""The CUDA driver API, as far as the package needs it. Graphs have a file of their own."""
 
 import ctypes
 import itertools
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ctypes import c_uint32, c_uint64, c_void_p
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from ._driver_graph import DriverGraph
 from ._library import INVALID_CONTEXT, INVALID_VALUE, Library
 
 Kind: TypeAlias = Literal["Stream", "Event"]
@@ -249,6 +250,9 @@ class Driver(Library):
                 most = self._attribute(index, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
                 self._allow_shared_bytes(function.handle, most - function.shared_bytes)
             self.check(self.launch_kernel(configuration, handle, slots, None), "a kernel launch")
+
+    def create_graph(self, index: int, nodes: Sequence[int], overlaps: bool) -> DriverGraph:
+        return DriverGraph(self, index, nodes, overlaps)
 
     def tensor_map(
         self,

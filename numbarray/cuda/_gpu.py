@@ -1,10 +1,12 @@
 """One card: its properties, each thread's current stream, and its loaded kernels."""
 
+import ctypes
 import threading
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
+from .._ir.expression import has_user_operation
 from .._runtime import kernel_cache
 from ._driver import Driver
 from ._kernels.specs import Passing, Spec
@@ -63,21 +65,33 @@ class Gpu:
         target = self.capability, self.driver.version
         return kernel_cache.fingerprint(["cuda/_kernels"], _COMPILER_PACKAGES, target)
 
-    def _compile(self, spec: Spec, passing: Passing) -> bytes:
-        before_importing_numba_cuda()
-        from ._kernels.compiler import compile_kernel
+    def compile_job(self, spec: Spec, passing: Passing) -> tuple[str, Callable[[], bytes]]:
+        """A kernel's key in the cache, and a function that compiles it."""
+        key = kernel_cache.kernel_key(self._fingerprint, (spec, passing))
+        return key, partial(_compile, spec, self.capability, passing)
 
-        name, cubin = compile_kernel(spec, self.capability, passing)
-        return name.encode() + b"\0" + cubin
+    def compile_jobs(self, spec: Spec, passing: Passing) -> dict[str, Callable[[], bytes]]:
+        is_left = (spec, passing) in self._functions or has_user_operation(spec)
+        return {} if is_left else dict([self.compile_job(spec, passing)])
 
     def function(self, spec: Spec, passing: Passing) -> Any:
         kernel = spec, passing
         if kernel not in self._functions:
-            key = kernel_cache.kernel_key(self._fingerprint, kernel)
-            code = kernel_cache.load_or_compile(key, partial(self._compile, *kernel))
+            code = kernel_cache.load_or_compile(*self.compile_job(spec, passing))
             name, _, cubin = code.partition(b"\0")
             if kernel not in self._functions:  # Other threads may have waited for the same compile.
                 self._functions[kernel] = self.with_room(
                     self.driver.load_function, self.index, cubin, name, spec.shared_bytes
                 )
         return self._functions[kernel]
+
+    def function_address(self, spec: Spec, passing: Passing) -> int:
+        return ctypes.cast(self.function(spec, passing), ctypes.c_void_p).value or 0
+
+
+def _compile(spec: Spec, capability: tuple[int, int], passing: Passing) -> bytes:
+    before_importing_numba_cuda()
+    from ._kernels.compiler import compile_kernel
+
+    name, cubin = compile_kernel(spec, capability, passing)
+    return name.encode() + b"\0" + cubin

@@ -67,6 +67,7 @@ class _Packing:
     ) -> None:
         self.offsets = list(range(_FIRST_CONSTANT, _FIRST_CONSTANT + 8 * constants, 8))
         self.addresses: dict[int, int] = {}  # For each array, where a launch's arguments have one.
+        self.places: list[int] = []  # For each operand, where its address or its value lies.
         report = _FIRST_CONSTANT + 8 * constants  # When checked, each operand has one more word.
         at = report + 8 * len(roles) * (passing == "checked")
         formats, arguments = f"{_GRID.size}sQ{at - _GRID.size - 8}s", 0
@@ -77,11 +78,13 @@ class _Packing:
                 self.offsets += _ZERO, _ZERO, size, _ONE, address, size, _ONE, offset
                 self.offsets += [report + 8 * number] * (passing == "checked")
                 self.addresses[number] = arguments + 1
+                self.places.append(address)
                 formats, at, arguments = formats + "3q", at + 24, arguments + 3
                 continue
             if role == "array":
                 self.addresses[number] = arguments
             nbytes = scalar_bytes if role == "scalar" else 8
+            self.places.append(at)
             self.offsets += range(at, at + nbytes, 8)
             formats += f"{nbytes}s" if role == "scalar" else "q"
             at, arguments = at + nbytes, arguments + 1

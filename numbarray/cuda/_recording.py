@@ -48,7 +48,7 @@ def record(gpu: Gpu, graph: Graph, command: Command, operands: Sequence[Any]) ->
     graph.effect(Op.RELOCATE, block, len(words), len(packing.offsets))
     status: Word = 1
     if launch := gpu.driver.address_of("cuLaunchKernelEx"):
-        function = ctypes.cast(gpu.function(spec, passing), ctypes.c_void_p).value
+        function = gpu.function_address(spec, passing)
         status = graph.call_c(launch, (block, function, block + size, 0), releases_gil=True)
     again = _kept_partial(_launch_block, gpu, spec, passing, size, len(packing.offsets))
     graph.call_python(again, block, only_if=status)

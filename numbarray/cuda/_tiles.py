@@ -1,6 +1,6 @@
 """Choosing the tile of an elementwise operation, and the axis that its rows go along."""
 
-from .._ir.plans import ElementwisePlan
+from .._ir.plans import ADDRESS_ROLES, ElementwisePlan
 from ._kernels.specs import THREADS, Tile
 
 SECTOR_BYTES = 32
@@ -17,7 +17,7 @@ def transposed_axes(plan: ElementwisePlan) -> list[int | None]:
 
 def _can_tile(plan: ElementwisePlan) -> bool:
     """A tile's padding is computed too, which a user's function must be spared."""
-    return "position" not in plan.roles and not plan.expression.has_user_operation
+    return set(plan.roles).isdisjoint(ADDRESS_ROLES) and not plan.expression.has_user_operation
 
 
 def _skew(plan: ElementwisePlan) -> int:

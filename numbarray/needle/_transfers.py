@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core import capture
 from .._ir import dtypes
 from .._ir.dtypes import FLOAT32, UINT8
 from .._ir.layout import MEMO_SIZE
@@ -18,6 +19,7 @@ _window = lru_cache(MEMO_SIZE)(Window)
 
 def from_numpy(a: Any, out: FlatArray) -> None:
     """Copy the elements of `a` to `out`, in C order and cast to float32."""
+    capture.interrupt("{} copies from NumPy", "call it outside the function")
     source, size, device = np.asarray(a), out._whole.size, out._whole.device
     if source.size != size:
         raise ValueError(f"a has {source.size} elements, but out has {size}")
@@ -32,6 +34,7 @@ def from_numpy(a: Any, out: FlatArray) -> None:
 
 def to_numpy(a: FlatArray, shape: Integers, strides: Integers, offset: Integer) -> np.ndarray:
     """A copy, in C order, of the elements of `a` that the layout names."""
+    capture.interrupt("{} copies to NumPy", "call it outside the function")
     window = _window(a._whole, tuple(shape), tuple(strides))
     layout, start, device = window.layout, window.start(offset), a._whole.device
     if not layout.size:

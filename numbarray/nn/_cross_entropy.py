@@ -7,13 +7,14 @@ from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 from .._api.creation.basic import asarray
 from .._api.fusion import fuse
 from .._api.math.elementwise import exp, log, where
-from .._core import convert, execute, storage
+from .._core import capture, convert, execute, storage
 from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.dtypes import DType
 from .._ops import gathering
 from .._ops.gathering import Pick
 from .._planning.call import check_shape
+from .._planning.gather import reach_call
 from ._normalizing import largest
 from ._precision import cast, widened
 
@@ -24,7 +25,7 @@ class _Batch(NamedTuple):
     logits: NDArray
     labels: NDArray  # With a last axis of length 1, as a row's other values have.
     ignored: int
-    scale: float  # Of each row's loss in the whole.
+    scale: Any  # Of each row's loss in the whole. Under `jit` it may be a 0-d array.
 
 
 def _checked(logits: Any, labels: Any, ignore_index: SupportsIndex, reduction: str) -> _Batch:
@@ -43,9 +44,24 @@ def _checked(logits: Any, labels: Any, ignore_index: SupportsIndex, reduction: s
             f"logits of shape {scores.shape} need labels of shape {scores.shape[:-1]}, "
             f"got {targets.shape}"
         )
-    count = _count_rows(targets, scores.shape[-1], ignored)
-    scale = 1.0 if reduction != "mean" else 1 / count if count else math.nan
+    scale: Any = 1.0
+    if targets.size and _is_checked_later(targets, scores.shape[-1], ignored):
+        if reduction == "mean":
+            rows = (targets != ignored).sum()
+            scale = cast(where(rows > 0, 1 / rows, math.nan), dtypes.widened(scores.dtype))
+    else:
+        count = _count_rows(targets, scores.shape[-1], ignored)
+        scale = scale if reduction != "mean" else 1 / count if count else math.nan
     return _Batch(scores, targets[..., None], ignored, scale)
+
+
+def _is_checked_later(labels: NDArray, classes: int, ignored: int) -> bool:
+    """Under `jit`, the host must not wait for a value."""
+    if not capture.current():
+        return False
+    wrong = cast(_is_wrong(labels, classes, ignored), dtypes.UINT8)
+    message = f"a label is out of range for {classes} classes, and is not ignore_index ({ignored})"
+    return capture.defer_check(reach_call(wrong._layout), wrong, 1, IndexError, message)
 
 
 def _count_rows(labels: NDArray, classes: int, ignored: int) -> int:
@@ -122,7 +138,7 @@ def softmax_cross_entropy_with_grad(
     if out is None:
         out = cast(gradient, batch.logits.dtype)
     else:
-        execute.move_into(out, gradient)
+        execute.copy_into(out, gradient)
     return _reduced(losses, batch, reduction), out
 
 

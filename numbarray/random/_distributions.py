@@ -11,6 +11,7 @@ from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
 from .._ir.shapes import Shape, ShapeLike, as_shape, broadcast_shapes
+from .._ir.symbols import type_of
 from .._planning import random as plans
 from .._runtime.device import Device, DeviceLike, as_device
 from ._stream import Stream
@@ -30,7 +31,7 @@ def device_for(device: DeviceLike | None, *parameters: Any) -> Device:
 
 def _parameter(name: str, value: Any, device: Device) -> Any:
     """An array on `device` if it has axes, and else a Python number."""
-    if type(value) in (int, float):
+    if type_of(value) in (int, float):
         return value
     is_ours = isinstance(value, NDArray)
     array = value if is_ours else convert.asarray(value, device=as_device("cpu"))

@@ -32,12 +32,14 @@ class _Source:
         self._stream = Stream.seeded(seed)
 
     def __getstate__(self) -> dict[str, int]:
+        self._stream.before_direct_use()
         key, draw, children = self._stream.key, self._stream.draw, self._stream.children
         return {"version": STATE_VERSION, "key": key, "draw": draw, "children": children}
 
     def __setstate__(self, state: dict[str, int]) -> None:
         check_version(state["version"], STATE_VERSION, "generator")
-        self._stream = Stream(state["key"], state["draw"], state["children"])
+        stream = Stream(state["key"], state["draw"], state["children"])
+        vars(self).setdefault("_stream", stream).become(stream)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(Philox4x32) at {id(self):#x}"
@@ -170,7 +172,7 @@ class RandomState(_Source):
 
     def seed(self, seed: Any = None) -> None:
         """Start the stream of `seed`."""
-        self._stream = Stream.seeded(seed)
+        self._stream.become(Stream.seeded(seed))
 
     def get_state(self) -> dict[str, int]:
         """What `set_state` needs in order to go on from here."""

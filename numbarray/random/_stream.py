@@ -2,12 +2,11 @@
 
 import os
 import struct
-import threading
 from typing import Any
 
 import numpy as np
 
-from .._core import execute, storage
+from .._core import capture, execute, storage
 from .._core.array import NDArray
 from .._ir.dtypes import UINT32, UINT64, DType
 from .._ir.expression import Expression
@@ -16,16 +15,24 @@ from .._ir.shapes import Shape
 from .._planning import random as plans
 from .._planning.scalars import packer
 from .._runtime.device import Device
+from .._runtime.draws import DrawCounter, pack_word
 
-_pack_word = struct.Struct("Q").pack
 
-
-class Stream:
-    """Philox's key, and the number of the next draw. A draw fills one array, of any size."""
-
+class Stream(DrawCounter):
     def __init__(self, key: int, draw: int, children: int = 0) -> None:
-        self.key, self.draw, self.children = key, draw, children
-        self._lock = threading.Lock()
+        super().__init__(key, draw)
+        self.children = children
+
+    def before_direct_use(self) -> None:
+        """A replay only takes draws, so `jit` must know if the function does more."""
+        if (tracing := capture.current()) and self not in tracing.own_counters:
+            capture.interrupt("{} uses a generator's state", "do that outside the function")
+
+    def become(self, other: "Stream") -> None:
+        """A trace may refer to this object, so a new seed must not replace it."""
+        self.before_direct_use()
+        with self._lock:
+            self.key, self.draw, self.children = other.key, other.draw, other.children
 
     @classmethod
     def seeded(cls, seed: Any) -> "Stream":
@@ -40,33 +47,34 @@ class Stream:
                     "a seed is None, an integer that is not negative, a sequence of those "
                     f"or a SeedSequence, got {seed!r}"
                 ) from None
-        return cls(*seed.generate_state(2, np.uint64).tolist())
+        stream = cls(*seed.generate_state(2, np.uint64).tolist())
+        if tracing := capture.current():  # Each call starts from this seed again.
+            tracing.own_counters.add(stream)
+        return stream
 
     def child_seeds(self, count: int) -> "list[np.random.SeedSequence]":
+        self.before_direct_use()
         with self._lock:
             numbers = range(self.children, self.children + count)
             self.children += len(numbers)
         return [np.random.SeedSequence(self.key, spawn_key=(number,)) for number in numbers]
 
     def _next(self) -> tuple[bytes, bytes]:
-        with self._lock:
-            draw = self.draw
-            self.draw = (draw + 1) % 2**64
-        return _pack_word(draw), _pack_word(self.key)
+        return capture.next_draw(self)
 
     def sample(
         self, distribution: Expression, shape: Shape, dtype: DType, device: Device, *parameters: Any
     ) -> NDArray:
         """A new array. `parameters` have its dtype."""
-        result, runs = _with_runs(distribution, shape, dtype, device)
-        _fill_runs(distribution, runs, *self._next(), *map(packer(dtype), parameters))
-        return result
+        dense(shape, dtype, device)  # A shape that is refused takes no draw.
+        scalars = *self._next(), *map(packer(dtype), parameters)
+        return _drawn(distribution, shape, dtype, device, *scalars)
 
     def fill(self, distribution: Expression, out: NDArray) -> NDArray:
         """Fill an array that has no gaps, in the order of its memory."""
         flat = storage.view(out, dense((out.size,), out.dtype, out.device))
-        if plans.padded(distribution, out.size) == out.size:
-            _fill_runs(distribution, flat, *self._next())
+        if out.size and plans.padded(distribution, out.size) == out.size:
+            execute.run(plans.runs_call(distribution, flat._layout), (0, *self._next()), flat)
         else:
             execute.copy_into(flat, self.sample(distribution, flat.shape, out.dtype, out.device))
         return out
@@ -80,30 +88,27 @@ class Stream:
             bounds: list[Any] = [low, largest]
         else:
             word, layouts = UINT32 if largest < 2**32 else UINT64, None
-            bounds = [_pack_word(low), packer(word)(largest)]
+            bounds = [pack_word(low), packer(word)(largest)]
         result = storage.empty(dense(shape, dtype, device))
-        drawn, runs = _with_runs(plans.words(word), shape, word, device)
         counter = self._next()
         if result.size:
-            _fill_runs(plans.words(word), runs, *counter)
+            drawn = _drawn(plans.words(word), shape, word, device, *counter)
             call = plans.integers_call(result._layout, drawn._layout, layouts)
             execute.run(call, (0, *counter, drawn, *bounds), result)
         return result
 
     def for_numpy(self) -> "np.random.Philox":
         """One draw, as a bit generator for NumPy's own distributions."""
+        self.before_direct_use()
         return np.random.Philox(key=int.from_bytes(b"".join(self._next()), "little"))
 
 
-def _with_runs(
-    distribution: Expression, shape: Shape, dtype: DType, device: Device
-) -> tuple[NDArray, NDArray]:
-    """A new array, and its buffer, which has room for whole runs so that one launch is enough."""
+def _drawn(
+    distribution: Expression, shape: Shape, dtype: DType, device: Device, *scalars: bytes
+) -> NDArray:
+    """A new array. Its buffer has room for whole runs, so that one launch is enough."""
     layout = dense(shape, dtype, device)
-    runs = storage.empty(dense((plans.padded(distribution, layout.size),), dtype, device))
-    return storage.view(runs, layout), runs
-
-
-def _fill_runs(distribution: Expression, runs: NDArray, *scalars: bytes) -> None:
-    if runs.size:
-        execute.run(plans.runs_call(distribution, runs._layout), (0, *scalars), runs)
+    if not layout.size:
+        return storage.empty(layout)
+    runs = dense((plans.padded(distribution, layout.size),), dtype, device)
+    return storage.view(execute.run(plans.runs_call(distribution, runs), (0, *scalars)), layout)

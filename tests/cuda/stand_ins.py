@@ -97,6 +97,9 @@ def loader(dtype, width=None):
     return lambda address: tuple(_elements(address, dtype, width))
 
 
+TARGET.loader = lambda dtype: lambda table, offset: loader(dtype)(table + offset)
+
+
 def guarded_loader(dtype):
     load, zero = loader(dtype), dtypes.storage(dtype).type(0)
     return lambda address, wanted: load(address) if wanted else zero

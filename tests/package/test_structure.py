@@ -22,7 +22,7 @@ LEVELS = [
     ["cpu", "cuda"],
     ["_planning"],
     ["_core"],
-    ["_fast"],
+    ["_fast", "_jit"],
     ["_ops"],
     ["_api"],
     ["_interop"],

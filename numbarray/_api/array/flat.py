@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._core import convert, storage, views
 from ..._core.array import NDArray
+from ..._ir.symbols import type_of
 
 
 def full_index(array: NDArray, position: Any) -> tuple[Any, ...]:
@@ -45,7 +46,7 @@ class Flat(convert.Flattened):
         if isinstance(key, int | np.integer):
             self.base[full_index(self.base, key)] = value
             return
-        if isinstance(key, slice) and type(value) not in convert.SCALAR_TYPES:
+        if isinstance(key, slice) and type_of(value) not in convert.SCALAR_TYPES:
             value = convert.asarray(value, None, self.base.device).reshape(-1)
         line = self.base.reshape(-1)
         line[key] = value

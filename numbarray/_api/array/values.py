@@ -14,7 +14,7 @@ def _element(array: NDArray, kind: type | None) -> Any:
     """The only element, as a Python number of this kind or else of its own."""
     if dry_runs.running and (dry_run := dry_runs.current()):
         return dry_run.element(array, kind)
-    value = transfer.to_numpy(array).item()
+    value = transfer.values_of(array).item()
     return value if kind is None else kind(value)
 
 

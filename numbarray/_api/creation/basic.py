@@ -129,7 +129,7 @@ def construct(
             f"with strides {layout.strides} at offset {start}"
         )
     view = storage.over(base._buffer, base._address + start, layout, base._writeable)
-    if not storage.lend(view).is_aligned:
+    if not storage.is_aligned(view):
         raise ValueError(
             f"offset {start} or strides {layout.strides} are not aligned for {element}"
         )

@@ -7,6 +7,7 @@ from ..._core import convert, execute, storage, views
 from ..._core.array import NDArray
 from ..._ir import dtypes
 from ..._ir.shapes import as_integer, check_size
+from ..._ir.symbols import type_of
 from ..._ops import elementwise
 from ..._runtime.device import DeviceLike
 from ..manipulation.rearranging import resize
@@ -59,7 +60,7 @@ def fill_diagonal(a: NDArray, val: Any) -> None:
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
         raise ValueError(f"expected a matrix, or axes of one length, got shape {a.shape}")
     line = storage.view(a, layout.view((min(a.shape),), (sum(a.strides),)))
-    is_scalar = type(val) in convert.SCALAR_TYPES
+    is_scalar = type_of(val) in convert.SCALAR_TYPES
     line[...] = val if is_scalar else resize(asarray(val, device=a.device), line.shape)
 
 

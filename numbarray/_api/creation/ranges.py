@@ -12,6 +12,7 @@ from ..._ir import dtypes
 from ..._ir.dtypes import DType
 from ..._ir.errors import UnsupportedError
 from ..._ir.shapes import broadcast_shapes, check_size
+from ..._ir.symbols import type_of
 from ..._ops import elementwise
 from ..._runtime.device import DeviceLike, as_device
 from ..data_types.queries import result_type
@@ -87,7 +88,8 @@ def _ends(
     """The ends as arrays or NumPy scalars of one floating dtype, that dtype and their device."""
     device = device or next((x.device for x in (start, stop) if isinstance(x, NDArray)), None)
     ends = [
-        x if type(x) in convert.SCALAR_TYPES else asarray(x, device=device) for x in (start, stop)
+        x if type_of(x) in convert.SCALAR_TYPES else asarray(x, device=device)
+        for x in (start, stop)
     ]
     dtype = result_type(0.0, *ends)
     if shapes := [x.shape for x in ends if isinstance(x, NDArray)]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import convert, storage, views
+from ..._core import convert, views
 from ..._core.array import NDArray
 from ..._ir import shapes
 from ..._ir.shapes import AxesLike
@@ -54,7 +54,6 @@ def shares_memory(a: Any, b: Any, /) -> bool:
         return False
     # NumPy solves this from addresses and strides alone, so it may be shown device memory.
     outlines = [
-        numpy_view(address, layout.shape, layout.strides, layout.dtype, owner)
-        for address, layout, _, owner in map(storage.lend, (first, second))
+        numpy_view(x._address, x.shape, x.strides, x.dtype, x._buffer) for x in (first, second)
     ]
     return bool(np.shares_memory(outlines[0], outlines[1]))

@@ -1,13 +1,14 @@
 """Copies that hold an array's elements in other places: shifted, repeated, with fewer or more."""
 
-import itertools
 import math
+import operator
 from typing import Any, SupportsIndex
 
 from ..._core import execute, views
 from ..._core.array import NDArray
 from ..._ir.shapes import AxesLike, ShapeLike, as_axis, as_shape, check_size, integers
-from ..creation.basic import asarray, empty, empty_like, ones, zeros
+from ..._planning.elementwise import roll_call
+from ..creation.basic import asarray, empty, ones, zeros
 from ..math.elementwise import where
 
 __all__ = [
@@ -31,19 +32,11 @@ def roll(a: Any, shift: ShapeLike, axis: AxesLike = None) -> NDArray:
     for places, along in zip(shifts, axes, strict=True):
         totals[as_axis(along, array.ndim)] += places
 
-    result = empty_like(array)
-    for moves in itertools.product(*map(_moves, totals, array.shape)):
-        source, target = ((*(move[side] for move in moves), ...) for side in range(2))
-        execute.copy_into(result[target], array[source])
-    return result
-
-
-def _moves(shift: int, extent: int) -> list[tuple[slice, slice]]:
-    """Where each part of a rolled axis comes from, and where it goes."""
-    shift %= extent or 1
-    if not shift:
-        return [(slice(None), slice(None))]
-    return [(slice(-shift), slice(shift, None)), (slice(-shift, None), slice(shift))]
+    if not (array.size and any(totals)):
+        return execute.copied(array)
+    shifts = tuple(map(operator.mod, totals, array.shape))
+    out = execute.dense_like(array._layout, array.dtype, "K")
+    return execute.run(roll_call(out, array._layout, shifts), (array,))
 
 
 def tile(A: Any, reps: ShapeLike) -> NDArray:

@@ -7,6 +7,7 @@ from ..._core.array import NDArray
 from ..._fast import fast
 from ..._ir import shapes
 from ..._ir.shapes import AxesLike, ShapeLike
+from ..._ir.symbols import type_of
 from ..._ops import elementwise
 from ..._planning.elementwise import Casting
 from ..creation.basic import asarray
@@ -137,7 +138,7 @@ def copy(a: Any, order: str = "K") -> NDArray:
 def copyto(dst: NDArray, src: Any, casting: Casting = "same_kind", where: Any = True) -> None:
     """Broadcast `src` into `dst`, at the places where `where` is true."""
     layout = storage.prepare_write(dst)
-    is_weak = type(src) in (int, float, complex)
+    is_weak = type_of(src) in (int, float, complex)
     source = src if is_weak or isinstance(src, NDArray) else asarray(src, device=layout.device)
     given = result_type(source, dst) if is_weak else source.dtype
     if not can_cast(given, dst.dtype, casting):

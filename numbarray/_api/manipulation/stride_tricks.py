@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..._core import storage, views
+from ..._core import capture, storage, views
 from ..._core.array import NDArray
 from ..._ir.layout import dense_strides
 from ..._ir.shapes import AxesLike, ShapeLike, as_axis, as_shape, integers
@@ -50,7 +50,11 @@ def _restride(array: NDArray, shape: ShapeLike, strides: ShapeLike) -> NDArray:
             f"shape {extents} with strides {steps} reaches bytes {low} to {high}, "
             f"outside a buffer of {size} bytes"
         )
-    if not storage.lend(view).is_aligned:
+    if view.size and (
+        view._layout.low < array._layout.low or view._layout.high > array._layout.high
+    ):
+        capture.interrupt("{} reaches beyond its array", "make the view outside the function")
+    if not storage.is_aligned(view):
         raise ValueError(f"strides {steps} are not aligned for {array.dtype}")
     return view
 

@@ -11,6 +11,7 @@ from ..._core.array import NDArray
 from ..._ir import dtypes
 from ..._ir.dtypes import DType
 from ..._ir.shapes import AxesLike, as_axes, check_dimensions
+from ..._ir.symbols import type_of
 from ..._ops import sorting
 from ..creation.basic import asarray, asnumpy, full
 from ..math.elementwise import ceil, floor, rint, where
@@ -154,7 +155,7 @@ def _quantile(
     if array.dtype == dtypes.BOOL and not selects:
         raise TypeError(f"method {method!r} cannot interpolate between booleans")
     precision = dtypes.FLOAT64 if is_whole else dtypes.as_dtype(asked.dtype)
-    is_weak = type(q) in (int, float)
+    is_weak = type_of(q) in (int, float)
     dtype = array.dtype if selects else dtypes.promote(array.dtype, float if is_weak else precision)
 
     check_dimensions(asked.ndim + array.ndim - (0 if keepdims else len(as_axes(axis, array.ndim))))

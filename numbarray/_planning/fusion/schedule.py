@@ -12,10 +12,12 @@ from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
 from ..._ir.expression import CHEAP_OPERATIONS
+from ..matmul import PRODUCT
 from ..rows import SMALL
 from .graph import Domain, Node, Placement, ancestry
 
 MOST_REPEATED = 8  # Operations that several kernels may repeat; a longer chain is stored.
+MOST_NESTING = 2  # Of stencils in one kernel. The work multiplies with each.
 MOST_BROADCAST_COST = 16  # In cheap operations, which hide behind the wait for memory.
 QUICK_FUNCTIONS = "exp", "log", "reciprocal", "sqrt", "tanh"
 
@@ -40,17 +42,19 @@ def schedule(
     stored: Collection[int],
     apart: Container[Domain],
     last: int | None,
+    forced: Container[int],
 ) -> list[Group]:
     """The kernels that store `wanted`, in order. The one that stores `last` comes last.
 
-    Each reduction over a domain that is `apart` ends its kernel.
+    Each reduction over a domain that is `apart` ends its kernel, and so does each value that is
+    `forced`.
     """
-    levels, roots = _levels(nodes, ancestry(nodes, wanted, stored), stored, apart)
+    levels, roots = _levels(nodes, ancestry(nodes, wanted, stored), stored, apart, forced)
     roots.update(wanted)
     if last is not None:
         levels[last] = max(levels.values())
     while True:
-        groups = _groups(nodes, roots, levels, stored, apart)
+        groups = _groups(nodes, roots, levels, stored, apart, last)
         groups.sort(key=lambda group: last in group.roots)
         repeated = _costly_repeat(nodes, groups, stored) if len(groups) > 1 else None
         if repeated is None or repeated in roots:
@@ -59,28 +63,46 @@ def schedule(
 
 
 def _levels(
-    nodes: Sequence[Node], needed: Sequence[int], stored: Collection[int], apart: Container[Domain]
+    nodes: Sequence[Node],
+    needed: Sequence[int],
+    stored: Collection[int],
+    apart: Container[Domain],
+    forced: Container[int],
 ) -> tuple[dict[int, int], set[int]]:
     """The earliest level of each value, and the values that must be stored for a reader."""
     iterations: dict[int, _Iteration] = {}
     levels: dict[int, int] = {}
     leaving: set[int] = set()
+    readings = Counter(
+        source
+        for node in map(nodes.__getitem__, needed)
+        for position, source in enumerate(node.inputs)
+        if not node.is_in_step(position)
+    )
+    nesting: dict[int, int] = {}  # The most values on one path that are read in several places.
     for number in needed:
-        node, level = nodes[number], 0
-        iteration = _iteration_of(node, iterations, apart)
+        node, level, nesting[number] = nodes[number], 0, 0
+        iteration = _iteration_of(node, iterations, apart, forced)
         is_open = (
             iteration and not iteration.domain.is_arg_reduction and iteration.domain not in apart
         )
         placements = node.placements(iteration.placement if iteration else node.domain.whole)
-        for source, placement in zip(node.inputs, placements, strict=True):
-            leaves = source in iterations and not (
-                iteration and is_open and iterations[source] == (iteration.domain, placement)
-            )
-            if source in levels and source not in iterations:
+        for position, source in enumerate(node.inputs):
+            if source not in levels:
+                continue
+            depth = nesting[source] + (readings[source] > 1)
+            if source in forced or node.formula.roles[position] == "table" or depth > MOST_NESTING:
+                leaves = True
+            elif source in iterations:
+                own = iteration and (iteration.domain, placements[position])
+                leaves = not (is_open and node.is_in_step(position) and iterations[source] == own)
+            else:
                 leaves = _is_too_costly_to_broadcast(nodes, source, node, {*stored, *leaving})
             if leaves:
                 leaving.add(source)
-            level = max(level, levels.get(source, 0) + leaves)
+            else:
+                nesting[number] = max(nesting[number], depth)
+            level = max(level, levels[source] + leaves)
         levels[number] = level
         if iteration:
             iterations[number] = iteration
@@ -92,7 +114,11 @@ def _is_too_costly_to_broadcast(
 ) -> bool:
     """Inside its reader's loop, a value is computed again for each element that shares it."""
     size = math.prod(reader.domain.shape)
-    if size <= SMALL or size == nodes[source].call.layout.size:
+    if size <= nodes[source].layout.size:
+        return False
+    if reader.formula.name == PRODUCT and not reader.domain.device._backend.bytes_per_launch:
+        return True  # The CPU has kernels for plain products.
+    if size <= SMALL:
         return False
     formulas = [nodes[number].formula for number in ancestry(nodes, [source], stored)]
     names = [step.operation for formula in formulas for step in formula.expression.steps]
@@ -101,12 +127,12 @@ def _is_too_costly_to_broadcast(
 
 
 def _iteration_of(
-    node: Node, iterations: dict[int, _Iteration], apart: Container[Domain]
+    node: Node, iterations: dict[int, _Iteration], apart: Container[Domain], forced: Container[int]
 ) -> _Iteration | None:
     if node.formula.fold:
         return _Iteration(node.domain, node.domain.kept)
     for position, source in enumerate(node.inputs):
-        if source not in iterations:
+        if source not in iterations or source in forced or not node.is_in_step(position):
             continue
         domain, placement = iterations[source]
         for own in (
@@ -124,6 +150,7 @@ def _groups(
     levels: dict[int, int],
     stored: Collection[int],
     apart: Container[Domain],
+    last: int | None,
 ) -> list[Group]:
     groups: list[Group] = []
     earlier = set(stored)
@@ -134,7 +161,9 @@ def _groups(
         alone = []
         for root in here:
             folds = [nodes[x] for x in ancestry(nodes, [root], earlier) if nodes[x].formula.fold]
-            if not folds:
+            if not folds and (root == last or nodes[root].is_piecewise):
+                alone.append(Group(nodes[root].domain, [root]))
+            elif not folds:
                 plain.setdefault(nodes[root].domain, []).append(root)
             elif folds[0].domain.is_arg_reduction or folds[0].domain in apart:
                 alone.append(Group(folds[0].domain, [root]))
@@ -142,7 +171,9 @@ def _groups(
                 folding.setdefault(folds[0].domain, []).append(root)
         for domain, members in folding.items():
             members += plain.pop(Domain(domain.device, domain.shape), [])
-        groups += [Group(*item) for item in (*plain.items(), *folding.items())] + alone
+        together = [Group(*item) for item in (*plain.items(), *folding.items())]
+        pieces = [group for group in alone if nodes[group.roots[0]].is_piecewise]
+        groups += pieces + together + [group for group in alone if group not in pieces]
         earlier.update(here)
     return groups
 

@@ -5,6 +5,7 @@ import re
 import llvmlite.binding as llvm
 from numba import types
 
+from ..._ir.expression import has_user_operation
 from . import (
     call,
     copy,
@@ -23,6 +24,7 @@ from . import (
     random_order,
     reduce,
     reduce_walk,
+    replay,
     rows,
     scan,
     search,
@@ -36,6 +38,7 @@ BUILDERS = {
     specs.CallSpec: call.build,
     specs.ShareSpec: thread_pool.build_share,
     specs.ServeSpec: thread_pool.build_serve,
+    specs.ReplaySpec: replay.build,
     specs.WalkSpec: walk.build,
     specs.ReduceWalkSpec: reduce_walk.build,
     specs.MatmulWalkSpec: matmul_walk.build,
@@ -87,7 +90,7 @@ def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
     text = ir_edits.with_wide_vectors(text)
     if isinstance(spec, (specs.ReduceSpec, specs.FoldSpec)):
         text = ir_edits.with_plain_stores(text)
-    is_users = hasattr(spec, "expression") and spec.expression.has_user_operation
+    is_users = has_user_operation(spec)
     if is_users:
         text = ir_edits.with_safe_remainders(text)
     code = object_file(text, name, symbol, len(SIGNATURE.args))

@@ -1,7 +1,7 @@
 """What selects a kernel. Shapes, strides and scalar values are run-time arguments instead."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias, dataclass_transform
+from typing import Any, Literal, NamedTuple, TypeAlias, dataclass_transform
 
 from ..._ir.dtypes import DType
 from ..._ir.expression import Expression
@@ -53,6 +53,10 @@ class ShareSpec(Spec):
 
 
 class ServeSpec(Spec):
+    pass
+
+
+class ReplaySpec(Spec):
     pass
 
 
@@ -182,10 +186,10 @@ class MatmulTable(NamedTuple):
     """What the walker of products reads. Strides are in bytes, and extents in elements."""
 
     # The addresses of loop kernels. A matrix that has none is used where it lies.
-    multiply: int
-    copy_out: int
-    copy_left: int
-    pack_right: int
+    multiply: Any
+    copy_out: Any
+    copy_left: Any
+    pack_right: Any
     # The product.
     rows: int
     depth: int

@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 from ..._codegen.lowering import call_external, shared_primitives
 from ..._codegen.target import Target
 from ..._scalar import primitives
-from . import half, processor, running_steps, vector_math
+from . import half, memory, processor, running_steps, vector_math
 
 # NumPy's error model drops the test for division by zero, which would stop vectorization.
 _OPTIONS = {
@@ -60,7 +60,7 @@ def _make_target() -> Target:
         conversions = portable.bind(half.half_to_float), portable.bind(half.float_to_half)
     replacements[primitives.half_to_float], replacements[primitives.float_to_half] = conversions
     specialists = vector_math.SPECIALISTS | running_steps.SPECIALISTS
-    return Target(inlined, replacements, specialists, intrinsic)
+    return Target(inlined, replacements, specialists, intrinsic, memory.loader)
 
 
 TARGET = _make_target()

@@ -122,7 +122,7 @@ def reader(
     def position(k: int, address: int, strides: Any, axes: Any, start: int, stop: int) -> Any:
         return address + locate(index(start + k), axes, strides)
 
-    read_each = unrolled(position if access == "position" else read_one, width)
+    read_each = unrolled(position if access in ("position", "table") else read_one, width)
 
     def scalars(g: int, words: Any, strides: Any, place: Any) -> Any:
         return repeat((read_scalar(words),))

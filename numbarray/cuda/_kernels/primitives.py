@@ -110,6 +110,15 @@ def loader(dtype: DType, width: int | None = None) -> Function:
     return intrinsic(lambda _, address: (result(pointer_type(address)), lower))
 
 
+@cache
+def _offset_loader(dtype: DType) -> Function:
+    load = loader(dtype)
+    return device(lambda table, offset: load(table + offset))
+
+
+TARGET.loader = _offset_loader
+
+
 def _parts_in_registers(
     builder: Any, dtype: DType, pointer: Any, wanted: Any
 ) -> tuple[int, Any, str, list[Any]]:

@@ -162,7 +162,7 @@ def _row_function(spec: RowSpec) -> Function:
         access, base = spec.accesses[outputs + value], f"bases[{outputs + value}]"
         if not spec.varies[outputs + value]:
             read = scalar_reader(dtype) if access == "scalar" else loader(dtype)
-            known[value] = base if access == "position" else source.call(read, base)
+            known[value] = base if access in ("position", "table") else source.call(read, base)
 
     held: dict[int, str] = {}
     in_row = source.call(place_in_row, "lanes")

@@ -45,6 +45,7 @@ Access: TypeAlias = Literal[
     "transposed",  # Read along the rows of a tile, and transposed in shared memory.
     "scalar",  # In the kernel's parameters.
     "position",  # Its address is its value.
+    "table",  # The same, for an array.
 ]
 
 
