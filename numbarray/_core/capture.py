@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._ir.dtypes import UINT8
-from .._ir.variables import RunTimeScalar
+from .._ir.variables import RunTimeScalar, Variable, Variables
 from .._planning.call import Call
 from .._planning.replay import launches, steps
 from .._planning.replay.launches import Block, Launch
@@ -52,7 +52,7 @@ captures: dict[int, Capture] = {}  # By thread. A thread that has one is recordi
 
 
 class CapturedBlock(Block):
-    __slots__ = ("address", "buffer", "is_real", "varies", "is_written", "is_hosts")
+    __slots__ = ("address", "buffer", "is_real", "varies", "floats", "is_written", "is_hosts")
 
     def __init__(self, device: Device, address: int, nbytes: int, is_new: bool) -> None:
         super().__init__(device, nbytes, is_new, 0 if is_new else address % ALIGNMENT)
@@ -60,6 +60,7 @@ class CapturedBlock(Block):
         self.buffer: Callable[[], Buffer | None] = lambda: None
         self.is_real = False  # Whether a drain has given a new block its values.
         self.varies = not is_new  # Whether its values may differ from call to call.
+        self.floats: frozenset[int] = frozenset()  # The run-time inputs that it depends on.
         self.is_written = False
         self.is_hosts = False  # Whether it is NumPy's memory, whose present bytes are a constant.
 
@@ -92,6 +93,7 @@ class Capture:
         self.kept: dict[CapturedBlock, Buffer] = {}
         self.checks: list[Check] = []
         self.check_block: CapturedBlock | None = None
+        self.variables = Variables()
         self.draws: dict[DrawCounter, int] = {}
         self.own_counters: set[DrawCounter] = set()  # Those that the function seeds.
         self._regions, self._starts = regions, [(x.device, x.address) for x in regions]
@@ -172,12 +174,15 @@ class Capture:
         device, outputs, varies = call.layout.device, len(call.layouts), False
         if self.commands >= MOST_COMMANDS:
             self.interrupt("it has over a million commands", "decorate a loop's body instead")
-        placed = list(operands)
+        placed, floats = list(operands), frozenset[int]()
         for position, operand in enumerate(operands):
             if type(operand) is tuple:  # It has a place already.
                 continue
             if isinstance(operand, (bytes, int)):
-                varies |= type(operand) is RunTimeScalar
+                source = operand.origin[0] if type(operand) is RunTimeScalar else None
+                if type(source) is Variable and source.owner is self.variables:
+                    floats |= source.inputs
+                varies |= isinstance(source, DrawCounter)
                 continue
             block, offset = placed[position] = self.place_of(device, operand)
             if block.is_hosts and position < outputs:
@@ -189,11 +194,12 @@ class Capture:
             elif block.is_real:
                 self._held.append(operand._buffer)
             varies |= block.varies
+            floats = floats | block.floats if block.floats else floats
         with self._lock:
             if self.obstacle:
                 return False
             for block, _ in placed[:outputs]:
-                block.varies, block.is_written = varies, True
+                block.varies, block.floats, block.is_written = varies, floats, True
             self.launches.append((call, tuple(placed)))
         self.commands += call.launches
         self.elements += call.layout.size
@@ -282,6 +288,7 @@ def before_read(array: Any, cause: str) -> bool:
         return False
     block = capture.find(device, array)
     if block is not None and not block.varies:  # It will have the same values in every call.
+        capture.variables.pinned |= block.floats
         if block.is_written:
             capture.drain()
         return False
@@ -319,7 +326,7 @@ def defer_check(call: Call, array: Any, limit: int, error: type[Exception], mess
     array._address  # noqa: B018 (a pending array's launches are captured now)
     if not (capture := current()):
         return False
-    if (block := capture.find(device, array)) and not block.varies:
+    if (block := capture.find(device, array)) and not (block.varies or block.floats):
         return False
     results = capture.check_block = capture.check_block or CapturedBlock(device, 0, 0, is_new=True)
     if results.device is not device or not capture.add(call, [(results, results.nbytes), array]):

@@ -79,8 +79,9 @@ class Trace:
             # Slicing an array in the same way twice gives one operand.
             if number is None or self.limit < 0 or operands[~number]._buffer is not array._buffer:
                 self.operands.append(array)
-                number = self.addresses[address] = -len(self.operands)
-                self.arrays.append(number)
+                self.arrays.append(number := -len(self.operands))
+                if array._layout.size:  # An empty array's address stands for no memory.
+                    self.addresses[address] = number
                 if id(buffer := array._buffer) not in self.buffers:
                     self.buffers[id(buffer)] = buffer
                     if buffer.nbytes >= LARGE_BYTES:

@@ -12,6 +12,7 @@ import numpy as np
 from .._core.array import NDArray
 from .._ir.errors import UnsupportedError
 from .._ir.layout import MEMO_SIZE
+from .._ir.variables import Variable
 from .._ops import on_host
 from .._runtime.device import Device, as_device, default_device
 
@@ -42,7 +43,7 @@ def apply_function(
     arguments: Sequence[Any],
     options: Mapping[str, Any],
 ) -> Any:
-    if not all(issubclass(kind, (NDArray, np.ndarray)) for kind in types):
+    if not all(issubclass(kind, (NDArray, np.ndarray, Variable)) for kind in types):
         return NotImplemented
     if function in _CREATING and options.get("device") is None:
         with default_device(array.device):

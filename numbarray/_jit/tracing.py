@@ -7,7 +7,7 @@ from typing import Any
 from .._core import fusion_report, recording
 from .._core.capture import Capture
 from .._core.trace import flush, traces
-from .._ir.variables import FLOAT_TYPES, Variable, Variables
+from .._ir.variables import FLOAT_TYPES, Variable
 from .._runtime.device import DEFAULTS
 from . import regions, scalars, sources
 from .replay import Replay
@@ -47,7 +47,6 @@ class Tracing:
         self.obstacle: str | None = None  # Why it cannot be replayed.
         self.changing: set[Any] = set()  # The paths of the state that each call changes.
         self.goes_on_plainly = False
-        self._variables = Variables()
         self._inputs: dict[Place, Variable] = {}
         if self.watch.obstacle:
             place, what = self.watch.obstacle
@@ -62,6 +61,7 @@ class Tracing:
         watch = self.watch
         self._regions = regions.regions_of(watch)
         self._capture = Capture(list(self._regions), self._is_strict)
+        self._variables = self._capture.variables
         originals = {place: place.value for place in watch.places}
         for place in watch.places:
             is_float = type(place.value) in FLOAT_TYPES and place.path in varying

@@ -10,6 +10,7 @@ import numpy as np
 from .._core import capture, convert, storage, transfer
 from .._core.array import NDArray
 from .._ir import dtypes
+from .._ir.variables import plain
 from .._runtime import dry_runs
 from .._runtime.device import Device, as_device
 
@@ -84,7 +85,7 @@ def call(
     """
     dry_runs.refuse("NumPy does the work")
     capture.interrupt(f"NumPy computes {name}", "call that outside the function")
-    given = (tuple(arguments), dict(options))
+    given = mapped(plain, (tuple(arguments), dict(options)))
     arrays = arrays_in(given)
     target = device or _common_device(arrays)
     remote = [x for x in arrays if x.device.type != "cpu"]

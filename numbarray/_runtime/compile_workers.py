@@ -68,16 +68,24 @@ def _start_worker() -> Any:
     )
 
 
+def _progress_bar(total: int) -> Any:
+    from tqdm import tqdm
+
+    class Bar(tqdm):
+        monitor_interval = 0  # It would leave a thread behind.
+
+    Bar.set_lock(threading.RLock())  # Its own lock is one of `multiprocessing`'s.
+    options = {"delay": QUIET_SECONDS, "leave": False, "disable": None}
+    return Bar(desc="numbarray is compiling", total=total, unit="kernel", **options)
+
+
 def compile_all(kernels: Mapping[str, Callable[[], bytes]]) -> None:
     jobs = deque((key, job) for key, job in kernels.items() if kernel_cache.can_add(key))
     if len(jobs) < 2:
         return
-    from tqdm import tqdm
-
     count = min(get_num_threads() - 1, MOST_WORKERS, len(jobs) // KERNELS_PER_WORKER)
     workers: list[tuple[Any, threading.Lock]] = []
-    options = {"delay": QUIET_SECONDS, "leave": False, "disable": None, "unit": "kernel"}
-    with tqdm(desc="numbarray is compiling", total=len(jobs), **options) as bar:
+    with _progress_bar(len(jobs)) as bar:
         try:
             # Without them, this thread does all the work. A frozen program's executable is itself.
             with suppress(OSError, RuntimeError):

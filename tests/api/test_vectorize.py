@@ -5,6 +5,7 @@ import math
 import random
 import types
 
+import numba
 import numpy as np
 import pytest
 
@@ -220,3 +221,26 @@ def test_no_module_of_the_users_is_imported_by_accident(tmp_path):
     (tmp_path / "constants.py").write_text("print('imported')")
     code = "import numbarray as na; print(na.vectorize(lambda x: x * 2)(na.arange(2)))"
     assert run_python(code, PYTHONPATH=tmp_path) == "[0 2]"
+
+
+def test_a_try_is_refused():
+    @na.vectorize
+    def guarded(k):
+        try:
+            return 6 // k
+        except Exception:
+            return -1
+
+    with pytest.raises(TypeError, match="has a try"):
+        guarded(na.arange(3))
+
+
+def test_a_signature_of_numbas_converts(device):
+    narrow = numba.njit("uint8(int64)")(lambda v: v)
+    whole = numba.njit("float64(int32)")(lambda v: v / 2)
+    assert na.vectorize(lambda v: narrow(v) + 1)(na.asarray([300])).tolist() == [45]
+    assert na.vectorize(narrow)(na.asarray([300])).tolist() == [44]
+    assert na.vectorize(lambda v: whole(v))(na.asarray([3.9])).tolist() == [whole(3.9)]
+    several = numba.njit(["int8(int8)", "int64(int64)"])(lambda v: v)
+    with pytest.raises(TypeError, match="several signatures"):
+        na.vectorize(lambda v: several(v))(na.arange(2))

@@ -9,6 +9,7 @@ from numbarray.cuda._backend import CudaBackend
 from numbarray.cuda._driver import Properties
 from numbarray.cuda._gpu import Gpu
 
+from . import graphs
 from .timeline import Timeline
 
 launched, pinned = [], []
@@ -80,6 +81,12 @@ class ForgetfulDriver(RecordingDriver):
 class RecordingGpu(Gpu):
     def function(self, spec, passing):
         return spec
+
+    def function_address(self, spec, passing):
+        return graphs.address_of(self.function(spec, passing))
+
+    def compile_jobs(self, spec, passing):
+        return {}
 
 
 class RecordingBackend(CudaBackend):

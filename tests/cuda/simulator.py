@@ -21,7 +21,7 @@ from numbarray.cuda._driver import Properties
 from numbarray.cuda._gpu import Gpu
 from numbarray.cuda._kernels import pointers, specs
 
-from . import atomic_stand_ins, stand_ins, tensor_stand_ins
+from . import atomic_stand_ins, graphs, stand_ins, tensor_stand_ins
 from .timeline import Timeline
 
 PACKAGE = "numbarray.cuda._simulated_kernels"
@@ -115,6 +115,12 @@ class SimulatedDriver(Timeline):
 class SimulatedGpu(Gpu):
     def function(self, spec, passing):
         return compiler().build(spec, passing)
+
+    def function_address(self, spec, passing):
+        return graphs.address_of(self.function(spec, passing))
+
+    def compile_jobs(self, spec, passing):
+        return {}
 
 
 class SimulatedBackend(CudaBackend):

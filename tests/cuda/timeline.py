@@ -4,6 +4,8 @@ import contextlib
 import itertools
 from collections import defaultdict
 
+from .graphs import StandInGraph
+
 
 class Timeline:
     """Work is numbered, and stays pending until the host waits for it."""
@@ -33,6 +35,9 @@ class Timeline:
     def address_of(self, name):
         """There are no C functions, so the fast path's routines launch through Python."""
         return 0
+
+    def create_graph(self, index, nodes, overlaps):
+        return StandInGraph(self, nodes)
 
     def enqueue(self, stream):
         self.work.append(self._known(stream) | self.done)

@@ -24,6 +24,7 @@ from tests.fuzzing.values import values
 """
 ERRORS = (np.exceptions.AxisError, IndexError, OverflowError, TypeError, ValueError)
 POOL_SIZE = 10
+ALIASED_CALL = 2
 VARIABLE = re.compile(r"\ba\d+\b")
 DTYPE = re.compile(rf"\b(?:{'|'.join(DTYPES)})\b")
 
@@ -236,6 +237,46 @@ class Program:
         exec(self._fused_source(), names)
         self.compare(self.pool, names["results"], "fusion changes a result")
         self.counts["fused", "any"] += self.counts.total()
+
+    def replay_compiled(self):
+        """Run the lines under `jit` and without it, several times, which must change no bit.
+
+        The operands are arguments or globals. Later calls get other elements, and then two
+        operands that are one array.
+        """
+        self.step, self.is_fused = Step("program", "jit", ""), True
+        kept = [x.text for x in self.lines if not x.raises and not x.text.startswith("print")]
+        made = dict(x.split(" = ", 1) for x in kept if re.match(r"a\d+ = xp.asarray\(values", x))
+        given, outer = list(made)[::2], list(made)[1::2]
+        lines = [x for x in kept if x.partition(" = ")[0] not in made]
+        body = [*(f"{x} = global_{x}" for x in outer), *lines, f"return [{', '.join(self.pool)}]"]
+        source = "\n    ".join([f"def program({', '.join(given)}):", *body])
+        exec(source, scope := namespace(na))
+        compiled = na.jit(scope["program"])
+
+        def outcome(function, call):
+            hosts = {x: eval(text, self.mirror) for x, text in made.items()}
+            arrays = {x: na.asarray(np.roll(host, call)) for x, host in hosts.items()}
+            if call == ALIASED_CALL:
+                alike = {
+                    (x.shape, x.dtype): x for x in arrays.values() if x.dtype.kind not in "iub"
+                }
+                arrays = {name: alike.get((x.shape, x.dtype), x) for name, x in arrays.items()}
+            scope.update({f"global_{x}": arrays[x] for x in outer})
+            try:
+                return [*function(*map(arrays.get, given)), *arrays.values()]
+            except ERRORS as error:
+                return _category(error)
+
+        for call in range(ALIASED_CALL + 2):
+            found, expected = outcome(compiled, call), outcome(scope["program"], call)
+            if isinstance(found, type) or isinstance(expected, type):
+                _require(f"the error under jit in call {call}", found, expected)
+                continue
+            for ours, plain in zip(found, expected, strict=True):
+                if ours.shape != plain.shape or not same(na.asnumpy(ours), na.asnumpy(plain)).all():
+                    raise Disagreement("jit changes a result", f"In call {call} of\n{source}")
+        self.counts["compiled", "any"] += len(lines)
 
     def _fused_source(self):
         kept = [x.text for x in self.lines if not x.raises and not x.text.startswith("print")]

@@ -102,6 +102,7 @@ def _write(program, recipes, structure, contents, is_fused):
     program.finish()
     if is_fused:
         program.replay_fused()
+        program.replay_compiled()
 
 
 def _failure(program, error, title):

@@ -7,6 +7,7 @@ import numpy as np
 from ..._core.array import NDArray
 from ..._ir import dtypes
 from ..._ir.dtypes import DType
+from ..._ir.symbols import type_of
 from ..._planning.elementwise import Casting
 from ..._runtime.device import DeviceLike
 from ..creation.basic import asarray
@@ -43,7 +44,9 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     if not arrays_and_dtypes:
         raise ValueError("result_type needs at least one array or dtype")
     weak = (bool, int, float, complex)
-    given: list[Any] = [type(x) if type(x) in weak else _dtype_of(x) for x in arrays_and_dtypes]
+    given: list[Any] = [
+        type_of(x) if type_of(x) in weak else _dtype_of(x) for x in arrays_and_dtypes
+    ]
     return dtypes.promote(*given)
 
 
