@@ -1,7 +1,6 @@
 """Times `examples/gpt2.py` beside the same code on a peer: `python -m benchmarks.gpt2`.
 
-The peer is eager PyTorch on a GPU, and NumPy on the CPU. Each round decodes at positions that no
-earlier one has reached, so numbarray must plan for every length of the cache, as in a first text.
+The peer is eager PyTorch on a GPU, and NumPy on the CPU. Both decode with a cache of fixed size.
 """
 
 import argparse
@@ -20,11 +19,11 @@ from .timing import THREAD_REST_SECONDS
 
 PROMPT = list(range(100, 116))
 ROUNDS, TOKENS_PER_ROUND = 9, 16
-TARGETS = {"cpu": 1, "cuda": 1.2}
+TARGETS = {"cpu": 1.1, "cuda": 4}
 
 
-class Unfused(GPT2):
-    next_logits = GPT2.next_logits.__wrapped__
+class Plain(GPT2):
+    step = GPT2.step.__wrapped__
 
 
 def main() -> None:
@@ -41,7 +40,7 @@ def main() -> None:
     weights, count = random_weights(DISTILGPT2), (ROUNDS + 1) * TOKENS_PER_ROUND
     texts = {
         name: model(library, DISTILGPT2, weights, args.device).generate(PROMPT, count)
-        for name, model, library in [(OURS, GPT2, na), (peer, Unfused, xp)]
+        for name, model, library in [(OURS, GPT2, na), (peer, Plain, xp)]
     }
     seconds: dict[str, list[float]] = {name: [] for name in texts}
     for _ in range(ROUNDS + 1):  # The first reads the prompt, and compiles.
@@ -57,10 +56,14 @@ def main() -> None:
     ours, theirs = (statistics.median(times[1:]) for times in seconds.values())
     target = TARGETS[args.device]
     Table(
-        dict.fromkeys(["Time for a token", OURS, peer, "Speed-up", "Target", "Met"], 7)
+        dict.fromkeys(["Time for a token", OURS, peer, "Speed-up", "Target", "Met", "First 16"], 7)
     ).print_row(
         *(args.device, duration(ours), duration(theirs), f"{theirs / ours:.2f}x"),
-        *(f"{target}x", VERDICTS[theirs / ours >= target]),
+        *(
+            f"{target}x",
+            VERDICTS[theirs / ours >= target],
+            duration(seconds[OURS][0] * TOKENS_PER_ROUND),
+        ),
     )
 
 

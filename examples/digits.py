@@ -1,6 +1,7 @@
 """Train a small network on handwritten digits, with the same code under numbarray and NumPy."""
 
 import argparse
+import inspect
 import statistics
 import sys
 import time
@@ -36,8 +37,23 @@ def forward(xp: Any, weights: list[Array], images: Array) -> tuple[Array, Array]
     w1, b1, w2, b2 = weights
     hidden = xp.tanh(images @ w1 + b1)
     scores = hidden @ w2 + b2
-    odds = xp.exp(scores - scores.max(axis=1, keepdims=True))
+    odds = xp.exp(scores - xp.amax(scores, axis=1, keepdims=True))
     return hidden, odds / odds.sum(axis=1, keepdims=True)
+
+
+@na.jit
+def step(
+    xp: Any, weights: list[Array], velocities: list[Array], batch: Array, wanted: Array
+) -> None:
+    """Update the weights and their velocities in place."""
+    hidden, probabilities = forward(xp, weights, batch)
+    d_scores = (probabilities - wanted) / len(batch)
+    d_hidden = (d_scores @ weights[2].T) * (1 - hidden * hidden)
+    gradients = [batch.T @ d_hidden, d_hidden.sum(axis=0)]
+    gradients += [hidden.T @ d_scores, d_scores.sum(axis=0)]
+    for weight, velocity, gradient in zip(weights, velocities, gradients, strict=True):
+        velocity[...] = MOMENTUM * velocity - RATE * gradient
+        weight += velocity
 
 
 def train(
@@ -51,18 +67,11 @@ def train(
         for host in (images, np.eye(10)[labels], w1, np.zeros(HIDDEN), w2, np.zeros(10))
     )
     velocities = [xp.zeros_like(weight) for weight in weights]
+    update = step if xp is na else inspect.unwrap(step)
     for epoch in range(1, EPOCHS + 1):
         for start in range(0, len(labels), BATCH):
-            batch = x[start : start + BATCH]
-            hidden, probabilities = forward(xp, weights, batch)
-            d_scores = (probabilities - one_hot[start : start + BATCH]) / len(batch)
-            d_hidden = (d_scores @ weights[2].T) * (1 - hidden * hidden)
-            gradients = [batch.T @ d_hidden, d_hidden.sum(axis=0)]
-            gradients += [hidden.T @ d_scores, d_scores.sum(axis=0)]
-            for weight, velocity, gradient in zip(weights, velocities, gradients, strict=True):
-                velocity *= MOMENTUM
-                velocity -= RATE * gradient
-                weight += velocity
+            rows = slice(start, start + BATCH)
+            update(xp, weights, velocities, x[rows], one_hot[rows])
         if show and (epoch == 1 or epoch % 5 == 0):
             loss = -xp.log((forward(xp, weights, x)[1] * one_hot).sum(axis=1)).mean()
             print(f"  epoch {epoch:2} of {EPOCHS}: loss {float(loss):.4f}", flush=True)
@@ -97,7 +106,6 @@ def print_timings(device: str, images: np.ndarray, labels: np.ndarray) -> None:
     for (name, function, _, args), own in zip(rows, ours, strict=True):
         theirs = milliseconds("cpu", function, np, *args)
         print(f"  {name:20}{own:10.2f} ms{theirs:10.2f} ms{theirs / own:10.2f}x", flush=True)
-    print("The network's arrays are tiny, so its training mostly measures the cost of a call.")
 
 
 def main(argv: list[str] | None = None) -> int:

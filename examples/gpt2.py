@@ -1,7 +1,7 @@
 """Generate text with GPT-2, greedily and with a key-value cache: `pip install ".[gpt2]"` first.
 
 The model is plain array code under NumPy's names, so it runs on NumPy and PyTorch too. With
-numbarray, `fuse` turns each formula between two matrix products into one kernel.
+numbarray, `jit` fuses the formulas between the matrix products, and replays a whole step at once.
 """
 
 import argparse
@@ -26,11 +26,7 @@ class GPT2:
         self.xp, self.device, self.heads = xp, device, config["n_head"]
         self.epsilon = config.get("layer_norm_epsilon", 1e-5)
         self.weights = {name: xp.asarray(w, device=device) for name, w in weights.items()}
-        # For each layer: every head's keys, and then every head's values.
-        shape = 2 * self.heads, config["n_positions"], config["n_embd"] // self.heads
-        self.caches = [
-            xp.zeros(shape, dtype=xp.float32, device=device) for _ in range(config["n_layer"])
-        ]
+        self.layers, self.width = config["n_layer"], config["n_embd"]
 
     def linear(self, x: Any, name: str) -> Any:
         return x @ self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
@@ -47,36 +43,44 @@ class GPT2:
         weights = self.xp.exp(x - self.xp.amax(x, axis=-1, keepdims=True))
         return weights / weights.sum(axis=-1, keepdims=True)
 
-    def attention(self, x: Any, layer: int, start: int) -> Any:
-        """`x` has a row for each new token. The cache holds those before `start`."""
-        xp, heads, cache, (count, width) = self.xp, self.heads, self.caches[layer], x.shape
-        stop, depth = start + count, width // heads
+    def attention(self, x: Any, layer: int, cache: Any, places: Any, is_visible: Any) -> Any:
+        """`x` has a row for each new token. The cache has every head's keys, and then its values."""
+        heads, (count, width) = self.heads, x.shape
+        depth = width // heads
         parts = self.linear(x, f"h.{layer}.attn.c_attn").reshape(count, -1, depth).swapaxes(0, 1)
-        cache[:, start:stop] = parts[heads:]
-        scores = parts[:heads] @ cache[:heads, :stop].mT / math.sqrt(depth)
-        if count > 1:  # A token may not look at later ones.
-            places = xp.arange(stop, device=self.device)
-            scores = xp.where(places <= places[start:, None], scores, -math.inf)
-        scores = self.softmax(scores)
-        mixed = (scores @ cache[heads:, :stop]).swapaxes(0, 1).reshape(count, width)
+        cache[:, places] = parts[heads:]
+        scores = parts[:heads] @ cache[:heads].mT / math.sqrt(depth)
+        scores = self.softmax(self.xp.where(is_visible, scores, -math.inf))
+        mixed = (scores @ cache[heads:]).swapaxes(0, 1).reshape(count, width)
         return self.linear(mixed, f"h.{layer}.attn.c_proj")
 
-    @na.fuse
-    def next_logits(self, tokens: Any, start: int) -> Any:
-        """The scores of the token that follows `tokens`, which begin at position `start`."""
+    @na.jit
+    def step(self, tokens: Any, places: Any, caches: list[Any]) -> tuple[Any, Any]:
+        """The token that follows `tokens`, which lie at `places`, and its own place.
+
+        The places are an array, and the caches have a fixed size, so one trace serves every step.
+        """
         embeddings = self.weights["wte.weight"]
-        x = embeddings[tokens] + self.weights["wpe.weight"][start : start + len(tokens)]
-        for i in range(len(self.caches)):
-            x = x + self.attention(self.layer_norm(x, f"h.{i}.ln_1"), i, start)
+        x = embeddings[tokens] + self.weights["wpe.weight"][places]
+        # A token sees neither later ones, nor the part of the cache that is still empty.
+        is_visible = self.xp.arange(caches[0].shape[1], device=self.device) <= places[:, None]
+        for i, cache in enumerate(caches):
+            x = x + self.attention(self.layer_norm(x, f"h.{i}.ln_1"), i, cache, places, is_visible)
             hidden = self.gelu(self.linear(self.layer_norm(x, f"h.{i}.ln_2"), f"h.{i}.mlp.c_fc"))
             x = x + self.linear(hidden, f"h.{i}.mlp.c_proj")
-        return self.layer_norm(x[-1:], "ln_f") @ embeddings.T
+        logits = self.layer_norm(x[-1:], "ln_f") @ embeddings.T
+        return logits.argmax(axis=-1), places[-1:] + 1
+
+    def new_caches(self, length: int) -> list[Any]:
+        shape, xp = (2 * self.heads, length, self.width // self.heads), self.xp
+        return [xp.zeros(shape, dtype=xp.float32, device=self.device) for _ in range(self.layers)]
 
     def generate(self, prompt: list[int], count: int) -> Iterator[int]:
-        tokens, start = self.xp.asarray(prompt, device=self.device), 0
+        tokens = self.xp.asarray(prompt, device=self.device)
+        places = self.xp.arange(len(prompt), device=self.device)
+        caches = self.new_caches(len(prompt) + count)
         for _ in range(count):
-            logits, start = self.next_logits(tokens, start), start + len(tokens)
-            tokens = logits.argmax(axis=-1)
+            tokens, places = self.step(tokens, places, caches)
             yield tokens.item()
 
 

@@ -127,7 +127,7 @@ def test_the_reference_lists_what_exists():
     assert set(re.findall(r"`(\w+)`", table)) - {"arc"} <= set(na.__all__)
 
 
-@pytest.mark.parametrize("example", ["digits.py", "gpt2.py"])
+@pytest.mark.parametrize("example", ["digits.py", "gpt2.py", "plume.py"])
 def test_an_example_names_a_device_that_is_unknown(example):
     pytest.importorskip("sklearn")
     command = [sys.executable, ROOT / "examples" / example, "--device", "gpu"]
@@ -141,3 +141,11 @@ def test_the_demo_learns_and_agrees_with_numpy(device):
     printed = run_python(device, str(ROOT / "examples" / "digits.py"), "--device", device)
     assert float(re.search(r"accuracy: ([\d.]+)%", printed)[1]) >= 95
     assert "450 of 450 predictions" in printed
+
+
+def test_the_plume_rises_as_it_does_in_numpy(device, tmp_path):
+    picture = tmp_path / "plume.png"
+    options = "--size", "48", "--frames", "6", "--device", device, "--output", str(picture)
+    printed = run_python(device, str(ROOT / "examples" / "plume.py"), *options)
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert float(printed.split("differs by ")[1].split()[0]) < 1e-3

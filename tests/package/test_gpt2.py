@@ -41,7 +41,9 @@ def test_a_small_model_from_a_folder(device, tmp_path):
         expected = greedy_tokens(reference, prompt, 30)
         assert len(set(expected)) > 3
         assert list(model.generate(prompt, 30)) == expected
-    assert counted(model.next_logits, na.asarray([1]), 9)[1] <= 15 * sizes["n_layer"] + 6
+    given = na.asarray([1]), na.asarray([9]), model.new_caches(31)
+    assert counted(model.step, *given)[1] <= 15 * sizes["n_layer"] + 8
+    assert "Traced 3 times" in gpt2.GPT2.step.explain(model, *given)
 
 
 def test_distilgpt2(device, monkeypatch):
