@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from .._core.trace import traces
+from .._jit import allocating  # noqa: F401 (see its docstring)
 from .._jit.errors import ReplayWarning
 from .fusion import Fused, Parameters, Result
 

@@ -6,6 +6,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar
 
 from .._core import recording
 from .._core.fusion_report import FusionReport
+from .._core.payoff import where_it_pays
 from .._core.stepwise import stepwise
 
 __all__ = ["fuse"]
@@ -31,7 +32,7 @@ def fuse(function: Callable[Parameters, Result]) -> Fused[Parameters, Result]:
         raise TypeError(f"fuse takes a function, got {type(function).__name__}")
 
     # A plain function, so that it is cheap to call, and binds and pickles as the original does.
-    fused = functools.wraps(function)(stepwise(function) or recording.recorder(function))
+    fused = functools.wraps(function)(stepwise(function) or where_it_pays(function))
 
     def explain(*arguments: Any, **options: Any) -> str:
         """Call the function, and return a text on its kernels and why each one ends."""

@@ -27,7 +27,7 @@ _OPERATIONS = {
 }
 _PASSING_ON = (
     *("__array_ufunc__", "__array_function__", "apply_ufunc", "apply_function"),
-    *("<lambda>", "wrapper", "fused"),
+    *("<lambda>", "wrapper", "fused", "choosing"),
 )
 
 

@@ -145,7 +145,8 @@ def capture_write(call: Call, inputs: Sequence[Any], out: NDArray) -> bool:
         flush(trace, fusion_report.WRITE)
     elif trace.results and any(map(trace.holds, inputs)):
         out._address  # noqa: B018 (one that is pending in another trace is computed now)
-        settle(out, fusion_report.WRITE, but=trace)
+        if len(traces) > 1:
+            settle(out, fusion_report.WRITE, but=trace)
         return trace.store(trace.entry_for(call, inputs), out)
     settle(out, fusion_report.WRITE)
     return False

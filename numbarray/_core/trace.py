@@ -15,15 +15,15 @@ from typing import Any
 
 from .._ir.layout import MEMO_SIZE, Layout
 from .._planning.call import Call
-from .._planning.fusion.graph import Entry, Reference, View, base_of
+from .._planning.fusion.graph import Entry, Reference
 from .._planning.fusion.program import Program, program_of
-from .._planning.fusion.stores import store_of
+from .._planning.fusion.stores import Store, store_of
 from .._runtime.buffers import ArrayOperand, Buffer, Region
 from . import capture, fusion_report
 from .array import NDArray
 
 MOST_ENTRIES = 128  # It bounds the time to plan a trace.
-LARGE_BYTES, MOST_HELD_BYTES = 1 << 19, 64 << 20  # Of inputs that nothing else refers to.
+LARGE_BYTES, MOST_HELD_BYTES = 1 << 19, 2 << 20  # Of inputs that nothing else refers to.
 
 # By thread. It is empty unless a fused function is running, which is all that eager code checks.
 traces: dict[int, Trace] = {}
@@ -66,7 +66,9 @@ class Trace:
         return type(array) is PendingArray and array._trace is self
 
     def reads(self, buffer: Buffer) -> bool:
-        return any(_overlap(source, buffer) for source in list(self.buffers.values()))
+        start, end = buffer._address, buffer._address + buffer.nbytes
+        sources = list(self.buffers.values())
+        return any(x._address < end and start < x._address + x.nbytes for x in sources)
 
     def number_of(self, array: NDArray) -> Reference:
         """How an entry names an input."""
@@ -105,7 +107,7 @@ class Trace:
             if next(map(getrefcount, [self.buffers[key]])) <= _UNUSED + 1 + count:
                 held += self.buffers[key].nbytes
                 unused += max(self.buffers[key].nbytes - 2 * used[key], 0)
-        if unused >= LARGE_BYTES or held > max(MOST_HELD_BYTES, 4 * newest_bytes):
+        if unused >= LARGE_BYTES or held >= max(MOST_HELD_BYTES, 2 * newest_bytes):
             with self.lock:
                 self.limit = min(self.limit, 0)
 
@@ -168,49 +170,44 @@ class Trace:
         with self.lock:
             if self.limit < 0:
                 return False
-            arrays, operands, buffer = self._in_use(), self.operands, out._buffer
-            overwritten = tuple([x for x in self.arrays if _overlap(operands[~x]._buffer, buffer)])
-            state = tuple([array._number for array in arrays]), overwritten, self.waited
+            arrays, operands, start = self._in_use(), self.operands, out._buffer._address
+            end, overwritten = start + out._buffer.nbytes, []
+            for number in self.arrays:
+                source = operands[~number]._buffer
+                if source._address < end and start < source._address + source.nbytes:
+                    overwritten.append(number)
+            state = tuple([array._number for array in arrays]), tuple(overwritten), self.waited
             is_fused = write is not None
             plan = store_of(entries := tuple(self.entries), write, is_fused, *state)
-            if is_fused and plan.program and plan.program.would_overwrite(operands, out):
+            if is_fused and plan.program.would_overwrite(operands, out):
                 plan = store_of(entries, write, is_fused := False, *state)
-            program, buffers = plan.program, []
-            if program:
-                buffers = self._run(program, out, fusion_report.WRITE)
-
-            def memory_of(reference: Reference | None) -> Any:
-                if reference is None or (number := base_of(reference)) < 0:
-                    return out if reference is None else operands[~number]
-                assert program
-                offset = reference.offset if isinstance(reference, View) else 0
-                return Region(buffers[program.places[number][0]], offset)
-
+            values = self._run(plan.program, out, fusion_report.WRITE)
             try:
-                self._go_on_with(plan.entries, list(map(memory_of, plan.operands)))
-                for array in arrays:
-                    if (reference := plan.waiting.get(array._number)) is None:
-                        memory = memory_of(array._number)
-                        _give_memory(
-                            array, memory._buffer, memory._address - memory._buffer._address
-                        )
-                    else:
-                        array._number = reference
-                        self.results.append(array)
+                self._go_on_with(plan, values, arrays)
             except BaseException:  # After Ctrl-C, no array may get another one's value.
                 self.finish()
                 raise
             return is_fused
 
-    def _go_on_with(self, entries: tuple[Entry, ...], operands: list[Any]) -> None:
-        self.entries, self.operands, self.waited = list(entries), operands, len(entries)
-        self.results, self.aliases, self.arrays = [], [], []
+    def _go_on_with(self, plan: Store, values: list[Any], arrays: list[NDArray]) -> None:
+        self.entries, self.waited = list(plan.entries), len(plan.entries)
+        self.operands, self.results, self.aliases, self.arrays = [], [], [], []
         self.numbers, self.addresses, self.buffers = {}, {}, {}
-        for position, operand in enumerate(operands):
-            if not isinstance(operand, (bytes, int)):
-                self.arrays.append(~position)
-                self.addresses[operand._address] = ~position
-                self.buffers[id(operand._buffer)] = operand._buffer
+        for position, offset in plan.operands:
+            operand = values[position]
+            if isinstance(operand, (bytes, int)):
+                self.operands.append(operand)
+                continue
+            self.operands.append(operand if offset is None else Region(operand, offset))
+            self.arrays.append(-len(self.operands))
+            self.addresses[operand._address + (offset or 0)] = -len(self.operands)
+            self.buffers[id(operand._buffer)] = operand._buffer
+        for array, (reference, position, offset) in zip(arrays, plan.results, strict=True):
+            if reference is None:
+                _give_memory(array, values[position], offset)
+            else:
+                array._number = reference
+                self.results.append(array)
 
     def finish(self) -> None:
         """Let go of all arrays. One that is still pending will never have a value."""
@@ -218,10 +215,6 @@ class Trace:
         self.results: list[NDArray] = []
         self.aliases: list[ArrayOperand] = []  # Arrays at the same address as an operand.
         self.buffers: dict[int, Buffer] = {}  # Those of the operands, by their ids.
-
-
-def _overlap(first: Buffer, second: Buffer) -> bool:
-    return -first.nbytes < first._address - second._address < second.nbytes
 
 
 def _give_memory(array: NDArray, buffer: Buffer, offset: int) -> None:

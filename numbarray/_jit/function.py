@@ -82,12 +82,11 @@ class Compiled:
             result = self._fused(*arguments, **options)
         else:
             tracing.run(varying)
-            made = None if tracing.obstacle else tracing.entry()
+            # After many traces, the next one may well never be replayed.
+            made = None if tracing.obstacle else tracing.entry(self._made < QUIET_TRACES)
             result = tracing.result()
         if made:
             entry, replay = made
-            if self._made < QUIET_TRACES:  # Otherwise it may well never be replayed.
-                replay.executable()
         else:
             assert tracing.obstacle
             self._refuse_if_strict(tracing.obstacle)

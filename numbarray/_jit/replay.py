@@ -68,6 +68,16 @@ class Replay:
             self._lock.release()
         return made if made.run else None
 
+    def direct_run(self) -> Callable[[list[int], Sequence[bytes]], None] | None:
+        """The executable's own function, if a call needs nothing else: no arena, check or setting.
+
+        It takes 0 as one more address, and does not count its launches.
+        """
+        if not self._executables or self._checks or self.kept:
+            return None
+        executable = self._executables[0]
+        return None if executable.settings or executable.arena_bytes else executable.run
+
     def run(self, addresses: list[int], scalars: Sequence[bytes]) -> None:
         addresses += self._kept_addresses
         if self._checks and (block := self._check_block):

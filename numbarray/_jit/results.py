@@ -7,10 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from .._core import storage
 from .._core.array import NDArray
 from .._core.capture import Capture, CapturedBlock
+from .._ir.dtypes import UINT8
+from .._ir.layout import dense
 from .._ir.variables import Variable
-from .._runtime.pool import Allocator
+from .._runtime.buffers import NO_BUFFER
+from .allocating import empty_like
 from .watch import Place, Watch
 from .writer import Writer
 
@@ -70,7 +74,7 @@ class Results:
         value: Any,
     ) -> None:
         self._writer, self._capture, self._regions = writer, capture, regions
-        self.blocks: dict[CapturedBlock, str] = {}  # With the names of their buffers.
+        self.blocks: dict[CapturedBlock, str] = {}  # Each with the name of its bytes.
         self.variables: list[Variable] = []
         self.lines: list[str] = []
         kinds = "array", "contents", "sequence", "mapping", "object", "function", "identity"
@@ -117,8 +121,12 @@ class Results:
         block, offset = self._capture.place_of(array.device, array)
         writeable = str(bool(array._writeable))
         if block.is_new:
-            buffer = self.blocks.setdefault(block, f"buffer{len(self.blocks)}")
-            address = f"{buffer}._address + {offset}" if offset else f"{buffer}._address"
+            is_first = block not in self.blocks
+            whole = self.blocks.setdefault(block, f"bytes{len(self.blocks)}")
+            if is_first and not offset and array._writeable:
+                self.lines.append(f"{whole}._layout = {writer.constant(array._layout)}")
+                return whole
+            buffer, address = f"{whole}._buffer", f"{whole}._address + {offset}"
         elif block in self._regions:
             base = self._base_of(array, block)
             buffer, distance = f"{writer.names[base]}._buffer", array._address - base.value._address
@@ -144,6 +152,10 @@ class Results:
         raise ResultError("a view that reaches beyond its array")
 
     def allocations(self) -> list[str]:
-        takers = [Allocator(block.device._pool, block.nbytes).take for block in self.blocks]
-        pairs = zip(self.blocks.values(), map(self._writer.constant, takers), strict=True)
-        return [f"{name} = {take}()" for name, take in pairs]
+        constant, lines = self._writer.constant, []
+        for block, name in self.blocks.items():
+            template = storage.over(
+                NO_BUFFER, 0, dense((block.nbytes,), UINT8, block.device), False
+            )
+            lines.append(f"{name} = {constant(empty_like)}({constant(template)})")
+        return lines

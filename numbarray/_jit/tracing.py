@@ -9,6 +9,7 @@ from .._core.capture import Capture
 from .._core.trace import flush, traces
 from .._ir.variables import FLOAT_TYPES, Variable
 from .._runtime.device import DEFAULTS
+from .._runtime.kernel_cache import counters
 from . import regions, scalars, sources
 from .replay import Replay
 from .results import ResultError, Results, without_variables
@@ -120,7 +121,7 @@ class Tracing:
         writer.do(f"return {writer.constant(fallback)}(arguments, options)")
         return writer.finish()
 
-    def entry(self) -> tuple[Entry, Replay] | None:
+    def entry(self, is_built_now: bool) -> tuple[Entry, Replay] | None:
         """None if the results cannot be made again, which `obstacle` then explains."""
         writer, watch, capture, variables = Writer(), self.watch, self._capture, self._variables
         free = {
@@ -144,13 +145,17 @@ class Tracing:
         scalars.compute_floats(writer, variables, self._inputs, used)
         names = regions.check(writer, self._regions, list(capture.kept), watch.tells_arrays_apart)
         names |= {block: f"{name}._address" for block, name in results.blocks.items()}
-        counters = scalars.take_draws(writer, watch, capture.draws)
+        generators = scalars.take_draws(writer, watch, capture.draws)
         for line in results.allocations():
             writer.do(line)
         if replay.launches:
             addresses = ", ".join(names[block] for block in replay.blocks)  # type: ignore[index]
-            given = scalars.packed(writer, replay.scalars, counters)
-            writer.do(f"{writer.constant(replay.run)}([{addresses}], {given})")
+            given = scalars.packed(writer, replay.scalars, generators)
+            if is_built_now and replay.executable() and (run := replay.direct_run()):
+                writer.do(f"{writer.constant(run)}([{addresses}, 0], {given})")
+                writer.do(f"{writer.constant(counters)}.launched += {replay.kernels}")
+            else:
+                writer.do(f"{writer.constant(replay.run)}([{addresses}], {given})")
         for line in results.lines:
             writer.do(line)
         return writer.finish(), replay

@@ -11,7 +11,7 @@ from .._runtime.launching import lower
 SMALL = 1 << 14  # Elements of a loop in which saving a launch counts for more than all else.
 # A row is not shared out, so a few very long ones would leave most of a device idle.
 LONGEST_OF_FEW_ROWS, FEW_ROWS = 1 << 18, 32
-SHORTEST_ROW = 8  # On the CPU.
+SMALL_FOR_CPU, SHORTEST_ROW = 1 << 10, 8
 
 
 class Rows(NamedTuple):
@@ -32,8 +32,9 @@ class Rows(NamedTuple):
         if row.size > LONGEST_OF_FEW_ROWS and rows.size < FEW_ROWS:
             return "a few very long rows are reduced faster in parts"
         along = abs(row.strides[lead][0])
-        is_small = rows.size * row.size <= SMALL
-        if not is_small and row.size < SHORTEST_ROW and not device._backend.bytes_per_launch:
+        has_cheap_launches = not device._backend.bytes_per_launch
+        is_small = rows.size * row.size <= (SMALL_FOR_CPU if has_cheap_launches else SMALL)
+        if not is_small and row.size < SHORTEST_ROW and has_cheap_launches:
             return "short rows are reduced faster side by side"
         if not is_small and any(0 < abs(step) < along for step in rows.strides[lead]):
             return "the reduced axis is not the densest in memory"

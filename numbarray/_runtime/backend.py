@@ -201,7 +201,9 @@ class KernelBackend(Backend):
         """One call for all the steps, if there can be one. It takes the addresses of blocks of
         these sizes, and so many scalars."""
 
-    def replay_settings(self, device: Device) -> Sequence[Callable[[], object]]:
+    def replay_settings(
+        self, device: Device, steps: Sequence[Placed]
+    ) -> Sequence[Callable[[], object]]:
         """What `executable` reads, besides the settings in its commands' conditions."""
         return ()
 

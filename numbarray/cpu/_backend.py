@@ -113,10 +113,12 @@ class CpuBackend(LinkingBackend):
     def executable(
         self, device: Device, steps: Sequence[Placed], sizes: Sequence[int], scalars: int
     ) -> Callable[[list[int], Sequence[bytes]], None]:
-        return NativeLoop(steps, len(sizes), scalars).run
+        return NativeLoop(steps, len(sizes), scalars).runner()
 
-    def replay_settings(self, device: Device) -> Sequence[Callable[[], object]]:
-        return (get_num_threads,)
+    def replay_settings(
+        self, device: Device, steps: Sequence[Placed]
+    ) -> Sequence[Callable[[], object]]:
+        return (get_num_threads,) * any(x.grid and x.grid.most_threads > 1 for x, _ in steps)
 
     def record(
         self, device: Device, graph: Graph, command: Command, operands: Sequence[Any]

@@ -52,6 +52,15 @@ class NativeLoop:
         self._program = self._words.buffer_info()[0]
         self._constants, self._tables = {}, {}
 
+    def runner(self) -> Callable[[list[int], Sequence[bytes]], Any]:
+        """`run`, or for the plainest programs a function that is twice as cheap."""
+        if self._most_threads > 1 or self._workspaces or len(self._segments) > 1:
+            return self.run
+        (loop,), pack, words = self._segments, self._pack, self._words
+        program = words.buffer_info()[0]
+        # The default keeps the program alive.
+        return lambda addresses, scalars, _=words: loop(pack(0, program, 0, *addresses, *scalars))
+
     def run(self, addresses: list[int], scalars: Sequence[bytes]) -> None:
         threads = 0
         if self._most_threads > 1:

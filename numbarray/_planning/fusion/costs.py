@@ -15,13 +15,21 @@ CHEAP = 0.04  # For each byte of an operation's result, in a vector.
 # In cheap operations. Those that are not named cost as much as the last.
 WEIGHTS = {
     **dict.fromkeys((*CHEAP_OPERATIONS, *FOLDS), 1),
-    **dict.fromkeys(("divide", "reciprocal", "sqrt", "slot_offset"), 5),
-    **dict.fromkeys((LOAD, "exp", "log", "tanh"), 12),
+    **dict.fromkeys(
+        (
+            "divide",
+            "reciprocal",
+            "sqrt",
+        ),
+        5,
+    ),
+    **dict.fromkeys(("slot_offset", LOAD), 3),
+    **dict.fromkeys(("exp", "log", "tanh"), 24),
 }
-LONG_FUNCTION = 40
+LONG_FUNCTION = 60
 # On the CPU, which has no `bytes_per_launch`.
 LAUNCH, ROW, ROW_OPERAND = 4000, 30, 6
-SHORTEST_VECTOR_LOOP, VECTOR_BYTES = 8, 48
+SHORTEST_VECTOR_LOOP, LONG_LOOP, VECTOR_BYTES = 8, 32, 48
 CACHED_BYTES, CACHED_SPEED = 1 << 20, 3
 
 
@@ -34,8 +42,14 @@ def _walked(kernel: Merged, part: Part) -> Loop:
     if not kernel.domain.reduced:
         return part.loop.simplified(slice(1))
     _, rows, row, lead = part.rows
-    is_along = abs(row.strides[lead][-1]) < abs(rows.strides[lead][-1]) and row.shape[-1] >= 32
+    is_along = (
+        abs(row.strides[lead][-1]) < abs(rows.strides[lead][-1]) and row.shape[-1] >= LONG_LOOP
+    )
     return row if kernel.folds_rows or is_along or rows.size == 1 else rows
+
+
+def _looks_up(part: Part) -> bool:
+    return any(step.operation == LOAD for step in part.expression.steps)
 
 
 def _vectorizes(kernel: Merged, part: Part, loop: Loop) -> bool:
@@ -44,7 +58,7 @@ def _vectorizes(kernel: Merged, part: Part, loop: Loop) -> bool:
     roles = ["array"] * len(part.outputs) + [operand.role for operand in part.inputs]
     operands = list(zip(loop.strides, sizes, roles, strict=True))[first:]
     are_dense = all(s[-1] in (0, size) for s, size, role in operands if role == "array")
-    return are_dense and loop.shape[-1] >= SHORTEST_VECTOR_LOOP
+    return are_dense and not _looks_up(part) and loop.shape[-1] >= SHORTEST_VECTOR_LOOP
 
 
 def is_plain(kernel: Merged) -> bool:
@@ -64,7 +78,7 @@ def is_plain(kernel: Merged) -> bool:
         return True
     loop = _walked(kernel, part)
     is_cheap = all(weight(step) <= WEIGHTS["divide"] for step in part.expression.steps)
-    return loop.shape[-1] >= 32 and (is_cheap or _vectorizes(kernel, part, loop))
+    return loop.shape[-1] >= LONG_LOOP and (is_cheap or _vectorizes(kernel, part, loop))
 
 
 def cost(kernel: Merged) -> float:
@@ -83,7 +97,14 @@ def _cost(kernel: Merged, part: Part) -> float:
     if launch := kernel.domain.device._backend.bytes_per_launch:
         return launch / 2 + max(moved, size * each) + size * each / 8
     loop = _walked(kernel, part)
-    if not _vectorizes(kernel, part, loop):
-        each = CHEAP * VECTOR_BYTES * sum(count for count, _ in work)
+    if len(kernel.members) == 1 and kernel.nodes[kernel.members[0]].formula.table:
+        # The kernel for a gather alone moves whole rows if they are dense.
+        index = next(x.access.strides for x in part.inputs if x.role == "array")
+        each = CHEAP * (VECTOR_BYTES * 8 if index[-1:] != (0,) else 4)
+    elif not _vectorizes(kernel, part, loop):
+        # A long elementwise loop loads single elements into vectors, and still computes in those.
+        is_long = not kernel.domain.reduced and loop.shape[-1] >= LONG_LOOP and not _looks_up(part)
+        singly = len(loads) if is_long else sum(count for count, _ in work)
+        each = each * is_long + CHEAP * VECTOR_BYTES * singly
     each += (ROW + ROW_OPERAND * len(loads)) / loop.shape[-1]
     return LAUNCH + size * each + moved / (CACHED_SPEED if moved < CACHED_BYTES else 1)

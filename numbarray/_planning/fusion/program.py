@@ -28,6 +28,8 @@ class Summary(NamedTuple):
     operations: tuple[str, ...]
     reads: int
     writes: int
+    saved_bytes: int  # Of the temporaries that the unfused operations would have written.
+    keeps_bits: bool  # Whether it is sure to round as they would.
     boundary: str  # Why the next kernel of the same program is another one.
 
 
@@ -60,11 +62,12 @@ class Program:
         merged = partition(nodes, kept if last is None else {*kept, last}, last)
         self.summaries = [_summary(*bounded) for bounded in merged]
         kernels = [kernel for kernel, _ in merged]
-        self._destination = nodes[-1].layout
+        self._out: Any = None if last is None else nodes[last].layout
         self._hazards = [] if last is None else _hazards(kernels[-1], last)
 
         # Kernels pick from a list: the operands, the destination, and then each new buffer.
-        self._operands = max(-min(node.inputs) for node in nodes)
+        self._operands = max([-min(node.inputs) for node in nodes], default=0)
+        self.destination = self._operands  # Its place in that list.
         fresh = [root for kernel in kernels for root in kernel.roots if root != last]
         order = *range(-1, ~self._operands, -1), last, *fresh
         slots = {source: slot for slot, source in enumerate(order)}
@@ -91,7 +94,7 @@ class Program:
         for operand, low, high, safe, layout, offset in self._hazards:
             distance = operands[operand]._address - address
             is_near = low < distance < high and distance != safe
-            if is_near and not interleave(self._destination, layout, distance + offset):
+            if is_near and not interleave(self._out, layout, distance + offset):
                 return True
         return False
 
@@ -202,4 +205,8 @@ def _summary(kernel: Merged, boundary: str) -> Summary:
     kind = "rows" if kernel.folds_rows else "reduction" if kernel.final_fold else "elementwise"
     names = tuple(kernel.nodes[number].formula.name for number in kernel.members)
     reads = sum(operand.role in ("array", "table") for operand in kernel.parts[0].inputs)
-    return Summary(kind, kernel.domain, names, reads, len(kernel.roots), boundary)
+    saved = sum(kernel.nodes[x].layout.nbytes for x in kernel.members if x not in kernel.roots)
+    keeps_bits = kind == "elementwise" or (len(names) == 1 and names[0] not in ("var", "std"))
+    return Summary(
+        kind, kernel.domain, names, reads, len(kernel.roots), saved, keeps_bits, boundary
+    )

@@ -7,7 +7,7 @@ otherwise compute a second time at some cost. The others go on in a shorter trac
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..._ir.layout import Layout
 from ..._ir.shapes import long_axes
@@ -20,12 +20,13 @@ MOST_REPEATED_COST = 8  # In cheap operations, for a result that is used again a
 
 
 class Store(NamedTuple):
-    program: Program | None
+    """Places are in the list that the program returns, and offsets are from their addresses."""
+
+    program: Program
     entries: tuple[Entry, ...]  # Of the shorter trace.
-    # Its operands: each an old one by its number, a result of the program, or None for the
-    # destination.
-    operands: tuple[Reference | None, ...]
-    waiting: dict[Reference, Reference]  # The results that stay pending, with their new numbers.
+    operands: tuple[tuple[int, int | None], ...]  # Its operands. An old one has no offset.
+    # For each result in use, its new number if it waits. If not, its place and its offset.
+    results: tuple[tuple[Reference | None, int, int], ...]
 
 
 @lru_cache(PROGRAMS)
@@ -63,10 +64,9 @@ def store_of(
     wanted = set(filter(is_wanted, live))
     if copied in ancestry(nodes, wanted, ()):
         wanted, copied = {*wanted, copied}, None
-    program = None
     if write and is_fused:
         program = program_of((*entries, write), True, *sorted(wanted))
-    elif wanted:
+    else:
         program = program_of(entries, False, *sorted(wanted))
 
     numbers: dict[int, int] = {}
@@ -87,8 +87,14 @@ def store_of(
     for number in ancestry(nodes, live - wanted - numbers.keys(), {*wanted, *numbers}):
         remaining.append((nodes[number].call, *map(moved, nodes[number].references)))
         numbers[number] = len(remaining) - 1
-    waiting = {x: moved(x) for x in in_use if base_of(x) not in wanted}
-    return Store(program, tuple(remaining), tuple(operands), waiting)
+
+    def place_of(reference: Reference | None) -> tuple[int, Any]:
+        if reference is None or base_of(reference) < 0:
+            return program.destination if reference is None else ~base_of(reference), None
+        return program.places[base_of(reference)][0], getattr(reference, "offset", 0)
+
+    results = [(None, *place_of(x)) if base_of(x) in wanted else (moved(x), 0, 0) for x in in_use]
+    return Store(program, tuple(remaining), tuple(map(place_of, operands)), tuple(results))
 
 
 def _is_costly(nodes: Sequence[Node], numbers: Collection[int], most: int) -> bool:

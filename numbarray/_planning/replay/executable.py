@@ -46,8 +46,8 @@ class Executable:
 
         steps = [(command, tuple(map(placed, operands))) for command, operands in unfolding.steps]
         assert isinstance(device._backend, KernelBackend)
-        more = {read: read() for read in device._backend.replay_settings(device)}
-        self._settings = list((unfolding.settings | more).items())
+        more = {read: read() for read in device._backend.replay_settings(device, steps)}
+        self.settings = list((unfolding.settings | more).items())
         self.commands, self.arena_bytes = len(steps), arena.nbytes
         self._allocator, self._last_arena = Allocator(device._pool, arena.nbytes), 0
         sizes = [block.nbytes for block in numbers]
@@ -55,7 +55,7 @@ class Executable:
         self.run = device._backend.executable(device, steps, sizes, len(set(scalars.values())))
 
     def is_current(self) -> bool:
-        for read, value in self._settings:  # noqa: SIM110 (a generator costs as much as a kernel)
+        for read, value in self.settings:  # noqa: SIM110 (a generator costs as much as a kernel)
             if read() != value:
                 return False
         return True
