@@ -44,7 +44,7 @@ class GPT2:
         return weights / weights.sum(axis=-1, keepdims=True)
 
     def attention(self, x: Any, layer: int, cache: Any, places: Any, is_visible: Any) -> Any:
-        """`x` has a row for each new token. The cache has every head's keys, and then its values."""
+        """`x` has a row for each new token. The cache has each head's keys, then the values."""
         heads, (count, width) = self.heads, x.shape
         depth = width // heads
         parts = self.linear(x, f"h.{layer}.attn.c_attn").reshape(count, -1, depth).swapaxes(0, 1)

@@ -34,8 +34,7 @@ from .fusion_report import site
 MOST_COMMANDS = 1_000_000
 MOST_CONSTANT_BYTES = 64 << 20
 ALIGNMENT = 16  # The most that any command asks of an address.
-# Up to so many launches, of so many elements on average, are a sign that recording will not pay.
-FEW_LAUNCHES, FEW_ELEMENTS = 256, 1 << 13
+FEW_LAUNCHES = 256  # That are worth capturing again in each call. See `before_read`.
 
 # Why a function is not replayed. {} stands for the operation that is running.
 READ = "{} needs an array's values in Python"
@@ -85,10 +84,11 @@ class Capture:
     def __init__(self, regions: Sequence[CapturedBlock], is_strict: bool) -> None:
         """`regions` are the memory of the arguments and globals. They are apart, and in order."""
         self.launches: list[Launch] = []
-        self.commands = self.elements = self.constant_bytes = 0
+        self.commands = self.constant_bytes = 0
         self.sites: dict[Call, tuple[str, str]] = {}  # Where each call was first made.
         self.obstacle: str | None = None  # Why it was interrupted, and what to change.
         self.is_strict, self.goes_on_plainly = is_strict, False
+        self.has_paid: Callable[[], bool] = lambda: True  # Whether recording has, so far.
         # Memory that is neither new nor in a region, and so must be kept.
         self.kept: dict[CapturedBlock, Buffer] = {}
         self.checks: list[Check] = []
@@ -202,7 +202,6 @@ class Capture:
                 block.varies, block.floats, block.is_written = varies, floats, True
             self.launches.append((call, tuple(placed)))
         self.commands += call.launches
-        self.elements += call.layout.size
         if call not in self.sites:
             self.sites[call] = site(stops_at_ours=False)
         return True
@@ -292,10 +291,7 @@ def before_read(array: Any, cause: str) -> bool:
         if block.is_written:
             capture.drain()
         return False
-    count = len(capture.launches)
-    capture.goes_on_plainly = count <= FEW_LAUNCHES and (
-        capture.elements + array.size <= FEW_ELEMENTS * (count + 1)
-    )
+    capture.goes_on_plainly = len(capture.launches) <= FEW_LAUNCHES and not capture.has_paid()
     interrupt(cause, _ADVICE[cause])
     return capture.goes_on_plainly
 

@@ -91,11 +91,13 @@ def read_back(call: Call, array: NDArray) -> Callable[[], int]:
 def overlaps(call: Call, inputs: Sequence[Any], out: NDArray) -> bool:
     """Whether writing `out` could change an input before it is read."""
     for number, hazard in enumerate(call.hazards):
-        if hazard and is_hazardous(hazard, distance := inputs[number]._address - out._address):
+        distance = hazard and inputs[number]._address - out._address
+        if hazard and is_hazardous(hazard, distance):
             # Only a trace has the time for the closer look, which may save it a copy.
-            if not (
-                recording.is_on() and interleave(out._layout, inputs[number]._layout, distance)
-            ):
+            is_apart = recording.is_on() and interleave(
+                out._layout, inputs[number]._layout, distance
+            )
+            if not is_apart:
                 return True
     return False
 

@@ -22,7 +22,9 @@ GPU_LAUNCH = 4
 CPU_BYTES = 25_000  # Of a temporary in the cache, that cost one microsecond.
 
 
-class _Tally(fusion_report.FusionReport):
+class Tally(fusion_report.FusionReport):
+    """The microseconds that recording has gained over the plain calls."""
+
     def __init__(self) -> None:
         self.gain, self.keeps_bits = 0.0, True
 
@@ -57,7 +59,7 @@ def where_it_pays(function: Callable[..., Any]) -> Callable[..., Any]:
             return recorded(*arguments, **options)
         countdown = CALLS_BETWEEN_TALLIES
         sizes = [(x.nbytes, -i) for i, x in enumerate(arguments) if type(x) is NDArray]
-        result = recorder(function, tally := _Tally())(*arguments, **options)
+        result = recorder(function, tally := Tally())(*arguments, **options)
         if sizes and tally.gain < 0 and tally.keeps_bits:
             if position != -max(sizes)[1] or len(unpaid) >= MOST_LAYOUTS:
                 unpaid.clear()

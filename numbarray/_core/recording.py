@@ -119,9 +119,9 @@ def view(array: NDArray, layout: Layout, offset: int) -> NDArray | None:
     trace = traces.get(get_ident())
     if not (trace and trace.holds(array) and layout.size and layout.dtype == array._layout.dtype):
         return None
-    number = array._number
+    number: Any = array._number
     if type(number) is View:
-        number, offset = number.number, number.offset + offset
+        offset, number = number.offset + offset, number.number
     is_whole = not offset and _is_same_value(trace.entries[number][0].layout, layout)
     return trace.add_view(number if is_whole else View(number, offset), layout, array._writeable)
 

@@ -45,7 +45,9 @@ class Trace:
 
     def __init__(self, report: fusion_report.FusionReport | None) -> None:
         self.lock = RLock()
-        self.finish()
+        self.results: list[NDArray] = []
+        self.aliases: list[ArrayOperand] = []  # Arrays at the same address as an operand.
+        self.buffers: dict[int, Buffer] = {}  # Those of the operands, by their ids.
         self.reopen(report)
 
     def reopen(self, report: fusion_report.FusionReport | None) -> Trace:
@@ -212,9 +214,7 @@ class Trace:
     def finish(self) -> None:
         """Let go of all arrays. One that is still pending will never have a value."""
         self.limit, self.operands = -1, []
-        self.results: list[NDArray] = []
-        self.aliases: list[ArrayOperand] = []  # Arrays at the same address as an operand.
-        self.buffers: dict[int, Buffer] = {}  # Those of the operands, by their ids.
+        self.results, self.aliases, self.buffers = [], [], {}
 
 
 def _give_memory(array: NDArray, buffer: Buffer, offset: int) -> None:

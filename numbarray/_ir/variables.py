@@ -94,7 +94,7 @@ def _pinning(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Variable:
-    """It is no subclass of `float`, since C functions such as `math.sqrt` would read that unseen."""
+    """It is no subclass of `float`, whose value C functions such as `math.sqrt` read unseen."""
 
     __slots__ = ("owner", "number", "value", "operation", "arguments", "inputs")
 
@@ -166,7 +166,7 @@ for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
     setattr(Variable, f"__{_name}__", _comparison(getattr(operator, _name)))
 for _function in (float, int, complex, bool, hash, repr, str, format, round, divmod):
-    setattr(Variable, f"__{_function.__name__}__", _pinning(_function))  # type: ignore[arg-type]
+    setattr(Variable, f"__{_function.__name__}__", _pinning(_function))
 for _name, _method in {
     **{name: getattr(math, name) for name in ("floor", "ceil", "trunc")},
     "array": np.array,

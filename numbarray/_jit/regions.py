@@ -30,6 +30,7 @@ def regions_of(watch: Watch) -> dict[CapturedBlock, list[Place]]:
         end = place.value._address + place.value._layout.high
         last.nbytes = max(last.nbytes, end - last.address)
         found[last].append(place)
+        last.has_gaps = len(found[last]) > 1 or not place.value._layout.c_contiguous
     return found
 
 

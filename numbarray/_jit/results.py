@@ -53,7 +53,7 @@ def without_variables(value: Any, depth: int = 0) -> Any:
         is_same = all(new is old for new, old in zip(items, value, strict=True))
         return value if is_same else tuple.__new__(type(value), items)
     is_container = isinstance(value, (list, dict))
-    fields = (
+    fields: Any = (
         (dict(enumerate(value)) if isinstance(value, list) else value) if is_container else None
     )
     for key, item in list((fields or _fields_of(value) or {}).items()):

@@ -5,6 +5,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
+from itertools import pairwise
 from pathlib import PurePath
 from types import CodeType
 from typing import Any, NamedTuple
@@ -33,8 +34,7 @@ def names_in(code: CodeType) -> Names:
     outer = dict.fromkeys(step.argval for step in steps if step.opname in _GLOBAL_STEPS)
     attributes = frozenset(step.argval for step in steps if step.opname in _ATTRIBUTE_STEPS)
     compares = any(
-        step.opname == "IS_OP" and before.opname != "LOAD_CONST"
-        for before, step in zip(steps, steps[1:], strict=False)
+        step.opname == "IS_OP" and before.opname != "LOAD_CONST" for before, step in pairwise(steps)
     )
     return Names(
         tuple(outer),

@@ -6,6 +6,7 @@ from typing import Any
 
 from .._core import fusion_report, recording
 from .._core.capture import Capture
+from .._core.payoff import Tally
 from .._core.trace import flush, traces
 from .._ir.variables import FLOAT_TYPES, Variable
 from .._runtime.device import DEFAULTS
@@ -32,8 +33,10 @@ def run_captured(capture: Capture, body: Callable[[], Any]) -> Any:
             finally:
                 capture.stop()
 
+    tally = Tally()
+    capture.has_paid = lambda: tally.gain > 0
     with recording.set_aside():
-        return recording.recorder(captured)()
+        return recording.recorder(captured, tally)()
 
 
 class Tracing:

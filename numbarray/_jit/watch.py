@@ -59,7 +59,9 @@ Kind: TypeAlias = Literal[
 class Place:
     """A value, and how to get it again: `template` is Python, given its parent's and its key."""
 
-    def __init__(self, parent: "Place | None", template: str, key: Any, label: str, value: Any):
+    def __init__(
+        self, parent: "Place | None", template: str, key: Any, label: str, value: Any
+    ) -> None:
         self.parent, self.template, self.key, self.label = parent, template, key, label
         self.value = value
         self.path: tuple[Any, ...] = (parent.path if parent else None, template, _brief(key))

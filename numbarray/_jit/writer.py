@@ -125,7 +125,8 @@ class Writer:
                 return f"{other_type} or {differs}"
             case "function":
                 code, namespace = constant(value.__code__), constant(value.__globals__)
-                return f"{name}.__code__ is not {code} or {name}.__globals__ is not {namespace} or {other_type}"
+                differs = f"{name}.__code__ is not {code} or {name}.__globals__ is not {namespace}"
+                return f"{other_type} or {differs}"
             case "identity":
                 return f"{name} is not {constant(value)}"
         return other_type

@@ -56,10 +56,13 @@ class NativeLoop:
         """`run`, or for the plainest programs a function that is twice as cheap."""
         if self._most_threads > 1 or self._workspaces or len(self._segments) > 1:
             return self.run
-        (loop,), pack, words = self._segments, self._pack, self._words
-        program = words.buffer_info()[0]
-        # The default keeps the program alive.
-        return lambda addresses, scalars, _=words: loop(pack(0, program, 0, *addresses, *scalars))
+        (loop,), pack, program = self._segments, self._pack, self._program
+
+        def run(addresses: list[int], scalars: Sequence[bytes], _: object = self._words) -> None:
+            """The default keeps the program alive."""
+            loop(pack(0, program, 0, *addresses, *scalars))
+
+        return run
 
     def run(self, addresses: list[int], scalars: Sequence[bytes]) -> None:
         threads = 0

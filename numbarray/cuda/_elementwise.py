@@ -15,7 +15,7 @@ from ._launcher import command
 
 VECTORS_PER_THREAD = 2
 AMPLE_BYTES = 32  # If one vector of each operand moves so many, a second only slows a thread down.
-SINGLES_PER_THREAD = 8
+SINGLES_PER_THREAD, MANY_SINGLES = 8, 5
 LONG_FUNCTIONS = frozenset(["pow", "sin", "cos", "tan"])
 WIDEST_VECTOR = 8  # Elements; the expression is compiled once for each that a thread holds.
 
@@ -56,7 +56,11 @@ def _singles(gpu: Gpu, plan: ElementwisePlan) -> Commands:
         for role, dtype, strides in zip(plan.roles, plan.dtypes, plan.loop.strides, strict=True)
     ]
     is_light = max(dtype.itemsize for dtype in plan.dtypes) <= 4 and len(plan.loop.shape) <= 4
-    return _linear(gpu, plan, accesses, 1, SINGLES_PER_THREAD // (1 if is_light else 2))
+    groups = SINGLES_PER_THREAD // (1 if is_light else 2)
+    # A stencil has enough loads under way with fewer elements, and then needs fewer registers.
+    return _linear(
+        gpu, plan, accesses, 1, groups // (1 + (accesses.count("single") >= MANY_SINGLES))
+    )
 
 
 def _linear(

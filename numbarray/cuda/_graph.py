@@ -60,8 +60,13 @@ class Graph:
             words[first : first + count] += self._start
         self._pointers, self._bound = [], {}
         self._updates: dict[tuple[int, ...], Any] = {}
-        self._graph: Any = None  # It is made by the first call, which has the addresses.
-        self._last: list[Any] = []
+        self._last: list[Any] = []  # The values that the nodes have. The first call gives all.
+        nodes, overlaps = (
+            [self._start + x for x in self._records],
+            gpu.capability >= DEPENDENT_LAUNCH,
+        )
+        with gpu.driver.context(gpu.index):
+            self._graph = gpu.with_room(gpu.driver.create_graph, gpu.index, nodes, overlaps)
 
     def _bind(self, command: Command) -> tuple[Any, ...]:
         gpu, spec, (blocks, threads) = self._gpu, command.kernel, command.grid
@@ -132,18 +137,13 @@ class Graph:
             for start, convert in inputs[number].derived:
                 data = convert(value)
                 memory[start : start + len(data)] = data
-        if self._graph is None:
-            gpu, nodes = self._gpu, [self._start + record for record in self._records]
-            overlaps = gpu.capability >= DEPENDENT_LAUNCH
-            self._graph = gpu.with_room(gpu.driver.create_graph, gpu.index, nodes, overlaps)
-        else:
-            if changed not in self._updates:
-                if len(self._updates) >= MOST_PATTERNS:
-                    self._updates.clear()
-                dirty = set[int]().union(*[inputs[number].records for number in changed])
-                nodes = [i for i, record in enumerate(self._records) if record in dirty]
-                self._updates[changed] = self._graph.updater(nodes)
-            self._updates[changed]()
+        if changed not in self._updates:
+            if len(self._updates) >= MOST_PATTERNS:
+                self._updates.clear()
+            dirty = set[int]().union(*[inputs[number].records for number in changed])
+            nodes = [i for i, record in enumerate(self._records) if record in dirty]
+            self._updates[changed] = self._graph.updater(nodes)
+        self._updates[changed]()
         self._last = values
 
 

@@ -27,7 +27,8 @@ LINES = {
 @pytest.mark.parametrize("line", LINES)
 def test_a_function_that_reads_values(device, tmp_path, line, size):
     line = line.replace("rand(6)", f"rand({size})"), LINES[line]
-    text = f"def body(x):\n    y = (x * 2).cumsum()\n    x += 1\n    {line[0]}\n    x *= 2\n    return y\n"
+    lines = "def body(x):", "y = (x * 2).cumsum()", "x += 1", line[0], "x *= 2", "return y"
+    text = "\n    ".join(lines)
     (file := tmp_path / "program.py").write_text(text)
     exec(compile(text, file, "exec"), scope := {"na": na, "np": np})
     compiled = na.jit(scope["body"])
@@ -58,7 +59,8 @@ class Clock:
     ],
 )
 def test_a_function_that_changes_watched_state(device, tmp_path, line, name):
-    text = f"def tick(self, dt):\n    {line}\n    return self.x + self.t + len(self.log) + self.counts['calls'] + steps\n"
+    total = "self.x + self.t + len(self.log) + self.counts['calls'] + steps"
+    text = f"def tick(self, dt):\n    {line}\n    return {total}\n"
     (file := tmp_path / "program.py").write_text(text)
     functions = []
     for _ in range(3):

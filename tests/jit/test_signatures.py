@@ -115,11 +115,15 @@ def test_an_argument_that_fits_no_signature_is_named(call, name):
         eval(call, {"f": na.jit(lambda x, extra: x), "x": na.ones(2)})
 
 
+def adding(n):
+    return lambda x: x + n
+
+
 def test_functions_dtypes_slices_and_modules_as_arguments(device):
     apply = na.jit(lambda xp, f, x, dtype, key: f(xp.asarray(x[key], dtype)))
     with body_runs(apply) as runs:
         for n in (1, 1, 2, 2):
-            found = apply(na, (lambda n: lambda x: x + n)(n), na.arange(4), na.int8, slice(n, None))
+            found = apply(na, adding(n), na.arange(4), na.int8, slice(n, None))
             assert (found.tolist(), found.dtype) == (list(range(2 * n, 4 + n)), na.int8)
     assert len(runs) == 2
 

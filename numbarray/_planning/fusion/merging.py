@@ -150,7 +150,8 @@ class Part:
         for i, source in enumerate((*node.references, *constants)):
             read, place = reads[i], places[i]
             if isinstance(source, View):
-                source, read, place = source[0], Access(read[0] + source[1], read[1]), None
+                read, place = Access(read.offset + source.offset, read.strides), None
+                source = source.number
             if isinstance(source, int) and source >= 0 and source not in self._kernel.stored:
                 arguments.append(self._value(source, read, place))
             else:
@@ -187,7 +188,7 @@ class Part:
 
     def _rolled(self, number: int, access: Access) -> Access:
         formula, moved = self._nodes[number].formula, []
-        assert (source := formula.inputs[0])
+        source: Any = formula.inputs[0]
         axes = zip(self._indices(number, access), formula.shifts, source.shape, strict=True)
         for index, shift, extent in axes:
             low, high = index.bounds(self._shape)

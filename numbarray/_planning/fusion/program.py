@@ -54,7 +54,9 @@ class _Hazard(NamedTuple):
 class Program:
     """Kernels that compute the `wanted` entries. With a destination, the last entry goes there."""
 
-    def __init__(self, entries: tuple[Entry, ...], has_destination: bool, *wanted: Reference):
+    def __init__(
+        self, entries: tuple[Entry, ...], has_destination: bool, *wanted: Reference
+    ) -> None:
         nodes, kept = [Node(*entry) for entry in entries], set(map(base_of, wanted))
         last = len(nodes) - 1 if has_destination else None
         if last is not None:

@@ -6,11 +6,12 @@ from typing import Any
 
 from ..._ir.commands import Computed, Given, Slot
 from ..._ir.variables import RunTimeScalar
-from ..._runtime.backend import KernelBackend
+from ..._runtime.backend import KernelBackend, StreamBackend
 from ..._runtime.device import Device
 from ..._runtime.pool import Allocator, PooledBuffer
 from . import memory
 from .launches import Block, Launch
+from .staging import staged
 from .steps import Unfolding
 
 
@@ -28,6 +29,8 @@ class Executable:
         scalars: Mapping[int, int],
     ) -> None:
         """`scalars` has the number of each run-time scalar, by its id."""
+        if isinstance(device._backend, StreamBackend):
+            launches = staged(launches, set(blocks))
         unfolding, arena = Unfolding(launches), Block(device, 0, is_new=True)
         numbers = {block: number for number, block in enumerate((*blocks, arena))}
         planned = memory.plan(unfolding.steps, set(blocks), arena)
@@ -48,7 +51,7 @@ class Executable:
         assert isinstance(device._backend, KernelBackend)
         more = {read: read() for read in device._backend.replay_settings(device, steps)}
         self.settings = list((unfolding.settings | more).items())
-        self.commands, self.arena_bytes = len(steps), arena.nbytes
+        self.arena_bytes = arena.nbytes
         self._allocator, self._last_arena = Allocator(device._pool, arena.nbytes), 0
         sizes = [block.nbytes for block in numbers]
         self.run: Callable[[list[int], Sequence[bytes]], None] | None

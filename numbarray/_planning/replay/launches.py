@@ -13,12 +13,13 @@ from ..call import Call
 class Block:
     """Memory that a trace uses. Where it lies may differ from one replay to the next."""
 
-    __slots__ = ("device", "nbytes", "is_new", "misalignment")
+    __slots__ = ("device", "nbytes", "is_new", "misalignment", "has_gaps")
 
     def __init__(self, device: Device, nbytes: int, is_new: bool, misalignment: int = 0) -> None:
         self.device, self.nbytes = device, nbytes
         self.is_new = is_new  # Whether the function allocates it.
         self.misalignment = misalignment  # The last bits of its address, which kernels depend on.
+        self.has_gaps = not is_new  # Whether some of its bytes may be no array's of the call.
 
 
 # A call and its operands, outputs first. An array is a tuple of its block and its offset in that.
@@ -59,7 +60,7 @@ def run(
     found = dict(memory)
     for launch in launches:
         call, operands = launch
-        given = []
+        given: list[Any] = []
         for operand in operands:
             if type(operand) is tuple:
                 block, offset = operand

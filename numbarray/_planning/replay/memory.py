@@ -60,7 +60,7 @@ def plan(
     first, last = _lifetimes(steps)
     # A large result is room for one temporary at a time, up to the step that first writes it.
     hosts = {x: -1 for x in given if x.is_new and x.nbytes >= SMALLEST_GUEST and x in first}
-    space, places = _Arena(), {}
+    space, places = _Arena(), dict[Block, tuple[Block, int]]()
     ends = sorted((x for x in last if x not in given), key=last.__getitem__, reverse=True)
     for block, start in first.items():
         if block in given:
