@@ -48,7 +48,8 @@ def test_a_call_updates_only_the_nodes_whose_arrays_have_moved(card):
 @pytest.mark.parametrize(("size", "updates", "copies"), [(100, 2, 4), (2**20, 200, 0)])
 def test_only_small_arrays_are_copied_for_many_nodes(card, size, updates, copies):
     compiled, (x, y, z) = na.jit(relax), (na.empty(size) for _ in range(3))
-    compiled(x, y, 100), compiled(x, y, 100)
+    for _ in range(2):
+        compiled(x, y, 100)
     offline.launched.clear()
     assert updates_of(lambda: compiled(x, z, 100)) == (0, updates)
     assert len(offline.launched) == 201 + copies
