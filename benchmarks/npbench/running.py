@@ -17,7 +17,7 @@ from .checkout import Program
 
 PEERS = {"cpu": ("NumPy", "Numba", "JAX"), "cuda": ("NumPy", "CuPy", "JAX")}
 MODULES = {"NumPy": "numpy", "Numba": "numba", "JAX": "jax", "CuPy": "cupy"}
-MOST_CALLS = 99
+MOST_CALLS, LONG_SECONDS = 99, 1
 
 
 class Port(NamedTuple):
@@ -69,6 +69,8 @@ def _call(program: Program, port: Port, inputs: dict[str, Any]) -> tuple[float, 
 
 def _check(program: Program, library: str, expected: list[Any], found: list[Any]) -> None:
     # Some of the suite's ports return fewer results than its NumPy programs do.
+    if library == "JAX":  # It cannot write its arguments, and returns new arrays for them.
+        found = found[: len(found) - len(program.info.get("output_args", ()))]
     for number, (ours, theirs) in enumerate(zip(expected, found, strict=library == OURS)):
         if not program.agrees(np.asarray(ours), theirs):
             raise ArithmeticError(f"result {number} differs from NumPy's")
@@ -77,11 +79,16 @@ def _check(program: Program, library: str, expected: list[Any], found: list[Any]
 def _median_seconds(
     program: Program, ports: dict[str, Port], inputs: dict[str, Any], enough: float
 ) -> dict[str, float]:
-    """The libraries take turns, each until it has had `enough` seconds with its copying."""
+    """The libraries take turns, each until it has had `enough` seconds with its copying.
+
+    The first of these calls fills a memory pool, so there are three at least, unless they are long.
+    """
     times: dict[str, list[float]] = {library: [] for library in ports}
     spent = dict.fromkeys(ports, 0.0)
-    for _ in range(MOST_CALLS):
-        for library in [x for x in ports if spent[x] < enough]:
+    for done in range(MOST_CALLS):
+        for library in ports:
+            if spent[library] >= enough and (done >= 3 or times[library][0] > LONG_SECONDS):
+                continue
             start = time.perf_counter()
             times[library].append(_call(program, ports[library], inputs)[0])
             spent[library] += time.perf_counter() - start
@@ -115,16 +122,19 @@ def run(
                     row["unreplayed"] = str(warning.message).splitlines()[0]
                 results = [*map(port.download, results)]
                 expected = results if library == "NumPy" else expected
+                if library not in ("NumPy", OURS):  # A port that differs is timed all the same.
+                    row["first"][library], ports[library] = seconds, port
                 _check(program, library, expected, results)
                 if library == OURS and is_compiled:  # Only a later call is a replay.
                     results = [*map(port.download, _call(program, port, inputs)[1])]
                     _check(program, library, expected, results)
                 row["first"][library], ports[library] = seconds, port
-                port.empty_cache()
         except Exception as error:
             row["errors"][library] = f"{type(error).__name__}: {error}".splitlines()[0]
             if library == OURS:
                 traceback.print_exception(error, limit=-4)
+        if library in ports:
+            ports[library].empty_cache()
         pipe.send((row, False))
     expected = results = []
     pipe.send((row, True))

@@ -89,6 +89,7 @@ class Capture:
         self.obstacle: str | None = None  # Why it was interrupted, and what to change.
         self.is_strict, self.goes_on_plainly = is_strict, False
         self.has_paid: Callable[[], bool] = lambda: True  # Whether recording has, so far.
+        self.is_whole = True  # Whether no launch was lost to an error.
         # Memory that is neither new nor in a region, and so must be kept.
         self.kept: dict[CapturedBlock, Buffer] = {}
         self.checks: list[Check] = []
@@ -222,9 +223,10 @@ class Capture:
                     block.device._pool.take(block.nbytes),
                     len(self.checks),
                 )
-            due = launches.live(due, memory)
+            due, was_whole, self.is_whole = launches.live(due, memory), self.is_whole, False
             steps.compile_ahead(due)
             launches.run(due, memory)
+            self.is_whole = was_whole
             self._held.clear()
             if checks and block:
                 verify(checks, block.device, memory[block]._address + first)

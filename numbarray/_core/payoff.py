@@ -17,8 +17,8 @@ from .trace import traces
 CALLS_BETWEEN_TALLIES = 64
 MOST_LAYOUTS = 256
 # In microseconds, beyond what the fast path takes. The ratios matter, and hold on most machines.
-RECORDING, COMPUTING, WRITING, UNFUSED = 1.5, 7, 12, 4
-GPU_LAUNCH = 4
+RECORDING, COMPUTING, WRITING, UNFUSED = 2.5, 7, 16, 6
+GPU_LAUNCH = 3.5
 CPU_BYTES = 25_000  # Of a temporary in the cache, that cost one microsecond.
 
 

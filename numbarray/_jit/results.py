@@ -77,14 +77,12 @@ class Results:
         self.blocks: dict[CapturedBlock, str] = {}  # Each with the name of its bytes.
         self.variables: list[Variable] = []
         self.lines: list[str] = []
-        kinds = "array", "contents", "sequence", "mapping", "object", "function", "identity"
+        # What the call was given comes back as the same object.
         self._names = {
-            id(place.value): writer.names[place]
-            for place in watch.places
-            if (place.kind in kinds and place.parent is not None) or place.template[0] in "{g"
-            if place.kind != "value"
-            and place in writer.names
-            and not isinstance(place.value, tuple)
+            id(place.value): name
+            for place, name in writer.names.items()
+            if place.kind != "alias" and place not in (watch.arguments, watch.options)
+            if not isinstance(place.value, tuple)
         }
         self.lines.append(f"return {self._text(value, 0)}")
 

@@ -69,6 +69,12 @@ def is_library(namespace: Mapping[str, Any]) -> bool:
     return isinstance(file, str) and _is_installed(file)
 
 
+def may_hold_arrays(kind: type) -> bool:
+    """Whether a library's class is one that could keep a model's state in its attributes."""
+    package = str(kind.__module__).partition(".")[0]
+    return package not in ("numbarray", "numpy", "numba") and package not in sys.stdlib_module_names
+
+
 @cache
 def _is_installed(file: str) -> bool:
     path = PurePath(file)

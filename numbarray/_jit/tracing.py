@@ -36,7 +36,12 @@ def run_captured(capture: Capture, body: Callable[[], Any]) -> Any:
     tally = Tally()
     capture.has_paid = lambda: tally.gain > 0
     with recording.set_aside():
-        return recording.recorder(captured, tally)()
+        result = recording.recorder(captured, tally)()
+    if not capture.is_whole:
+        raise RuntimeError(
+            "the function went on after an error, so some of its arrays have no value"
+        )
+    return result
 
 
 class Tracing:

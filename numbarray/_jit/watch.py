@@ -142,6 +142,7 @@ class Watch:
             for holder, followed in () if self._waiting else self._holders.copy():
                 self._follow_attributes(holder, followed)
         if self._waiting:
+            self.places = self.places[:3]  # Checking them all would take longer than the call.
             self._refuse(self._waiting[0], f"is among over {MOST_PLACES} values that it may read")
 
     def _add(self, parent: Place | None, template: str, key: Any, label: str, value: Any) -> Place:
@@ -250,6 +251,10 @@ class Watch:
             self._hold(place)
         elif hasattr(kind, "__array__") or isinstance(value, (bytearray, memoryview)):
             self._refuse_data(place, f"a {kind.__name__}")
+        elif hasattr(value, "__dict__") and sources.may_hold_arrays(kind):
+            # Its code is not looked into, so any of its attributes may count.
+            place.kind, place.detail = "object", None
+            self._add(place, ATTRIBUTE, "__dict__", f"vars({place.label})", vars(value))
         elif is_given and not callable(value):
             raise TypeError(
                 f"the argument {place.label} is a {kind.__name__}, which jit cannot make part of a "

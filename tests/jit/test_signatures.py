@@ -350,6 +350,15 @@ def test_closures_modules_partials_and_vectorized_functions_are_watched(device):
     assert total.tolist() == [2 + 2 + 4 + 14] * 2
 
 
+def test_an_object_of_an_installed_library_is_watched(device):
+    from sklearn.preprocessing import Binarizer
+
+    holder, shifted = Binarizer(), na.jit(lambda holder: holder.get_params()["threshold"] + 1)
+    for step in range(3):
+        holder.threshold = na.full(2, step)
+        assert shifted(holder).tolist() == [step + 1] * 2
+
+
 def test_a_small_numpy_global_is_watched_by_its_contents(device):
     table = np.arange(3.0)
     shifted = na.jit(lambda x: x + na.asarray(table * 2, device=x.device))
