@@ -89,15 +89,18 @@ def print_tables(results: Results) -> None:
 
 
 def print_npbench(results: Results) -> None:
-    peer = "NumPy" if results["device"] == "cpu" else "CuPy"
-    print(f"\n## NPBench, {title(results)}")
-    table = Table(dict.fromkeys(["Program", "Preset", OURS, peer, "Speed-up"], 0))
+    is_compiled = results.get("jit", False)
+    peer = "NumPy" if results["device"] == "cpu" else "JAX" if is_compiled else "CuPy"
+    print(f"\n## NPBench{' under jit' * is_compiled}, {title(results)}")
+    more = ["First call", "Replayed"] if is_compiled else []
+    table = Table(dict.fromkeys(["Program", "Preset", OURS, peer, "Speed-up", *more], 0))
     for row in results["programs"]:
         ours, theirs = (row["seconds"].get(library) for library in (OURS, peer))
         times = [duration(seconds) if seconds else "" for seconds in (ours, theirs)]
         ratio = theirs / ours if ours and theirs else None
         shown = "" if ratio is None else f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:.3f}"
-        table.print_row(row["name"], row["preset"], *times, shown)
+        first = [duration(row["first"][OURS]), "no" if "unreplayed" in row else "yes"] if more else []
+        table.print_row(row["name"], row["preset"], *times, shown, *first)
 
 
 def print_page(runs: list[Results]) -> None:
