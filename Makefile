@@ -15,7 +15,7 @@ CASES ?=
 RUN := $(VENV)/bin/python
 CUDA_EXTRA := $(shell $(PYTHON) scripts/cuda_extra.py)
 # The tests compile the CUDA kernels even without a GPU, wherever the compiler exists.
-TEST_CUDA_EXTRA := $(or $(CUDA_EXTRA),$(if $(filter Linux,$(shell uname -s)),cu13))
+TEST_CUDA_EXTRA := $(or $(CUDA_EXTRA),$(if $(filter Linux,$(shell uname -s)),cu13-compiler))
 
 # A stamp is named after the extras that were installed, e.g. .installed-demo+cu13.
 stamp = $(VENV)/.installed-$(1)$(addprefix +,$(2))

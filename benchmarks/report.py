@@ -99,7 +99,9 @@ def print_npbench(results: Results) -> None:
         times = [duration(seconds) if seconds else "" for seconds in (ours, theirs)]
         ratio = theirs / ours if ours and theirs else None
         shown = "" if ratio is None else f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:.3f}"
-        first = [duration(row["first"][OURS]), "no" if "unreplayed" in row else "yes"] if more else []
+        first = (
+            [duration(row["first"][OURS]), "no" if "unreplayed" in row else "yes"] if more else []
+        )
         table.print_row(row["name"], row["preset"], *times, shown, *first)
 
 

@@ -67,6 +67,7 @@ from ._api.creation.basic import *
 from ._api.creation.grids import *
 from ._api.creation.matrices import *
 from ._api.creation.ranges import *
+from ._api.creation.requirements import *
 from ._api.data_types.inspection import NamespaceInfo as __array_namespace_info__
 from ._api.data_types.limits import *
 from ._api.data_types.queries import *
@@ -76,6 +77,7 @@ from ._api.indexing.selecting import *
 from ._api.indexing.taking import *
 from ._api.io.files import *
 from ._api.logic.comparison import *
+from ._api.manipulation.bits import *
 from ._api.manipulation.extents import *
 from ._api.manipulation.joining import *
 from ._api.manipulation.padding import *
@@ -86,10 +88,14 @@ from ._api.math.convolution import *
 from ._api.math.cumulative import *
 from ._api.math.differences import *
 from ._api.math.elementwise import *
+from ._api.math.float_parts import *
 from ._api.math.interpolation import *
+from ._api.math.polynomials import *
 from ._api.math.products import *
 from ._api.math.rounding import *
+from ._api.math.windows import *
 from ._api.sorting.ordering import *
+from ._api.sorting.partitions import *
 from ._api.sorting.sets import *
 from ._api.statistics.covariance import *
 from ._api.statistics.histograms import *
@@ -130,6 +136,7 @@ fix = trunc
 left_shift, right_shift = bitwise_left_shift, bitwise_right_shift
 mod = remainder
 power = pow
+row_stack = vstack
 transpose = permute_dims
 true_divide = divide
 

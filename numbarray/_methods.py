@@ -19,7 +19,7 @@ from ._api.array.flat import Flat
 from ._api.creation import basic
 from ._api.indexing import selecting, taking
 from ._api.math import cumulative, products, rounding
-from ._api.sorting import ordering
+from ._api.sorting import ordering, partitions
 from ._api.statistics import reductions
 from ._core import convert, execute, sharing, transfer, views
 from ._core.array import NDArray
@@ -459,10 +459,10 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     def partition(
         self, kth: Any, axis: SupportsIndex = -1, kind: str = "introselect", order: None = None
     ) -> None:
-        """Put element `kth` in its sorted place, after all smaller ones, by sorting in place."""
-        self[...] = ordering.partition(self, kth, operator.index(axis), kind, order)
+        """Put element `kth` in its sorted place, after all smaller ones, in place."""
+        self[...] = partitions.partition(self, kth, operator.index(axis), kind, order)
 
-    argpartition = ordering.argpartition
+    argpartition = partitions.argpartition
 
     searchsorted = ordering.searchsorted
 

@@ -22,6 +22,7 @@ ONE_OF_EACH_SIZE = ["uint8", "int16", "float32", "int64", "complex128"]
 INEXACT = {
     *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cos", "cosh", "exp", "expm1"),
     *("hypot", "log", "log10", "log1p", "log2", "logaddexp", "pow", "sin", "sinh", "tan", "tanh"),
+    *("cbrt", "logaddexp2"),
 }
 INEXACT_IF_COMPLEX = {"abs", "divide", "multiply", "reciprocal", "sign", "sqrt", "square"}
 

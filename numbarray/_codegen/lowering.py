@@ -8,6 +8,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import from_dtype, types
+from numba.core import cgutils
 
 from .._ir import dtypes
 from .._ir.dtypes import DType
@@ -26,6 +27,17 @@ def call_external(builder: Any, name: str, result: Any, arguments: list[Any]) ->
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
         function = ir.Function(builder.module, kind, name)
     return builder.call(function, arguments)
+
+
+def private_allocator(intrinsic: Function, dtype: DType, count: int) -> Function:
+    """Return a function that gives a pointer to `count` elements in its caller's frame."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        element = context.get_data_type(value_type(dtype))
+        array = cgutils.alloca_once(builder, ir.ArrayType(element, count), zfill=False)
+        return builder.bitcast(array, element.as_pointer())
+
+    return intrinsic(lambda _: (types.CPointer(value_type(dtype))(), lower))
 
 
 def _like(_: Any, example: Any, value: Any) -> Any:

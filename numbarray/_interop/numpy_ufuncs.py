@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .._api.math import products
+from .._api.math import float_parts, products
 from .._core import convert, storage
 from .._core.array import NDArray
-from .._ops import deferring, derived, on_host, segments, ufuncs, updating
+from .._ops import deferring, derived, on_host, ufuncs
 from .._runtime.device import as_device
-from .._scalar.table import NAMES_BY_UFUNC
+from .._scalar.table import BUILT_IN_ONLY, NAMES_BY_UFUNC
 
 _NAMES = NAMES_BY_UFUNC | {getattr(np, name): name for name in derived.FUNCTIONS}
 _NAMES |= {np.radians: "deg2rad", np.degrees: "rad2deg"}
+_COMPOUND = {getattr(np, name): getattr(float_parts, name) for name in float_parts.__all__}
+_COMPOUND |= {np.matvec: products.matvec, np.vecmat: products.vecmat}
 # The options that each method takes here, besides `out`.
 _OPTIONS = {
     "__call__": {"dtype", "where", "casting"},
@@ -32,6 +34,8 @@ def apply_ufunc(
     operands = (*inputs, *filter(_is_given, options.get("out", ())))
     if any(map(deferring.is_left_to, operands)):
         return NotImplemented
+    if ufunc in _COMPOUND and method == "__call__":
+        return _COMPOUND[ufunc](*inputs, **options)
     worker = _worker(ufunc, method, inputs, options.keys())
     if worker is None:
         return _on_host(ufunc, method, inputs, options)
@@ -59,20 +63,14 @@ def _worker(
         )
     if ufunc not in _NAMES or method not in _OPTIONS or not options <= _OPTIONS[method]:
         return None
-    if method == "__call__":
-        return lambda *operands, **named: ufuncs.call(_NAMES[ufunc], operands, **named)
     name = _NAMES[ufunc]
-    if method == "at" and not (ufunc.nin == 2 and _may_scatter(name, inputs[0], inputs[2])):
+    if name in BUILT_IN_ONLY and not on_host.are_built_in(inputs):
         return None
-    if method == "reduceat" and not segments.has_kernel(name, inputs[0]):
+    if method == "__call__":
+        return lambda *operands, **named: ufuncs.call(name, operands, **named)
+    if method == "at" and not isinstance(inputs[0], NDArray):
         return None
     return partial(ufuncs.METHODS[method], name)
-
-
-def _may_scatter(name: str, array: Any, values: Any) -> bool:
-    if name in derived.FUNCTIONS:
-        return updating.has_cpu_kernel(name, array, values)
-    return isinstance(array, NDArray)
 
 
 def _is_given(value: Any) -> bool:

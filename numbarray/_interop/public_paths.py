@@ -40,6 +40,7 @@ MOVED = {
     "._logic.plans": ".backends",
     "._namespace.assertions": ".testing",
     "._runtime.tracing": "",
+    ".linalg._factorizations": ".linalg",
 }
 
 

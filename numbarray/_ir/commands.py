@@ -98,6 +98,11 @@ Placed: TypeAlias = tuple[Command, tuple[Argument, ...]]
 NOTHING = CommandList(())
 
 
+def arrays(count: int) -> tuple[Role, ...]:
+    """The roles of a command whose operands are all arrays."""
+    return ("array",) * count
+
+
 def slots(count: int) -> tuple[Slot, ...]:
     """The first `count` operands."""
     return tuple(map(Slot, range(count)))

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from .dtypes import DType
 from .expression import Expression, conversion, plain_epilogue
+from .items import ItemFunction
 from .layout import Strides, memory_order
 from .shapes import Shape
 
@@ -274,3 +275,74 @@ class SearchPlan(NamedTuple):
     length: int
     values: int
     inclusive: bool
+
+
+class BatchPlan(NamedTuple):
+    """Run an item function at each point of `loop`, which is never empty.
+
+    This plan, and those below, are given only to the built-in backends.
+    """
+
+    function: ItemFunction
+    roles: tuple[Role, ...]
+    outputs: int
+    loop: Loop
+    words: tuple[int, ...]
+    workspace: tuple[int, int]  # The rows and columns of each item's scratch.
+    cost: int  # Of an item, in elements of a cheap operation.
+
+
+class SelectPlan(NamedTuple):
+    """From each dense row of real numbers, take the values that a sort would put at some ranks.
+
+    Operands, all dense: the output, the rows, and so many int64 `ranks` for each row, all in range.
+    """
+
+    dtype: DType
+    rows: int
+    length: int
+    ranks: int
+
+
+class PartitionPlan(NamedTuple):
+    """Arrange each dense row of real numbers about the one of rank `kth`, with NaN last.
+
+    Operands: the dense output, which has only the first `kept` of each row, and the input. If it
+    `locates`, the output is each value's int64 position in its row.
+    """
+
+    dtype: DType
+    rows: int
+    length: int
+    kth: int
+    kept: int
+    locates: bool
+    descending: bool
+
+
+class FourierPlan(NamedTuple):
+    """Unscaled transforms of a `batch` of dense arrays, whose real forms have 1 to 3 `lengths`.
+
+    Operands: the output and the input, which a transform to real numbers overwrites. The arrays
+    follow each other, or else are interleaved element by element. Only a GPU is given this plan.
+    """
+
+    kind: Literal["forward", "inverse", "from_real", "to_real"]
+    dtype: DType  # The complex one.
+    lengths: Shape
+    batch: int
+    is_interleaved: bool
+
+
+class SolverPlan(NamedTuple):
+    """One of LAPACK's routines on a `batch` of dense, column-major matrices of m by n doubles.
+
+    `cuda/_solver.py` has each one's operands. Only a GPU is given this plan.
+    """
+
+    routine: str
+    dtype: DType
+    batch: int
+    m: int
+    n: int
+    columns: int  # Of a right side, or of the vectors that are wanted.

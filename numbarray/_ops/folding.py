@@ -12,16 +12,17 @@ from .._planning.scan import fold_call, fold_from_first_call
 from . import derived
 
 # The order of these does not change their result.
-IN_ANY_ORDER = ("bitwise_and", "bitwise_or", "bitwise_xor", "logical_xor", "fmax", "fmin")
+IN_ANY_ORDER = ("gcd", "bitwise_and", "bitwise_or", "bitwise_xor", "logical_xor", "fmax", "fmin")
 # Folding these by halves keeps their error small, and vectorizes.
-BY_HALVES = ("hypot", "logaddexp")
+BY_HALVES = ("hypot", "logaddexp", "logaddexp2")
+NEGATIVE_EXPONENT = "integers to negative integer powers are not allowed"
 # A long vector that may be reordered is cut into this many parts, which threads can share.
 PARTS, SHORTEST_PART = 64, 1 << 14
 
 
 def step_name(name: str) -> str:
-    """The CPU's scalar function, for operands that already have the result's dtype."""
-    return "pow" if name == "float_power" else name
+    """The scalar function, for operands that already have the result's dtype."""
+    return {"float_power": "pow", "fabs": "abs"}.get(name, name)
 
 
 def checks_exponents(name: str, dtype: DType) -> bool:
@@ -61,7 +62,7 @@ def fold(name: str, start: NDArray, rows: NDArray, flags: NDArray | None) -> NDA
     if checks_exponents(name, rows.dtype):
         lowest = int(rows.min() if flags is None else rows.min(where=flags, initial=0))
         if lowest < 0:
-            raise ValueError(f"integers to negative integer powers are not allowed, got {lowest}")
+            raise ValueError(f"{NEGATIVE_EXPONENT}, got {lowest}")
     if flags is None and _has_parts(name, rows):
         even = (len(rows) - 1) // PARTS * PARTS  # The rest must not be empty.
         parts = rows[:even].reshape(PARTS, -1).T

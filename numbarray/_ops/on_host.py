@@ -3,16 +3,21 @@
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from .._core import capture, convert, storage, transfer
 from .._core.array import NDArray
 from .._ir import dtypes
+from .._ir.errors import UnsupportedError
 from .._ir.variables import plain
 from .._runtime import dry_runs
+from .._runtime.backend import KernelBackend
 from .._runtime.device import Device, as_device
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class HostFallbackWarning(UserWarning):
@@ -77,6 +82,7 @@ def call(
     options: Mapping[str, Any],
     device: Device | None = None,
     may_write: bool = True,
+    cause: str | None = None,
 ) -> Any:
     """Run `function` on views of CPU arrays, and on copies of any others.
 
@@ -90,7 +96,7 @@ def call(
     target = device or _common_device(arrays)
     remote = [x for x in arrays if x.device.type != "cpu"]
     if remote:
-        warn(f"{name} runs on the host, not on {remote[0].device}")
+        warn(f"{name} runs on the host, not on {remote[0].device}{f'. {cause}' * bool(cause)}")
 
     hosts = {id(x): transfer.to_numpy(x) for x in arrays}
     for array in remote:
@@ -118,3 +124,44 @@ def call(
         return convert.asarray(value, device=target)
 
     return mapped(adopt, answer)
+
+
+def call_method(name: str, method: str, *arguments: Any, **options: Any) -> Any:
+    """Call a method of the ufunc that has our name, which NumPy also knows."""
+    return call(f"numpy.{name}.{method}", getattr(getattr(np, name), method), arguments, options)
+
+
+def is_built_in(device: Device) -> bool:
+    return isinstance(device._backend, KernelBackend)
+
+
+def are_built_in(values: Sequence[Any]) -> bool:
+    """Whether the arrays among `values`, or else the default device, have our own backends."""
+    devices = [x.device for x in values if isinstance(x, NDArray)] or [as_device(None)]
+    return all(map(is_built_in, devices))
+
+
+def or_numpys(function: Function) -> Function:
+    """Let NumPy's function of this name compute what ours does not support.
+
+    These functions have always taken all that NumPy's do, such as strings, and have worked on any
+    outside backend, which may lack the kernels that ours need. They take `device=` too.
+    """
+    code = getattr(function, "__wrapped__", function).__code__
+    takes_device = "device" in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+
+    @wraps(function)
+    def either(*arguments: Any, **options: Any) -> Any:
+        device = None if options.get("device") is None else as_device(options["device"])
+        is_ours = is_built_in(device) if device else are_built_in((*arguments, *options.values()))
+        if is_ours and (takes_device or "device" not in options):
+            try:
+                return function(*arguments, **options)
+            except UnsupportedError:
+                pass
+        theirs = getattr(np, function.__name__)
+        options.pop("device", None)
+        implementation = getattr(theirs, "_implementation", theirs)
+        return call(f"numpy.{function.__name__}", implementation, arguments, options, device)
+
+    return cast(Function, either)

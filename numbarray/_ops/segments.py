@@ -1,19 +1,20 @@
-"""The `reduceat` of a binary operation. Only the CPU has a kernel for it."""
+"""The `reduceat` of a binary operation."""
 
 from functools import lru_cache
 from typing import Any, SupportsIndex
 
-import numpy as np
-
-from .._core import convert, execute, results
+from .._core import convert, execute, results, views
 from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.dtypes import DType
+from .._ir.expression import FOLDS
 from .._ir.layout import MEMO_SIZE, Layout, dense
 from .._ir.shapes import as_axis
 from .._planning.scan import running_dtype, segments_call
-from .._scalar.table import OPERATIONS
-from . import counting, derived, folding
+from . import checks, counting, derived, elementwise, folding, on_host, ranges
+
+# A GPU folds a long segment of these in parts.
+_IN_PARTS = (*FOLDS.values(), *folding.IN_ANY_ORDER, *folding.BY_HALVES)
 
 
 @lru_cache(MEMO_SIZE)
@@ -38,11 +39,6 @@ def _starts(indices: Any, source: NDArray, axis: int) -> NDArray:
     return starts
 
 
-def has_kernel(name: str, array: Any) -> bool:
-    """Powers have none, since NumPy refuses negative integers only where they are exponents."""
-    return isinstance(array, NDArray) and array.device.type == "cpu" and name != "pow"
-
-
 def reduceat(
     name: str,
     array: Any,
@@ -54,15 +50,14 @@ def reduceat(
     """`reduce` from each index up to the next, or one value where the next is not larger."""
     out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
     (source,) = convert.arrays((array,), out)
-    if not has_kernel(name, source):
-        ufunc = getattr(np, name if name in derived.FUNCTIONS else OPERATIONS[name].numpy_name)
-        return ufunc.reduceat(source, indices, axis, dtype, out)  # This is the host fallback.
+    if not on_host.is_built_in(source.device):
+        return on_host.call_method(name, "reduceat", source, indices, axis, dtype, out=out)
     requested = None if dtype is None else dtypes.as_dtype(dtype)
     running = _running_dtype(name, source._layout, requested, getattr(out, "_layout", None))
-    return results.deliver(_in_one_kernel(name, source, indices, axis, running), out, "unsafe")
+    return results.deliver(_folded(name, source, indices, axis, running), out, "unsafe")
 
 
-def _in_one_kernel(name: str, source: NDArray, indices: Any, axis: Any, dtype: DType) -> NDArray:
+def _folded(name: str, source: NDArray, indices: Any, axis: Any, dtype: DType) -> NDArray:
     if not source.ndim:
         raise TypeError("cannot reduceat a 0-d array")
     if axis is None and source.ndim > 1:
@@ -71,6 +66,26 @@ def _in_one_kernel(name: str, source: NDArray, indices: Any, axis: Any, dtype: D
     starts = _starts(indices, source, along)
     for element in (dtype, wide):
         source = source if source.dtype == element else source.astype(element)
-    call = segments_call(folding.step_name(name), source._layout, along, len(starts))
-    result = execute.run(call, (source, starts))
+    if source.device.type == "cpu" and not folding.checks_exponents(name, wide):
+        call = segments_call(folding.step_name(name), source._layout, along, len(starts))
+        result = execute.run(call, (source, starts))
+    else:
+        lines = views.move_axes(source, along, -1)
+        result = views.move_axes(_by_ranges(name, lines, starts), -1, along)
     return result if wide == dtype else result.astype(dtype)
+
+
+def _by_ranges(name: str, lines: NDArray, starts: NDArray) -> NDArray:
+    result, stops = lines[..., starts], starts.copy()
+    if not result.size:
+        return result
+    stops[:-1], stops[-1] = starts[1:], lines.shape[-1]
+    ends = starts + 1, elementwise.apply("maximum", (stops, starts + 1))
+    if folding.checks_exponents(name, lines.dtype):
+        lowest = execute.fill(result.copy(), 0)
+        ranges.fold_in_any_order("minimum", lowest, lines, ends)
+        checks.refuse(lowest < 0, folding.NEGATIVE_EXPONENT)
+    (ranges.fold_in_any_order if name in _IN_PARTS else ranges.fold_in_order)(
+        name, result, lines, ends
+    )
+    return result

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from functools import wraps
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from .._ir import dtypes
 from .._ir.dtypes import DType
 from .._ir.errors import UnsupportedError
 from .._ir.expression import FOLDS
-from .._ir.layout import dense
+from .._ir.layout import Layout, dense
 from .._ir.shapes import AxesLike, as_axis
 from .._ir.symbols import type_of
 from .._planning.elementwise import Casting, loop_dtypes
@@ -31,6 +32,8 @@ _REORDERABLE = {
     "logical_xor": 0,
     "hypot": 0,
     "logaddexp": -math.inf,
+    "logaddexp2": -math.inf,
+    "gcd": 0,
     "fmax": None,
     "fmin": None,
 }
@@ -186,37 +189,55 @@ def accumulate(
     return results.deliver(result, out, "unsafe")
 
 
-def at(name: str, a: NDArray, indices: Any, b: Any, /) -> None:
+def at(name: str, a: NDArray, indices: Any, /, *b: Any) -> None:
     """Apply the operation in place at `a[indices]`, once for each time that a place is named."""
-    if updating.has_cpu_kernel(name, a, b):
-        updating.scatter(name, a, indices, b)
-    elif name in derived.FUNCTIONS:
-        storage.prepare_write(a)
-        getattr(np, name).at(a, indices, b)  # No kernel has these, so this is the host fallback.
+    layout, inputs = storage.prepare_write(a), getattr(np, name).nin
+    if len(b) != inputs - 1:
+        raise ValueError(f"{name}.at needs {inputs - 1} operands after the indices, got {len(b)}")
+    if b and (updating.has_cpu_kernel(name, a, *b) or _has_scatter(name, layout, *b)):
+        updating.scatter(name, a, indices, *b)
+    elif on_host.is_built_in(layout.device):
+        updating.fold_at(name, a, indices, b)
     else:
-        _scatter_at(name, a, indices, b)
+        on_host.call_method(name, "at", a, *on_host.mapped(_for_numpy, (indices, *b)))
 
 
 METHODS: dict[str, Any] = {"reduce": reduce, "accumulate": accumulate, "outer": outer, "at": at}
 METHODS["reduceat"] = segments.reduceat
 
 
-def _scatter_at(name: str, array: NDArray, key: Any, values: Any) -> None:
-    """Apply a binary operation in place, once for each time that `key` selects an element."""
-    layout = storage.prepare_write(array)
-    dtype, device = layout.dtype, layout.device
-    is_weak = type_of(values) in (int, float, complex)
-    operand = values if is_weak else convert.on_device(values, None, device)
-    result = OPERATIONS[name].rule([dtype, type_of(values) if is_weak else operand.dtype], None)[-1]
-    has_kernel = name in (("add", "subtract") if dtype.kind == "c" else SCATTERED_OPERATIONS)
-    if not (has_kernel and dtypes.can_cast(result, dtype, "same_kind")):
-        ufunc = getattr(np, OPERATIONS[name].numpy_name)
-        hosts = on_host.mapped(_for_numpy, (key, operand))
-        on_host.call(f"{ufunc.__name__}.at for these dtypes", ufunc.at, (array, *hosts), {})
-        return
-    updating.scatter(name, array, key, operand)
+def _has_scatter(name: str, array: Layout, values: Any) -> bool:
+    """Every backend has these."""
+    if name not in (("add", "subtract") if array.dtype.kind == "c" else SCATTERED_OPERATIONS):
+        return False
+    given: Any = type_of(values)
+    if given not in (int, float, complex):
+        given = getattr(values, "dtype", None) or convert.asarray(values, None, array.device).dtype
+    result = OPERATIONS[name].rule([array.dtype, given], None)[-1]
+    return dtypes.can_cast(result, array.dtype, "same_kind")
 
 
 def _for_numpy(item: Any) -> Any:
     """Indices may be on the host while their array is not."""
     return transfer.to_numpy(item) if isinstance(item, NDArray) else item
+
+
+def describe(function: Any) -> None:
+    """Give a function the attributes of NumPy's ufunc of its name."""
+    for name in ("identity", "nargs", "nin", "nout", "ntypes", "signature", "types"):
+        setattr(function, name, getattr(getattr(np, function.__name__), name))
+
+
+def compound(function: on_host.Function) -> on_host.Function:
+    """For a ufunc that takes its outputs after its inputs. NumPy serves any other option."""
+    ufunc = getattr(np, function.__name__)
+
+    @wraps(function)
+    def with_outputs(*operands: Any, out: Any = (), **options: Any) -> Any:
+        outputs = (*operands[ufunc.nin :], *(out if isinstance(out, tuple) else (out,)))
+        if options or not all(x is None or isinstance(x, NDArray) for x in outputs):
+            raise UnsupportedError(f"{ufunc.__name__} takes no options, and only our arrays as out")
+        return function(*operands[: ufunc.nin], *outputs)
+
+    describe(either := on_host.or_numpys(with_outputs))
+    return cast(on_host.Function, either)

@@ -11,13 +11,14 @@ from collections.abc import Callable
 from functools import cache, lru_cache, partial
 
 from .._ir import dtypes
-from .._ir.commands import Commands, Slot, on, slots
-from .._ir.dtypes import INT64, UINT32, UINT64, DType
+from .._ir.commands import CommandList, Commands, Slot, on, slots
+from .._ir.dtypes import FLOAT64, INT64, UINT32, UINT64, DType
 from .._ir.expression import Expression, ExpressionBuilder
 from .._ir.layout import MEMO_SIZE, Layout, broadcast_strides, dense_strides, strided
 from .._ir.plans import ElementwisePlan, Loop, Role
 from .._runtime.launching import lower
-from .call import Call, Formula
+from .call import Call, Formula, roles_of
+from .scalars import packer
 
 RUN_MULTIPLE = 32  # Elements, so that every run starts on a sector of a GPU's memory.
 # Every expression's first inputs. Its parameters follow.
@@ -51,8 +52,8 @@ def words(dtype: DType) -> Expression:
     return builder.finish(*_lanes(builder, dtype.itemsize))
 
 
-def _fractions(builder: ExpressionBuilder, dtype: DType) -> list[int]:
-    return [builder.apply("fraction", (lane,), dtype) for lane in _lanes(builder, dtype.itemsize)]
+def _fractions(builder: ExpressionBuilder, dtype: DType, step: str = "fraction") -> list[int]:
+    return [builder.apply(step, (lane,), dtype) for lane in _lanes(builder, dtype.itemsize)]
 
 
 def _normals(builder: ExpressionBuilder, dtype: DType) -> list[int]:
@@ -71,13 +72,14 @@ def _normals(builder: ExpressionBuilder, dtype: DType) -> list[int]:
 
 _STANDARD: dict[str, Callable[[ExpressionBuilder, DType], list[int]]] = {
     "uniform": _fractions,
+    "open_uniform": partial(_fractions, step="open_fraction"),
     "normal": _normals,
 }
 
 
 @cache
 def standard(name: str, dtype: DType) -> Expression:
-    """The "uniform" distribution on [0, 1), or the standard "normal" one."""
+    """The "uniform" distribution on [0, 1), or "open_uniform", or the standard "normal"."""
     builder = ExpressionBuilder(*_COUNTER)
     return builder.finish(*_STANDARD[name](builder, dtype))
 
@@ -141,3 +143,34 @@ def integers_call(out: Layout, drawn: Layout, bounds: tuple[Layout, Layout] | No
     plan = ElementwisePlan(expression, roles, loop.merged())
     packers = [{"array": None, "position": int, "scalar": _as_packed}[x] for x in roles[1:]]
     return Call(out, partial(lower, out.device, "elementwise", plan), packers)
+
+
+@lru_cache(MEMO_SIZE)
+def rejection_call(name: str, out: Layout, parameters: tuple[Layout | None, ...]) -> Call:
+    """Inputs: the first position, the draw, the key, and three float64 arrays or scalars."""
+    fixed, counter, given = (0,) * len(out.shape), (POSITION, DRAW, KEY), range(KEY + 1, KEY + 4)
+    strides = [out.strides, dense_strides(out.shape, 1), fixed, fixed]
+    strides += [broadcast_strides(x, out.shape) if x else fixed for x in parameters]
+    roles: tuple[Role, ...] = "array", "position", "scalar", "scalar", *roles_of(parameters)
+
+    def kernel(attempts: bool, finishes: bool) -> Commands:
+        """If it only finishes, one more input has the first attempts."""
+        more = int(not attempts)
+        builder, value = ExpressionBuilder(*_COUNTER, *[FLOAT64] * (3 + more)), given.stop
+        if attempts:
+            value = builder.apply(f"attempt_{name}", (*counter, *given), FLOAT64)
+        if finishes:
+            value = builder.apply(f"finish_{name}", (*counter, value, *given), FLOAT64)
+        loop = Loop(out.shape, (*strides, *strides[:more])).merged()
+        plan = ElementwisePlan(builder.finish(value), roles + roles[:more], loop)
+        return on(lower(out.device, "elementwise", plan), *slots(len(roles)), *slots(more))
+
+    def commands() -> Commands:
+        if out.device.type != "cpu":
+            return kernel(True, True)
+        return CommandList((kernel(True, False), kernel(False, True)))  # The first vectorizes.
+
+    packers = [int, _as_packed, _as_packed, *(None if x else packer(FLOAT64) for x in parameters)]
+    return Call(
+        out, commands if out.size else None, packers, launches=1 + (out.device.type == "cpu")
+    )

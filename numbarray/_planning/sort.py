@@ -1,10 +1,10 @@
-"""Planning sorts and searches, whose operands are compact."""
+"""Planning sorts, selections and searches, whose operands are compact."""
 
 from functools import lru_cache, partial
 
 from .._ir import dtypes
 from .._ir.layout import MEMO_SIZE, Layout, dense
-from .._ir.plans import SearchPlan, SortPlan
+from .._ir.plans import PartitionPlan, SearchPlan, SelectPlan, SortPlan
 from .._runtime.launching import lower
 from .call import Call
 from .reduce import fill_commands
@@ -37,3 +37,20 @@ def search_call(items: Layout, values: Layout, inclusive: bool) -> Call:
         return Call(out, partial(fill_commands, out, 0), [None, None])
     plan = SearchPlan(items.dtype, items.size, values.size, inclusive)
     return Call(out, partial(lower, device, "search", plan), [None, None])
+
+
+@lru_cache(MEMO_SIZE)
+def select_call(source: Layout, ranks: int) -> Call:
+    device, (*others, length) = source.device, source.shape
+    plan = SelectPlan(source.dtype, source.size // length, length, ranks)
+    out = dense((*others, ranks), source.dtype, device)
+    return Call(out, partial(lower, device, "select", plan), [None, None])
+
+
+@lru_cache(MEMO_SIZE)
+def partition_call(source: Layout, kth: int, kept: int, locates: bool, descending: bool) -> Call:
+    device, (*others, length) = source.device, source.shape
+    rows = source.size // length
+    plan = PartitionPlan(source.dtype, rows, length, kth, kept, locates, descending)
+    out = dense((*others, kept), dtypes.INT64 if locates else source.dtype, device)
+    return Call(out, partial(lower, device, "partition", plan), [None])

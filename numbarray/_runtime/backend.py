@@ -207,6 +207,13 @@ class KernelBackend(Backend):
         """What `executable` reads, besides the settings in its commands' conditions."""
         return ()
 
+    def library_problem(self, device: Device, name: str) -> str | None:
+        """Why "cuFFT" or "cuSOLVER" cannot be used, if it cannot. This loads it."""
+        return f"{device} has no {name}"
+
+    def drop_plans(self, device: Device) -> None:
+        """Release the memory that libraries keep for calls that may come again."""
+
     def buffer_class(self, device: Device) -> Any:
         """The backend's own subclass of `PooledBuffer`, if it has one."""
         return None

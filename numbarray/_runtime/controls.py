@@ -69,7 +69,7 @@ class DeviceControls:
 
     def empty_cache(self, device: Which = None) -> None:
         """Give cached blocks back to the system, so that other programs can use them."""
-        self.device(device)._pool.release_cache()
+        self.device(device)._pool.release_all()
 
     def memory_stats(self, device: Which = None) -> dict[str, int]:
         """The pool's figures: see docs/memory.md for the keys."""

@@ -1,10 +1,14 @@
 """Between NumPy arrays and addresses."""
 
+import ctypes
+import sys
 from typing import Any
 
 import numpy as np
 
 from .._ir.dtypes import DType
+
+_ALL_MEMORY = memoryview((ctypes.c_char * sys.maxsize).from_address(1))
 
 
 class _Described:
@@ -35,6 +39,13 @@ def numpy_view(
     }
     view = np.asarray(_Described(interface, owner))
     return view if is_builtin else view.view(dtype)
+
+
+def transient_view(
+    address: int, shape: tuple[int, ...], dtype: DType, strides: tuple[int, ...] | None = None
+) -> np.ndarray:
+    """As `numpy_view`, but cheaper. It is always writeable, and keeps nothing alive."""
+    return np.ndarray(shape, dtype, _ALL_MEMORY, address - 1, strides)
 
 
 def address_of(array: np.ndarray) -> int:

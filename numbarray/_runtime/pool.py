@@ -215,7 +215,7 @@ class Pool(ctypes.Structure):
             self.release_cache(keep=self.limit - self.allocated - size)
             address = self._reserve(size)
             if address is None:  # It is the device that is full, then.
-                self.release_cache()
+                self.release_all()
                 address = self._reserve(size)
             if address is None:
                 self.retries += 1
@@ -265,6 +265,11 @@ class Pool(ctypes.Structure):
         self.release_cache(keep=min(bound, self.limit - self.allocated))
         # Arrays may hold more than a lowered limit. Their blocks must then not be cached.
         self.cache_limit = bound if self.reserved <= self.limit else 0
+
+    def release_all(self) -> None:
+        self.release_cache()
+        if isinstance(self.backend, KernelBackend):
+            self.backend.drop_plans(self.device)
 
     def release_cache(self, keep: int = 0) -> None:
         """Give cached blocks back to the backend, largest first, until `keep` bytes are left."""

@@ -5,21 +5,31 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .generic import horner
 from .primitives import (
     Scalar,
     copysign,
     exp,
+    exp2,
     fabs,
     floor,
     fmod,
+    from_bits,
     like,
     log1p,
     make_complex,
     multiply_add,
+    sqrt,
     to_bits,
 )
 
 LN2 = math.log(2)
+# Bessel's I0: its power series in x**2 / 4, and from `I0_SWITCH` on its asymptotic one in 1 / x.
+I0_SWITCH = 20.0
+I0_SERIES = tuple(1 / math.factorial(k) ** 2 for k in reversed(range(37)))
+I0_ASYMPTOTE = tuple(
+    math.prod(range(1, 2 * k, 2)) ** 2 / (math.factorial(k) * 8**k) for k in reversed(range(24))
+)
 
 
 def isnan(x: Scalar) -> bool:
@@ -104,6 +114,44 @@ def logaddexp(a: Scalar, b: Scalar) -> Scalar:
     if a == b:  # Equal infinities have no difference.
         return a + like(a, LN2)
     return (a if a > b else b) + log1p(exp(-fabs(a - b)))
+
+
+def logaddexp2(a: Scalar, b: Scalar) -> Scalar:
+    if a == b:
+        return a + like(a, 1)
+    return (a if a > b else b) + log1p(exp2(-fabs(a - b))) * like(a, 1 / LN2)
+
+
+def i0(x: Scalar) -> Scalar:
+    size = fabs(np.float64(x))
+    root = exp(size / 2)  # The whole would overflow before the result does.
+    near = horner(size * size / 4, I0_SERIES)
+    far = root * (horner(1 / size, I0_ASYMPTOTE) / sqrt(2 * math.pi * size)) * root
+    return near if size < I0_SWITCH else size if size == math.inf else far
+
+
+def power_of_two(power: Scalar) -> Scalar:
+    """As a float64, of which it must be a normal one."""
+    return from_bits(np.int64((np.int64(power) + 1023) << 52))
+
+
+def exponent(x: Scalar) -> Scalar:
+    """That of `frexp`: the power of two by which x is from a half up to 1, or else 0."""
+    size = fabs(np.float64(x))
+    shift = 64 if size < 2.0**-1022 else 0
+    found = (to_bits(size * power_of_two(shift)) >> 52) - 1022 - shift
+    return found if (size > 0) & (size < math.inf) else 0
+
+
+def mantissa(x: Scalar) -> Scalar:
+    power = exponent(x)
+    return np.float64(x) * power_of_two(-(power >> 1)) * power_of_two((power >> 1) - power)
+
+
+def ldexp(x: Scalar, n: Scalar) -> Scalar:
+    """Only the last product can round."""
+    power = min(max(exponent(x) + min(max(np.int64(n), -4096), 4096), -1100), 1100)
+    return mantissa(x) * power_of_two(power >> 1) * power_of_two(power - (power >> 1))
 
 
 def nextafter_on_bits(infinity: int) -> Callable[[Scalar, Scalar], Scalar]:

@@ -45,6 +45,32 @@ def power(base: Scalar, exponent: Scalar) -> Scalar:
     return result
 
 
+def _size(x: Scalar) -> Scalar:
+    return np.uint64(0) - np.uint64(x) if x < like(x, 0) else np.uint64(x)
+
+
+def gcd(a: Scalar, b: Scalar) -> Scalar:
+    larger, smaller = _size(a), _size(b)
+    while smaller:
+        larger, smaller = smaller, larger - quotient(larger, smaller) * smaller
+    return larger
+
+
+def lcm(a: Scalar, b: Scalar) -> Scalar:
+    common = gcd(a, b)
+    return quotient(_size(a), common) * _size(b) if common else common
+
+
+def bitwise_count(x: Scalar) -> Scalar:
+    """The ones of the absolute value. Compilers turn these sums of fields into one instruction."""
+    bits = _size(x)
+    bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    pairs = np.uint64(0x3333333333333333)
+    bits = (bits & pairs) + ((bits >> np.uint64(2)) & pairs)
+    bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return (bits * np.uint64(0x0101010101010101)) >> np.uint64(56)
+
+
 def _is_valid_shift(count: Scalar) -> bool:
     return (count >= like(count, 0)) & (count < bit_width(count))
 

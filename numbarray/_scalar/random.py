@@ -97,6 +97,11 @@ def positive_fraction_64(bits: Scalar) -> Scalar:
     return 1.0 - fraction_64(bits)
 
 
+def open_fraction(bits: Scalar) -> Scalar:
+    """An odd multiple of 2**-53 in (0, 1)."""
+    return fraction_64(bits | u64(1 << 11))
+
+
 def _polynomial(x: Scalar, coefficients: tuple[Scalar, ...]) -> Scalar:
     total = coefficients[0]
     for k in range(1, len(coefficients)):
@@ -127,7 +132,7 @@ def radius_64(logarithm: Scalar) -> Scalar:
     return sqrt(-2.0 * logarithm)
 
 
-def _on_circle(
+def on_circle(
     bits: Scalar, angle: Scalar, sines: tuple[Scalar, ...], cosines: tuple[Scalar, ...]
 ) -> tuple[Scalar, Scalar]:
     """`angle` is within a quarter of the circle, and two of `bits` reflect it into any quarter.
@@ -142,11 +147,11 @@ def _on_circle(
 
 def _direction_32(bits: Scalar) -> tuple[Scalar, Scalar]:
     steps = f32(i32((bits & u32(2**32 - 4)) | u32(2)))  # The middle of one of 2**30 arcs.
-    return _on_circle(bits, steps * f32(math.pi * 2.0**-33), SINE_32, COSINE_32)
+    return on_circle(bits, steps * f32(math.pi * 2.0**-33), SINE_32, COSINE_32)
 
 
 def _direction_64(bits: Scalar) -> tuple[Scalar, Scalar]:
-    return _on_circle(bits, (fraction_64(bits) - 0.5) * (math.pi / 2), SINE_64, COSINE_64)
+    return on_circle(bits, (fraction_64(bits) - 0.5) * (math.pi / 2), SINE_64, COSINE_64)
 
 
 def _item(pair_of: Callable[[Scalar], tuple[Scalar, Scalar]], k: int) -> Callable[[Scalar], Scalar]:
@@ -195,6 +200,7 @@ STEPS: dict[str, dict[str, Callable[..., Scalar]]] = {
     "upper_word": {"uint64": upper_word},
     "fraction": {"uint32": fraction_32, "uint64": fraction_64},
     "positive_fraction": {"uint64": positive_fraction_64},
+    "open_fraction": {"uint64": open_fraction},
     "normal_radius": {"uint32": radius_32, "float64": radius_64},
     "direction_x": {"uint32": _item(_direction_32, 0), "uint64": _item(_direction_64, 0)},
     "direction_y": {"uint32": _item(_direction_32, 1), "uint64": _item(_direction_64, 1)},

@@ -12,7 +12,7 @@ import numpy as np
 from .._ir import dtypes
 from .._ir.dtypes import DType, Promotable
 from . import complex_arithmetic as complexes
-from . import complex_functions, floats, generic, integers, primitives, random
+from . import complex_functions, derived, floats, generic, integers, primitives, random, rejection
 
 # Operand dtypes and a requested result dtype -> the dtypes computed in, then the result's.
 TypeRule: TypeAlias = Callable[[Sequence[Promotable], DType | None], tuple[DType, ...]]
@@ -52,10 +52,14 @@ _FLOAT_HELPERS: dict[str, tuple[int, Callable[..., Any]]] = {
     "divide_by_shared": (2, floats.divide_by_shared),
     "first_two_moments": (2, floats.first_two_moments),
     "erf": (1, primitives.erf),
+    "exponent": (1, floats.exponent),
+    "i0": (1, floats.i0),
+    "mantissa": (1, floats.mantissa),
 }
 
 
-_STEPS = random.STEPS | {"slot_offset": {"int64": integers.slot_offset}}
+_STEPS = random.STEPS | rejection.STEPS | derived.STEPS
+_STEPS["slot_offset"] = {"int64": integers.slot_offset}
 
 
 class _Table(dict[str, Operation]):
@@ -64,13 +68,16 @@ class _Table(dict[str, Operation]):
     def __missing__(self, name: str) -> Operation:
         if name in _FLOAT_HELPERS:
             arity, function = _FLOAT_HELPERS[name]
-            return Operation(name, name, arity, _common_rule, {"f": function})
+            rule = _exponent_rule if name == "exponent" else _common_rule
+            return Operation(name, name, arity, rule, {"f": function})
         functions = _STEPS[name]
         arity = next(iter(functions.values())).__code__.co_argcount
         return Operation(name, name, arity, _no_rule, functions)
 
 
 OPERATIONS = _Table()
+# Outside backends are never given these. NumPy computes them there.
+BUILT_IN_ONLY = frozenset(["bitwise_count", "cbrt", "gcd", "lcm", "ldexp", "logaddexp2"])
 NAMES_BY_UFUNC: dict[np.ufunc, str] = {}
 
 
@@ -116,6 +123,10 @@ def _logical_rule(operands: Sequence[Promotable], result: DType | None) -> tuple
 
 def _common_rule(operands: Sequence[Promotable], result: DType | None) -> tuple[DType, ...]:
     return (result or dtypes.promote(*operands),) * (len(operands) + 1)
+
+
+def _exponent_rule(operands: Sequence[Promotable], result: DType | None) -> tuple[DType, ...]:
+    return dtypes.promote(*operands), dtypes.INT32
 
 
 def _where_rule(operands: Sequence[Promotable], result: DType | None) -> tuple[DType, ...]:
@@ -193,6 +204,12 @@ _define("atan2", "arctan2", f=primitives.atan2)
 _define("hypot", f=primitives.hypot)
 _define("logaddexp", f=floats.logaddexp)
 
+_define("logaddexp2", f=floats.logaddexp2)
+_define("cbrt", f=primitives.cbrt)
+_define("ldexp", i=floats.ldexp)
+_define("gcd", iu=integers.gcd)
+_define("lcm", iu=integers.lcm)
+_define("bitwise_count", iu=integers.bitwise_count)
 _define("copysign", f=primitives.copysign)
 _define("signbit", f=floats.signbit)
 _define(

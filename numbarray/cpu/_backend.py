@@ -20,6 +20,7 @@ from .._runtime.host_memory import address_of, numpy_view
 from .._runtime.launching import LinkingBackend
 from .._runtime.threads import get_num_threads
 from . import (
+    _batch,
     _copy,
     _elementwise,
     _gather,
@@ -28,6 +29,7 @@ from . import (
     _reduce,
     _rows,
     _scan,
+    _select,
     _sort,
     _tasks,
 )
@@ -49,6 +51,9 @@ _LOWERINGS: dict[str, Callable[..., Commands]] = {
     "nonzero": _scan.lower_nonzero,
     "sort": _sort.lower,
     "search": _sort.lower_search,
+    "batch": _batch.lower,
+    "select": _select.lower,
+    "partition": _select.lower_partition,
 }
 
 

@@ -19,8 +19,10 @@ from .._runtime.launching import LinkingBackend
 from .._runtime.pool import PooledBuffer
 from .._runtime.threads import running_meanwhile
 from . import (
+    _batch,
     _bounds_check,
     _elementwise,
+    _fourier,
     _gather,
     _graph,
     _launcher,
@@ -29,6 +31,8 @@ from . import (
     _reduce,
     _rows,
     _scan,
+    _select,
+    _solver,
     _sort,
 )
 from ._deferred_release import DeferredRelease
@@ -36,6 +40,7 @@ from ._driver import Driver
 from ._foreign_kernels import link_streams
 from ._gpu import Gpu
 from ._library import driver_version, load_library
+from ._math_libraries import LibraryCall
 from ._pinned import PinnedBlock
 from ._quiet import before_importing_numba_cuda
 from ._readback import ScalarReadback
@@ -54,6 +59,11 @@ _LOWERINGS: dict[str, Callable[..., Commands]] = {
     "nonzero": _scan.lower_nonzero,
     "sort": _sort.lower,
     "search": _sort.lower_search,
+    "select": _select.lower,
+    "partition": _select.lower_partition,
+    "batch": _batch.lower,
+    "fourier": _fourier.lower,
+    "solver": _solver.lower,
 }
 
 
@@ -116,7 +126,7 @@ class CudaBackend(LinkingBackend, StreamBackend):
 
     def allocate(self, device: Device, nbytes: int) -> int:
         gpu = self.gpus[device.index]
-        gpu.release_cache = device._pool.release_cache
+        gpu.release_cache = device._pool.release_all
         address = self._driver.allocate(device.index, nbytes)
         gpu.ordering.add_block(address)
         return address
@@ -166,12 +176,21 @@ class CudaBackend(LinkingBackend, StreamBackend):
         return _LOWERINGS[primitive](self.gpus[device.index], plan, **options)
 
     def bind(self, device: Device, command: Command) -> BoundKernel:
-        return _launcher.bind(self.gpus[device.index], command, self._checkers[device.index])
+        gpu = self.gpus[device.index]
+        if type(command.kernel) is LibraryCall:
+            return gpu.libraries.bind(command, gpu.ordering, gpu.thread)
+        return _launcher.bind(gpu, command, self._checkers[device.index])
+
+    def library_problem(self, device: Device, name: str) -> str | None:
+        return self.gpus[device.index].libraries.problem(name)
+
+    def drop_plans(self, device: Device) -> None:
+        self.gpus[device.index].libraries.drop_plans()
 
     def compile_jobs(
         self, device: Device, command: Command, seen: set[Any]
     ) -> dict[str, Callable[[], bytes]]:
-        if (key := (device, command.kernel)) in seen:
+        if type(command.kernel) is LibraryCall or (key := (device, command.kernel)) in seen:
             return {}
         seen.add(key)
         gpu, count = self.gpus[device.index], len(_launcher.flattened(command.constants))
@@ -184,13 +203,15 @@ class CudaBackend(LinkingBackend, StreamBackend):
     ) -> Callable[[list[int], Sequence[bytes]], None] | None:
         if self._checkers[device.index] or not steps:
             return None
-        return _graph.Graph(self.gpus[device.index], steps, sizes, scalars).run
+        return _graph.executable(self.gpus[device.index], steps, sizes, scalars)
 
     def record(
         self, device: Device, graph: Graph, command: Command, operands: Sequence[Any]
     ) -> None:
         if self._checkers[device.index]:
             raise UntraceableError("each launch is checked")
+        if type(command.kernel) is LibraryCall:
+            raise UntraceableError("a library does the work")
         _recording.record(self.gpus[device.index], graph, command, operands)
 
     def record_read_back(

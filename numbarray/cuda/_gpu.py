@@ -10,6 +10,7 @@ from .._ir.expression import has_user_operation
 from .._runtime import kernel_cache
 from ._driver import Driver
 from ._kernels.specs import Passing, Spec
+from ._math_libraries import MathLibraries
 from ._ordering import DriverStream, Ordering
 from ._quiet import before_importing_numba_cuda
 
@@ -35,6 +36,7 @@ class Gpu:
         )
         self._functions: dict[tuple[Spec, Passing], Any] = {}
         self.ordering = Ordering(driver, index)
+        self.libraries = MathLibraries(driver, index)
         self.thread = _ThreadState(self.ordering.default)
         self.release_cache: Callable[[], None] = lambda: None  # The pool's, once it has a block.
 

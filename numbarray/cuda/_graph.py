@@ -2,13 +2,15 @@
 
 The graph is built node by node. Capturing a stream would fail if any thread waited for the whole
 device meanwhile, as freeing memory does. The nodes form one chain, with programmatic dependent
-launch on the cards that have it.
+launch on the cards that have it. Calls of cuFFT and cuSOLVER are made between graphs.
 """
 
+import itertools
 import struct
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,6 +19,9 @@ from .._runtime.host_memory import address_of
 from . import _launcher
 from ._gpu import Gpu
 from ._kernels.specs import DEPENDENT_LAUNCH
+from ._math_libraries import LibraryCall
+
+Run: TypeAlias = Callable[[list[int], Sequence[bytes]], None]
 
 # A CUDA_KERNEL_NODE_PARAMS: the function, grid, block, shared bytes, and the parameters' pointers.
 _NODE = struct.Struct("Q7I4xQ24x")
@@ -145,6 +150,31 @@ class Graph:
             self._updates[changed] = self._graph.updater(nodes)
         self._updates[changed]()
         self._last = values
+
+
+def executable(gpu: Gpu, steps: Sequence[Placed], sizes: Sequence[int], scalars: int) -> Run:
+    parts: list[Run] = []
+    graphs: dict[Any, Run] = {}  # The turns of an unrolled loop often have equal parts.
+    for is_library, group in itertools.groupby(steps, lambda x: type(x[0].kernel) is LibraryCall):
+        if is_library:
+            for command, operands in group:
+                launch = gpu.libraries.bind(command, gpu.ordering, gpu.thread).function
+                parts.append(partial(_call_library, launch, operands))
+            continue
+        own = list(group)
+        if (key := tuple([(id(command), operands) for command, operands in own])) not in graphs:
+            graphs[key] = Graph(gpu, own, sizes, scalars).run
+        parts.append(graphs[key])
+
+    def run(addresses: list[int], scalars: Sequence[bytes]) -> None:
+        for part in parts:
+            part(addresses, scalars)
+
+    return parts[0] if len(parts) == 1 else run
+
+
+def _call_library(launch: Any, slots: Sequence[Slot], addresses: list[int], _: object) -> None:
+    launch(*[addresses[number] + offset for number, offset in slots])
 
 
 def _bounds(buffer: Any) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Discrete Fourier transforms, which NumPy computes, and their frequencies."""
+"""Discrete Fourier transforms, and their frequencies."""
 
 from ._frequencies import fftfreq, fftshift, ifftshift, rfftfreq
 from ._transforms import (

@@ -1,15 +1,22 @@
-"""The transforms. NumPy computes them: on the same memory for the CPU, and else on a copy."""
+"""NumPy's rules for the arguments of the transforms."""
 
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Protocol, SupportsIndex
 
 import numpy as np
 
-from .._core import convert
+from .._core import convert, results
 from .._core.array import NDArray
 from .._ir import dtypes
-from .._ops import on_host
+from .._ir.layout import MEMO_SIZE, Layout
+from .._ir.shapes import as_axis
+from .._ops import fourier, on_host
+from .._ops.fourier import Pass, Step
+
+_OPPOSITE_NORMS = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
+Lengths = tuple[int | None, ...]
 
 
 class _OverOneAxis(Protocol):
@@ -34,12 +41,66 @@ class _OverAxes(Protocol):
     ) -> NDArray: ...
 
 
-def _by_numpy(name: str, a: Any, out: NDArray | None, **options: Any) -> NDArray:
-    (array,) = convert.arrays((a,), out)
-    if array.dtype == dtypes.BFLOAT16:
-        array = array.astype(dtypes.FLOAT32)
-    function, options["out"] = getattr(np.fft, name), out
-    return on_host.call(f"fft.{name}", function, (array,), options, may_write=out is not None)
+def _passes(name: str, source: Layout, lengths: Lengths, axes: tuple[int, ...]) -> list[Pass]:
+    """In NumPy's order. `name` is that of the transform along the last of the axes."""
+    passes = []
+    for number, (length, axis) in enumerate(zip(lengths, axes, strict=True), 1):
+        along = as_axis(axis, len(source.shape))
+        own = name if number == len(axes) else name.replace("r", "")
+        if length is None:
+            length = 2 * source.shape[along] - 2 if own == "irfft" else source.shape[along]
+        if length < 1:
+            raise ValueError(f"Invalid number of FFT data points ({length}) specified.")
+        passes.append(Pass(own, along, length))
+    return passes if name == "irfft" else passes[::-1]
+
+
+@lru_cache(MEMO_SIZE)
+def _steps(
+    name: str, source: Layout, lengths: Lengths, axes: tuple[int, ...], norm: str | None
+) -> list[Step]:
+    if norm is not None and norm not in _OPPOSITE_NORMS:
+        raise ValueError(f'norm must be "backward", "ortho" or "forward", got {norm!r}')
+    if name == "rfft" and source.dtype.kind == "c":
+        raise TypeError(f"this transform needs real numbers, got {source.dtype}")
+    passes, device = _passes(name, source, lengths, axes), source.device
+    problem = None
+    if device.type != "cpu" and on_host.is_built_in(device):
+        problem = device._backend.library_problem(device, "cuFFT")
+    if not problem and on_host.is_built_in(device):
+        return fourier.steps_for(source, passes, norm or "backward")
+
+    def by_numpy(x: np.ndarray) -> np.ndarray:
+        for own, axis, length in passes:
+            x = getattr(np.fft, own)(x, length, axis, norm)
+        return x
+
+    return [lambda x: on_host.call(f"fft.{name}", by_numpy, (x,), {}, None, False, problem)]
+
+
+def _operand(a: Any, out: NDArray | None) -> NDArray:
+    array = a if isinstance(a, NDArray) else convert.arrays((a,), out)[0]
+    return array.astype(dtypes.FLOAT32) if array._layout.dtype is dtypes.BFLOAT16 else array
+
+
+def _transform(
+    name: str, x: NDArray, lengths: Lengths, axes: tuple[int, ...], norm: str | None
+) -> NDArray:
+    if name == "hfft":
+        return _transform("irfft", _conj(x), lengths, axes, _opposite(norm))
+    if name == "ihfft":
+        return _conj(_transform("rfft", x, lengths, axes, _opposite(norm)))
+    for step in _steps(name, x._layout, lengths, axes, norm):
+        x = step(x)
+    return x
+
+
+def _conj(x: NDArray) -> NDArray:
+    return x.conj() if x.dtype.kind == "c" else x
+
+
+def _opposite(norm: str | None) -> str | None:
+    return _OPPOSITE_NORMS.get(norm or "backward", norm)
 
 
 def _named(function: Any, name: str, summary: str) -> Any:
@@ -58,7 +119,8 @@ def _over_one_axis(name: str, summary: str) -> _OverOneAxis:
         out: NDArray | None = None,
     ) -> NDArray:
         length = None if n is None else operator.index(n)
-        return _by_numpy(name, a, out, n=length, axis=operator.index(axis), norm=norm)
+        result = _transform(name, _operand(a, out), (length,), (operator.index(axis),), norm)
+        return result if out is None else results.deliver(result, out)
 
     return _named(transform, name, f"{summary}, of length `n` along `axis`.")
 
@@ -71,9 +133,19 @@ def _over_axes(name: str, summary: str, usual_axes: tuple[int, ...] | None = Non
         norm: str | None = None,
         out: NDArray | None = None,
     ) -> NDArray:
-        if s is not None and axes is None:  # NumPy does the same, but deprecates it.
-            axes = range(-len(s), 0)
-        return _by_numpy(name, a, out, s=s, axes=axes, norm=norm)
+        array = _operand(a, out)
+        if axes is None:  # With lengths, NumPy does the same but deprecates it.
+            axes = range(-(array.ndim if s is None else len(s)), 0)
+        chosen = tuple(map(operator.index, axes))
+        if s is not None and len(s) != len(chosen):
+            raise ValueError(f"s and axes must have one length, got {len(s)} and {len(chosen)}")
+        if not chosen and "r" in name:
+            raise IndexError(f"{name} needs at least one axis")
+        lengths = tuple(
+            None if n is None else array.shape[axis] if n == -1 else operator.index(n)
+            for n, axis in zip([None] * len(chosen) if s is None else s, chosen, strict=True)
+        )
+        return results.deliver(_transform(name[:-1], array, lengths, chosen, norm), out)
 
     return _named(transform, name, f"{summary}, of the lengths `s` along `axes`.")
 

@@ -1,30 +1,26 @@
-"""Linear algebra. Norms and products run on our kernels, and factorizations through NumPy."""
+"""Linear algebra."""
 
 from numpy.linalg import LinAlgError
 
-from .._api.math.products import matmul, matrix_transpose, tensordot, vecdot
-from ._factorizations import (
+from .._api.linear_algebra.factorizations import (
     cholesky,
-    cond,
     det,
     eig,
     eigh,
     eigvals,
     eigvalsh,
     inv,
-    lstsq,
-    matrix_rank,
-    pinv,
     qr,
     slogdet,
     solve,
     svd,
     svdvals,
-    tensorinv,
-    tensorsolve,
 )
-from ._norms import matrix_norm, norm, vector_norm
+from .._api.linear_algebra.least_squares import lstsq, matrix_rank, pinv
+from .._api.math.products import matmul, matrix_transpose, tensordot, vecdot
+from ._norms import cond, matrix_norm, norm, vector_norm
 from ._products import cross, diagonal, matrix_power, multi_dot, outer, trace
+from ._tensors import tensorinv, tensorsolve
 
 __all__ = [
     "LinAlgError", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals",

@@ -1,17 +1,20 @@
-"""Norms of vectors and matrices."""
+"""Norms of vectors and matrices, and condition numbers."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
-from .._api.creation.basic import asarray
+from numpy.linalg import LinAlgError
+
+from .._api.creation.basic import asarray, eye
+from .._api.linear_algebra.factorizations import inv, slogdet, svdvals
 from .._api.manipulation.shapes import moveaxis
+from .._api.math.elementwise import where
 from .._core import views
 from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.shapes import AxesLike, as_axes
 from .._ops import contraction, elementwise
-from ._factorizations import svdvals
 
 Axes = tuple[int, ...]
 
@@ -83,7 +86,7 @@ def vector_norm(
 
 
 def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: float | str | None = "fro") -> NDArray:
-    """The norm of each matrix. The orders 2, -2 and "nuc" need `svdvals`, from NumPy."""
+    """The norm of each matrix."""
     array = asarray(x)
     return _measured(_of_matrices, array, ord, as_axes((-2, -1), array.ndim), keepdims)
 
@@ -99,3 +102,20 @@ def norm(
     if len(axes) != 2:
         raise ValueError(f"a norm of order {ord!r} is over one axis or two, not {len(axes)}")
     return _measured(_of_matrices, array, ord, axes, keepdims)
+
+
+def cond(x: Any, p: float | str | None = None) -> NDArray:
+    """The condition number of each matrix in the norm `p`, by default the 2-norm."""
+    array = asarray(x)
+    if array.ndim >= 2 and 0 in array.shape[-2:]:
+        raise LinAlgError(f"empty matrices have no condition number, got shape {array.shape}")
+    if p in (None, 2, -2):
+        values = svdvals(array)
+        ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
+        return where((ratio != ratio) & (array == array).all((-2, -1)), math.inf, ratio)
+    is_singular = slogdet(array).sign == 0
+    identity = eye(array.shape[-1], dtype=array.dtype, device=array.device)
+    inverse = inv(where(is_singular[..., None, None], identity, array))
+    ratio = matrix_norm(array, ord=p) * matrix_norm(inverse, ord=p)
+    is_lost = (ratio != ratio) & (array == array).all((-2, -1))
+    return where(is_singular | is_lost, math.inf, ratio)

@@ -7,6 +7,7 @@ from typing import Any, SupportsIndex
 from numpy.linalg import LinAlgError
 
 from .._api.creation.basic import asarray, empty, zeros_like
+from .._api.linear_algebra.factorizations import inv
 from .._api.manipulation.shapes import moveaxis
 from .._api.math import products
 from .._core import convert, views
@@ -14,7 +15,6 @@ from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.shapes import broadcast_shapes
 from .._ops import elementwise
-from ._factorizations import inv
 
 
 def diagonal(x: Any, /, *, offset: SupportsIndex = 0) -> NDArray:
@@ -53,7 +53,7 @@ def cross(x1: Any, x2: Any, /, *, axis: SupportsIndex = -1) -> NDArray:
 
 
 def matrix_power(a: Any, n: SupportsIndex) -> NDArray:
-    """Each square matrix to an integer power. A negative one needs `inv`, from NumPy."""
+    """Each square matrix to an integer power."""
     square = asarray(a)
     if square.ndim < 2 or square.shape[-1] != square.shape[-2]:
         raise LinAlgError(f"matrix_power needs square matrices, got shape {square.shape}")

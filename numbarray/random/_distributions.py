@@ -12,6 +12,7 @@ from .._ir import dtypes
 from .._ir.dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
 from .._ir.shapes import Shape, ShapeLike, as_shape, broadcast_shapes
 from .._ir.symbols import type_of
+from .._ops.checks import refuse
 from .._planning import random as plans
 from .._runtime.device import Device, DeviceLike, as_device
 from ._stream import Stream
@@ -29,7 +30,7 @@ def device_for(device: DeviceLike | None, *parameters: Any) -> Device:
     return target
 
 
-def _parameter(name: str, value: Any, device: Device) -> Any:
+def parameter(name: str, value: Any, device: Device) -> Any:
     """An array on `device` if it has axes, and else a Python number."""
     if type_of(value) in (int, float):
         return value
@@ -40,7 +41,7 @@ def _parameter(name: str, value: Any, device: Device) -> Any:
     return array.to_device(device) if array.ndim else array.item()
 
 
-def _shape(size: ShapeLike | None, parameters: Sequence[Any]) -> Shape:
+def shape_for(size: ShapeLike | None, parameters: Sequence[Any]) -> Shape:
     shapes = [x.shape for x in parameters if isinstance(x, NDArray)]
     if size is None:
         return broadcast_shapes(*shapes)
@@ -48,10 +49,6 @@ def _shape(size: ShapeLike | None, parameters: Sequence[Any]) -> Shape:
     if shapes and broadcast_shapes(shape, *shapes) != shape:
         raise ValueError(f"parameters of shapes {shapes} do not broadcast to size {shape}")
     return shape
-
-
-def _anywhere(condition: Any) -> bool:
-    return bool(condition.any() if isinstance(condition, NDArray) else condition)
 
 
 def standard(
@@ -67,7 +64,7 @@ def standard(
         raise TypeError(f"{name} numbers are drawn as float32 or float64, not {element}")
     distribution = plans.standard(name, element)
     if out is None:
-        return stream.sample(distribution, _shape(size, ()), element, as_device(device))
+        return stream.sample(distribution, shape_for(size, ()), element, as_device(device))
     layout = storage.prepare_write(out)
     if layout.dtype != element:
         raise TypeError(f"out has dtype {layout.dtype}, but the numbers have dtype {element}")
@@ -81,14 +78,14 @@ def standard(
 
 
 def _floats(device: Device, **parameters: Any) -> list[Any]:
-    values = [_parameter(name, value, device) for name, value in parameters.items()]
+    values = [parameter(name, value, device) for name, value in parameters.items()]
     return [x.astype(FLOAT64, copy=False) if isinstance(x, NDArray) else float(x) for x in values]
 
 
 def _scaled(
     stream: Stream, name: str, shift: Any, scale: Any, size: ShapeLike | None, device: Device
 ) -> NDArray:
-    shape = _shape(size, (shift, scale))
+    shape = shape_for(size, (shift, scale))
     if isinstance(shift, float) and isinstance(scale, float):
         return stream.sample(plans.scaled(name, FLOAT64), shape, FLOAT64, device, shift, scale)
     result = stream.sample(plans.standard(name, FLOAT64), shape, FLOAT64, device)
@@ -108,10 +105,9 @@ def uniform(
     target = device_for(device, low, high)
     low, high = _floats(target, low=low, high=high)
     width = high - low
-    if _anywhere((width != width) | (abs(width) == math.inf)):
-        raise OverflowError("high - low is not finite")
-    if not may_descend and _anywhere(width < 0):
-        raise ValueError("high - low < 0")
+    refuse((width != width) | (abs(width) == math.inf), "high - low is not finite", OverflowError)
+    if not may_descend:
+        refuse(width < 0, "high - low < 0")
     return _scaled(stream, "uniform", low, width, size, target)
 
 
@@ -120,8 +116,7 @@ def normal(
 ) -> NDArray:
     target = device_for(device, loc, scale)
     loc, scale = _floats(target, loc=loc, scale=scale)
-    if _anywhere(scale < 0):
-        raise ValueError("scale < 0")
+    refuse(scale < 0, "scale < 0")
     return _scaled(stream, "normal", loc, scale, size, target)
 
 
@@ -140,8 +135,8 @@ def _check_bounds(low: Any, high: Any, dtype: DType, endpoint: bool) -> None:
         raise ValueError(f"low is out of bounds for {dtype}: {lowest}")
     if highest - (not endpoint) > limits[1]:
         raise ValueError(f"high is out of bounds for {dtype}: {highest}")
-    if _anywhere(low > high if endpoint else low >= high):
-        raise ValueError(f"low {'>' if endpoint else '>='} high, so there is no integer to draw")
+    message = f"low {'>' if endpoint else '>='} high, so there is no integer to draw"
+    refuse(low > high if endpoint else low >= high, message)
 
 
 def _wrapped(bound: Any, device: Device) -> NDArray:
@@ -164,8 +159,8 @@ def integers(
     if high is None:
         low, high = 0, low
     target = device_for(device, low, high)
-    low, high = _whole(_parameter("low", low, target)), _whole(_parameter("high", high, target))
-    shape = _shape(size, (low, high))
+    low, high = _whole(parameter("low", low, target)), _whole(parameter("high", high, target))
+    shape = shape_for(size, (low, high))
     if 0 in shape:  # As in NumPy, the bounds of no numbers are not checked.
         return stream.integers(shape, element, target, 0, 0)
     _check_bounds(low, high, element, endpoint)

@@ -1,18 +1,22 @@
 """NumPy's two kinds of generator. Their methods only pass their work on."""
 
 import operator
-from collections.abc import Callable
 from typing import Any, SupportsIndex
 
 import numpy as np
 
+from .._core import convert
 from .._core.array import NDArray
 from .._exchange.versions import check_version
+from .._ir.dtypes import INT64
 from .._ir.shapes import ShapeLike
 from .._ops import on_host
-from .._runtime.device import DeviceLike, as_device
+from .._runtime.device import DeviceLike
 from . import _distributions as distributions
+from . import _multivariate as multivariate
 from . import _sampling as sampling
+from ._draws import Draw
+from ._shared_methods import Distributions
 from ._stream import Stream
 
 STATE_VERSION = 1
@@ -23,10 +27,8 @@ def _number(drawn: NDArray, size: object) -> Any:
     return drawn.item() if size is None and not drawn.ndim else drawn
 
 
-class _Source:
+class _Source(Distributions):
     """What the two have in common."""
-
-    _numpy_class: str
 
     def __init__(self, seed: Any = None) -> None:
         self._stream = Stream.seeded(seed)
@@ -43,19 +45,6 @@ class _Source:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(Philox4x32) at {id(self):#x}"
-
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        """NumPy computes its other distributions, on the host, from one draw of this stream."""
-        counterpart = getattr(np.random, self._numpy_class)
-        if name.startswith("_") or not callable(getattr(counterpart, name, None)):
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-
-        def hosted(*arguments: Any, device: DeviceLike | None = None, **options: Any) -> Any:
-            target = None if device is None else as_device(device)
-            method = getattr(counterpart(self._stream.for_numpy()), name)
-            return on_host.call(f"random.{name}", method, arguments, options, target)
-
-        return hosted
 
     def normal(
         self,
@@ -155,6 +144,43 @@ class Generator(_Source):
         """
         return sampling.choice(self._stream, a, size, replace, p, axis, device)
 
+    def permuted(
+        self,
+        x: Any,
+        *,
+        axis: SupportsIndex | None = None,
+        out: Any = None,
+        device: DeviceLike | None = None,
+    ) -> Any:
+        """A copy of `x` in which each line along `axis`, or else the whole, is shuffled."""
+        target = distributions.device_for(device, x, out)
+        if not on_host.is_built_in(target) or sampling.is_foreign(x) or isinstance(out, np.ndarray):
+            return self._by_numpy("permuted", target, x, axis=axis, out=out)
+        return sampling.permuted(self._stream, convert.on_device(x, None, target), axis, out)
+
+    def multivariate_hypergeometric(
+        self,
+        colors: Any,
+        nsample: SupportsIndex,
+        size: ShapeLike | None = None,
+        method: str = "marginals",
+        *,
+        device: DeviceLike | None = None,
+    ) -> NDArray:
+        """How many of each kind are among `nsample` items that are taken without replacement."""
+        if not on_host.is_built_in(target := distributions.device_for(device, colors)):
+            return self._by_numpy(
+                "multivariate_hypergeometric", target, colors, nsample, size, method
+            )
+        if method not in ("marginals", "count"):
+            raise ValueError(f"method must be 'marginals' or 'count', got {method!r}")
+        counts = convert.on_device(colors, None, target)
+        if not hasattr(nsample, "__index__") or (counts.size and counts.dtype.kind not in "iu"):
+            raise ValueError("colors and nsample must be integers")
+        taken = convert.on_device(operator.index(nsample), INT64, target)
+        draw = Draw(self._stream, distributions.shape_for(size, ()), target)
+        return multivariate.multivariate_hypergeometric(draw, counts, taken)
+
     def spawn(self, n_children: SupportsIndex) -> "list[Generator]":
         """New generators that are independent of each other and of this one."""
         return list(map(Generator, self._stream.child_seeds(operator.index(n_children))))
@@ -232,6 +258,24 @@ class RandomState(_Source):
         """Equally likely integers from `low` up to `high`, or from 0 up to `low`."""
         drawn = distributions.integers(self._stream, low, high, size, dtype, False, device)
         return _number(drawn, size)
+
+    def random_integers(
+        self,
+        low: Any,
+        high: Any = None,
+        size: ShapeLike | None = None,
+        *,
+        device: DeviceLike | None = None,
+    ) -> Any:
+        """As `randint`, but with `high` itself, or from 1 up to `low` itself."""
+        low, high = (1, low) if high is None else (low, high)
+        return _number(
+            distributions.integers(self._stream, low, high, size, INT64, True, device), size
+        )
+
+    def tomaxint(self, size: ShapeLike | None = None, *, device: DeviceLike | None = None) -> Any:
+        """Any int64 that is not negative."""
+        return self.random_integers(0, 2**63 - 1, size, device=device)
 
     def permutation(self, x: Any, *, device: DeviceLike | None = None) -> NDArray:
         """A copy of `x`, or `arange(x)`, in a random order along the first axis."""

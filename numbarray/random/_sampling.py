@@ -12,12 +12,12 @@ from .._api.indexing.taking import nonzero, take
 from .._api.math.cumulative import cumsum
 from .._api.sorting.ordering import argsort, searchsorted, sort
 from .._api.sorting.sets import unique
-from .._core import convert, execute, storage
+from .._core import convert, execute, results, storage, views
 from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.dtypes import FLOAT64, INT64, UINT64
 from .._ir.shapes import ShapeLike, as_axis, as_shape
-from .._ops import elementwise
+from .._ops import elementwise, sorting
 from .._planning import random as plans
 from .._planning.sort import random_order_call
 from .._runtime.device import Device, DeviceLike, as_device
@@ -38,7 +38,7 @@ def _is_count(value: Any) -> bool:
     return hasattr(value, "__index__") and not getattr(value, "ndim", 0)
 
 
-def _is_foreign(value: Any) -> bool:
+def is_foreign(value: Any) -> bool:
     """Whether it holds strings or other things that only NumPy's arrays can."""
     return not isinstance(value, NDArray) and np.asarray(value).dtype.kind in "OSUTMm"
 
@@ -46,7 +46,7 @@ def _is_foreign(value: Any) -> bool:
 def _population(value: Any, device: Device) -> Any:
     if isinstance(value, (list, tuple)) and any(isinstance(item, NDArray) for item in value[:1]):
         return convert.asarray(value, device=device)
-    return np.asarray(value) if _is_foreign(value) else convert.asarray(value, device=device)
+    return np.asarray(value) if is_foreign(value) else convert.asarray(value, device=device)
 
 
 def _gathered(population: Any, indices: NDArray, axis: int) -> Any:
@@ -81,6 +81,16 @@ def shuffle(stream: Stream, x: Any, axis: SupportsIndex) -> None:
         items = list(x)
         for place, source in enumerate(_order(stream, len(x), as_device("cpu")).tolist()):
             x[place] = items[source]
+
+
+def permuted(
+    stream: Stream, x: NDArray, axis: SupportsIndex | None, out: NDArray | None
+) -> NDArray:
+    lines = x.reshape(-1) if axis is None else views.swap_axes(x, axis, -1)
+    keys = stream.sample(plans.words(UINT64), lines.shape, UINT64, x.device)
+    lines = sorting.reordered(lines, argsort(keys))
+    result = lines.reshape(x.shape) if axis is None else views.swap_axes(lines, axis, -1).compact()
+    return results.deliver(result, out, "safe")
 
 
 def _probabilities(p: Any, count: int, device: Device) -> NDArray:

@@ -59,7 +59,7 @@ class Stream(DrawCounter):
             self.children += len(numbers)
         return [np.random.SeedSequence(self.key, spawn_key=(number,)) for number in numbers]
 
-    def _next(self) -> tuple[bytes, bytes]:
+    def next_draw(self) -> tuple[bytes, bytes]:
         return capture.next_draw(self)
 
     def sample(
@@ -67,14 +67,14 @@ class Stream(DrawCounter):
     ) -> NDArray:
         """A new array. `parameters` have its dtype."""
         dense(shape, dtype, device)  # A shape that is refused takes no draw.
-        scalars = *self._next(), *map(packer(dtype), parameters)
-        return _drawn(distribution, shape, dtype, device, *scalars)
+        scalars = *self.next_draw(), *map(packer(dtype), parameters)
+        return drawn(distribution, shape, dtype, device, 0, *scalars)
 
     def fill(self, distribution: Expression, out: NDArray) -> NDArray:
         """Fill an array that has no gaps, in the order of its memory."""
         flat = storage.view(out, dense((out.size,), out.dtype, out.device))
         if out.size and plans.padded(distribution, out.size) == out.size:
-            execute.run(plans.runs_call(distribution, flat._layout), (0, *self._next()), flat)
+            execute.run(plans.runs_call(distribution, flat._layout), (0, *self.next_draw()), flat)
         else:
             execute.copy_into(flat, self.sample(distribution, flat.shape, out.dtype, out.device))
         return out
@@ -90,25 +90,30 @@ class Stream(DrawCounter):
             word, layouts = UINT32 if largest < 2**32 else UINT64, None
             bounds = [pack_word(low), packer(word)(largest)]
         result = storage.empty(dense(shape, dtype, device))
-        counter = self._next()
+        counter = self.next_draw()
         if result.size:
-            drawn = _drawn(plans.words(word), shape, word, device, *counter)
-            call = plans.integers_call(result._layout, drawn._layout, layouts)
-            execute.run(call, (0, *counter, drawn, *bounds), result)
+            words = drawn(plans.words(word), shape, word, device, 0, *counter)
+            call = plans.integers_call(result._layout, words._layout, layouts)
+            execute.run(call, (0, *counter, words, *bounds), result)
         return result
 
     def for_numpy(self) -> "np.random.Philox":
         """One draw, as a bit generator for NumPy's own distributions."""
         self.before_direct_use()
-        return np.random.Philox(key=int.from_bytes(b"".join(self._next()), "little"))
+        return np.random.Philox(key=int.from_bytes(b"".join(self.next_draw()), "little"))
 
 
-def _drawn(
-    distribution: Expression, shape: Shape, dtype: DType, device: Device, *scalars: bytes
+def drawn(
+    distribution: Expression,
+    shape: Shape,
+    dtype: DType,
+    device: Device,
+    first: int,
+    *scalars: bytes,
 ) -> NDArray:
-    """A new array. Its buffer has room for whole runs, so that one launch is enough."""
+    """A new array, from the position `first` on. Its buffer has room for whole runs."""
     layout = dense(shape, dtype, device)
     if not layout.size:
         return storage.empty(layout)
     runs = dense((plans.padded(distribution, layout.size),), dtype, device)
-    return storage.view(execute.run(plans.runs_call(distribution, runs), (0, *scalars)), layout)
+    return storage.view(execute.run(plans.runs_call(distribution, runs), (first, *scalars)), layout)

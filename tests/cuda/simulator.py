@@ -21,7 +21,7 @@ from numbarray.cuda._driver import Properties
 from numbarray.cuda._gpu import Gpu
 from numbarray.cuda._kernels import pointers, specs
 
-from . import atomic_stand_ins, graphs, stand_ins, tensor_stand_ins
+from . import atomic_stand_ins, graphs, library_stand_ins, stand_ins, tensor_stand_ins
 from .timeline import Timeline
 
 PACKAGE = "numbarray.cuda._simulated_kernels"
@@ -113,6 +113,10 @@ class SimulatedDriver(Timeline):
 
 
 class SimulatedGpu(Gpu):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.libraries.import_bindings = library_stand_ins.modules().get
+
     def function(self, spec, passing):
         return compiler().build(spec, passing)
 

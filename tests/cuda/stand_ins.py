@@ -162,6 +162,10 @@ def shared_allocator(dtype, count):
     return lambda: array  # Blocks run one after another, so they can share it.
 
 
+def register_allocator(dtype, count):
+    return lambda: np.full(count, np.nan, dtype)
+
+
 def shared_loader(dtype, width):
     def load(array, index):
         assert index % width == 0

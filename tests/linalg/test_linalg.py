@@ -1,14 +1,16 @@
-"""`linalg` agrees with NumPy's, and only its factorizations leave the device."""
+"""`linalg` agrees with NumPy's."""
 
 import math
+import warnings
 
 import numpy as np
 import pytest
 
 import numbarray as na
+from numbarray._ops import factorizing
 
 from ..helpers import arrays, assert_matches, both, fetch, random_values, whole_values
-from ..hosting import on_device, through_host
+from ..hosting import allowing_fallback, on_device, place  # noqa: F401 (a fixture)
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -40,33 +42,35 @@ def evaluate(xp, call):
         "matrix_power(whole, -1)",
     ],
 )
-def test_factorizations_are_numpys(device, call):
-    with through_host(device):
-        actual = evaluate(na, call)
-    expected = evaluate(np, call)
+def test_factorizations_are_numpys(place, call):  # noqa: F811
+    with warnings.catch_warnings(), allowing_fallback() as names:
+        warnings.simplefilter("ignore", na.HostFallbackWarning)
+        actual, expected = evaluate(na, call), evaluate(np, call)
+    assert not names or place.type not in ("cpu", "cuda")
     if not isinstance(expected, tuple):
         actual, expected = (actual,), (expected,)
     assert type(actual) is type(expected)
     for ours, theirs in zip(actual, expected, strict=True):
-        assert ours.device == device
-        assert_matches(ours, theirs)
+        assert ours.device == place
+        if call.startswith(("eigh", "svd(")):  # The sign of each vector is arbitrary.
+            ours, theirs = abs(ours), abs(theirs)
+        precision = np.finfo(np.result_type(theirs, 0.0)).eps
+        assert_matches(ours, theirs, ulps=64, atol=64 * precision, signs=False)
 
 
 @pytest.mark.parametrize("matrix", [[[2, 1], [1, 2]], [[0, -1], [1, 0]]])
-def test_eigenvalues_are_always_complex(device, matrix):
+def test_eigenvalues_are_always_complex(matrix):
     x, host = both(np.array(matrix, np.float32))
-    with through_host(device):
-        result, values = na.linalg.eig(x), na.linalg.eigvals(x)
-    assert_matches(result.eigenvalues, np.linalg.eig(host).eigenvalues, dtype="complex64")
-    assert_matches(result.eigenvectors, np.linalg.eig(host).eigenvectors, dtype="complex64")
-    assert_matches(values, np.linalg.eigvals(host), dtype="complex64")
+    (values, vectors), expected = na.linalg.eig(x), np.sort(np.linalg.eigvals(host))
+    assert_matches(x @ vectors - vectors * values, np.zeros((2, 2), "F"), atol=1e-6, signs=False)
+    assert_matches(na.sort(na.linalg.eigvals(x)), expected, dtype="F", atol=1e-6, signs=False)
 
 
-@pytest.mark.host_fallback
-def test_numpy_gets_the_memory_of_a_cpu_array_and_keeps_that_of_its_result(monkeypatch):
-    x, seen = na.eye(3, device="cpu").T, []
+def test_numpy_gets_the_memory_of_a_cpu_array_and_keeps_that_of_a_large_result(monkeypatch):
+    x, seen = na.eye(123, device="cpu").T, []
     monkeypatch.setattr(np.linalg, "inv", lambda a: seen.extend([a, a + 1]) or seen[1])
     result = na.linalg.inv(x)
+    factorizing.route.cache_clear()  # It holds the patch.
     assert np.shares_memory(seen[0], na.asnumpy(x))
     assert np.shares_memory(seen[1], na.asnumpy(result))
 
@@ -85,11 +89,12 @@ def test_vector_norms(ord):
 @pytest.mark.parametrize("ord", ["fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf])
 def test_matrix_norms(device, ord):
     x, host = arrays((4, 5, 6), "float64")
-    with through_host(device) if ord in ("nuc", 2, -2) else on_device():
+    ulps = 4 if device == "cpu" or ord not in ("nuc", 2, -2) else 32  # The method is not LAPACK's.
+    with on_device():
         expected = np.linalg.matrix_norm(host, ord=ord)
-        assert_matches(na.linalg.matrix_norm(x, ord=ord), expected, ulps=4)
+        assert_matches(na.linalg.matrix_norm(x, ord=ord), expected, ulps=ulps)
         expected = np.linalg.norm(host, ord, (2, 0), True)
-        assert_matches(na.linalg.norm(x, ord, (2, 0), True), expected, ulps=4)
+        assert_matches(na.linalg.norm(x, ord, (2, 0), True), expected, ulps=ulps)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float16", "bfloat16", "complex64"])

@@ -9,15 +9,16 @@ from ..._ir import dtypes
 from ..._ir.layout import as_order
 from ..._ir.shapes import ShapeLike, as_shape, check_dimensions, check_size
 from ..._ops import nonzeros
+from ..._ops.on_host import or_numpys
 from ..._runtime.device import DeviceLike
-from ..creation.basic import asarray
+from ..creation.basic import asarray, ones
 from ..creation.matrices import tri
 from ..creation.ranges import arange
 from ..manipulation.joining import stack
 
 __all__ = [
-    "argwhere", "diag_indices", "diag_indices_from", "ix_", "ravel_multi_index", "tril_indices",
-    "tril_indices_from", "triu_indices", "triu_indices_from", "unravel_index",
+    "argwhere", "diag_indices", "diag_indices_from", "ix_", "mask_indices", "ravel_multi_index",
+    "tril_indices", "tril_indices_from", "triu_indices", "triu_indices_from", "unravel_index",
 ]  # fmt: skip
 
 Indices = tuple[NDArray, ...]
@@ -62,6 +63,14 @@ def triu_indices(
 ) -> Indices:
     """The rows and columns on and above diagonal `k` of an `n` by `m` matrix."""
     return (~tri(n, m, k - 1, bool, device=device)).nonzero()
+
+
+@or_numpys
+def mask_indices(
+    n: SupportsIndex, mask_func: Any, k: Any = 0, *, device: DeviceLike | None = None
+) -> Indices:
+    """The rows and columns that `mask_func(matrix, k)`, such as `triu`, leaves of `n` by `n`."""
+    return asarray(mask_func(ones((n, n), int, device=device), k)).nonzero()
 
 
 def _matrix(arr: Any) -> NDArray:

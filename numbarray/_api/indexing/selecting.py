@@ -1,17 +1,19 @@
-"""Choosing elements by condition and by number."""
+"""Choosing and replacing elements, by condition and by number."""
 
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
-from ..._core import convert, results, views
+from ..._core import convert, execute, results, storage, views
 from ..._core.array import NDArray
 from ..._ir import dtypes
+from ..._ir.errors import UnsupportedError
 from ..._ir.shapes import broadcast_shapes
-from ..._ops import elementwise, gathering, nonzeros
+from ..._ops import elementwise, gathering, nonzeros, scan
+from ..._ops.on_host import or_numpys
 from ..creation.basic import asarray, full
 from .taking import take
 
-__all__ = ["choose", "compress", "extract", "select"]
+__all__ = ["choose", "compress", "extract", "place", "putmask", "select"]
 
 
 def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> NDArray:
@@ -64,3 +66,40 @@ def extract(condition: Any, arr: Any) -> NDArray:
     """The elements where `condition` is true, after flattening both."""
     flags, array = convert.arrays((condition, arr))
     return compress(flags.reshape(-1), array)
+
+
+def _flags_and_values(array: Any, mask: Any, values: Any) -> tuple[NDArray, NDArray]:
+    if not isinstance(array, NDArray):
+        raise UnsupportedError(f"only an array can be changed in place, got {type(array).__name__}")
+    device = storage.prepare_write(array).device
+    flags = convert.on_device(mask, None, device).astype(dtypes.BOOL)
+    if flags.size != array.size:
+        raise ValueError(f"a mask of {flags.size} elements does not fit an array of {array.size}")
+    items = convert.on_device(values, array.dtype, device).astype(array.dtype, casting="safe")
+    return flags.reshape(array.shape), items.reshape(-1)
+
+
+def _replace(array: NDArray, flags: NDArray, items: NDArray, numbers: Any) -> None:
+    """`numbers()` gives the item for each element. They are used again from the first."""
+    chosen = (
+        items[0] if items.size == 1 else take(items, numbers(), mode="wrap").reshape(flags.shape)
+    )
+    elementwise.apply("where", (flags, chosen, array), array)
+
+
+@or_numpys
+def place(arr: NDArray, mask: Any, vals: Any) -> None:
+    """Put `vals`, one after the other, where `mask` is true. They are repeated if they are few."""
+    flags, items = _flags_and_values(arr, mask, vals)
+    if items.size:
+        _replace(arr, flags, items, lambda: scan.accumulate("add", flags.reshape(-1)) - 1)
+    elif flags.any():
+        raise ValueError("place cannot insert from an empty array")
+
+
+@or_numpys
+def putmask(a: NDArray, /, mask: Any, values: Any) -> None:
+    """Where `mask` is true, put the element of `values`, repeated, at the same flat position."""
+    flags, items = _flags_and_values(a, mask, values)
+    if items.size:
+        _replace(a, flags, items, lambda: execute.iota(a.size, dtypes.INT64, a.device))

@@ -6,14 +6,14 @@ from typing import Any, SupportsIndex
 
 from ..._core import execute, views
 from ..._core.array import NDArray
-from ..._ir.shapes import AxesLike, ShapeLike, as_axis, as_shape, check_size, integers
+from ..._ir.shapes import AxesLike, ShapeLike, as_axes, as_axis, as_shape, check_size, integers
+from ..._ops import nonzeros
+from ..._ops.on_host import or_numpys
 from ..._planning.elementwise import roll_call
 from ..creation.basic import asarray, empty, ones, zeros
 from ..math.elementwise import where
 
-__all__ = [
-    "delete", "insert", "resize", "roll", "tile",
-]  # fmt: skip
+__all__ = ["delete", "insert", "resize", "roll", "tile", "trim_zeros"]
 
 
 def roll(a: Any, shift: ShapeLike, axis: AxesLike = None) -> NDArray:
@@ -104,3 +104,18 @@ def insert(arr: Any, obj: Any, values: Any, axis: SupportsIndex | None = None) -
     result[(*leading, places)] = items
     result[(*leading, is_old)] = array
     return result
+
+
+@or_numpys
+def trim_zeros(filt: Any, trim: str = "fb", axis: AxesLike = None) -> Any:
+    """A view without the slices of only zeros at the front ("f") and back ("b") of each axis."""
+    if trim.lower() not in ("fb", "bf", "f", "b"):
+        raise ValueError(f"trim must be 'fb', 'f' or 'b', got {trim!r}")
+    array = asarray(filt)
+    key = [slice(None)] * array.ndim
+    for along in as_axes(axis, array.ndim):
+        used = nonzeros.flatnonzero(array.any(tuple(a for a in range(array.ndim) if a != along)))
+        start = int(used[0]) if used.size and "f" in trim.lower() else 0
+        stop = 0 if not used.size else int(used[-1]) + 1 if "b" in trim.lower() else None
+        key[along] = slice(start, stop)
+    return filt[key[0]] if len(key) == 1 else array[tuple(key)]  # A list stays a list.

@@ -9,6 +9,7 @@ from ..._ir import shapes
 from ..._ir.shapes import AxesLike, ShapeLike
 from ..._ir.symbols import type_of
 from ..._ops import elementwise
+from ..._ops.on_host import or_numpys
 from ..._planning.elementwise import Casting
 from ..creation.basic import asarray
 from ..data_types.queries import can_cast, result_type
@@ -16,7 +17,7 @@ from ..data_types.queries import can_cast, result_type
 __all__ = [
     "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "broadcast_shapes",
     "broadcast_to", "copy", "copyto", "expand_dims", "flip", "fliplr", "flipud", "moveaxis",
-    "permute_dims", "ravel", "reshape", "rot90", "squeeze", "swapaxes",
+    "permute_dims", "ravel", "reshape", "rollaxis", "rot90", "squeeze", "swapaxes",
 ]  # fmt: skip
 
 
@@ -148,3 +149,12 @@ def copyto(dst: NDArray, src: Any, casting: Casting = "same_kind", where: Any = 
     else:
         chosen = asarray(source, dst.dtype, device=dst.device if is_weak else None)
         elementwise.apply("where", (convert.mask(where, dst.device), chosen, dst), dst)
+
+
+@or_numpys
+def rollaxis(a: Any, axis: SupportsIndex, start: int = 0) -> NDArray:
+    """A view in which `axis` lies before what was the axis `start`."""
+    array = asarray(a)
+    along = shapes.as_axis(axis, array.ndim)
+    place = start if start == array.ndim else shapes.as_axis(start, array.ndim)
+    return views.move_axes(array, along, place - (along < place))

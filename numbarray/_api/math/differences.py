@@ -1,5 +1,6 @@
 """Differences between neighbours, and the derivatives and integrals that are estimated by them."""
 
+import math
 import operator
 from typing import Any, SupportsIndex
 
@@ -7,10 +8,12 @@ from ..._core import convert, views
 from ..._core.array import NDArray
 from ..._ir import dtypes
 from ..._ir.shapes import AxesLike, as_axes, as_axis
+from ..._ops.on_host import or_numpys
 from ..creation.basic import asarray, empty_like
 from ..manipulation.joining import concat
+from .elementwise import where
 
-__all__ = ["diff", "gradient", "trapezoid"]
+__all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
 
 
 def diff(
@@ -37,6 +40,36 @@ def diff(
         later, earlier = views.span(array, along, 1, None), views.span(array, along, 0, -1)
         array = later != earlier if array.dtype == dtypes.BOOL else later - earlier
     return array
+
+
+@or_numpys
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> NDArray:
+    """The differences of the flattened array, between `to_begin` and `to_end`."""
+    flat = asarray(ary).reshape(-1)
+    parts = [x for x in (to_begin, flat[1:] - flat[:-1], to_end) if x is not None]
+    arrays = [x.reshape(-1) for x in convert.arrays(parts)]
+    return concat([x.astype(flat.dtype, casting="same_kind", copy=False) for x in arrays])
+
+
+@or_numpys
+def unwrap(
+    p: Any, discont: Any = None, axis: SupportsIndex = -1, *, period: Any = math.tau
+) -> NDArray:
+    """Add whole periods, so that no step along `axis` is over half of one, or over `discont`."""
+    array = asarray(p)
+    steps = diff(array, axis=axis)
+    dtype = convert.common_dtype((steps, period))
+    half, is_ambiguous = (
+        (period // 2, period % 2 == 0) if dtype.kind in "iu" else (period / 2, True)
+    )
+    shortest = (steps + half) % period - half
+    if is_ambiguous:  # A step of just half a period keeps its sign.
+        shortest = where((shortest == -half) & (steps > 0), half, shortest)
+    is_kept = abs(steps) < (period / 2 if discont is None else discont)
+    result = array.astype(dtype)
+    later = views.span(result, as_axis(axis, array.ndim), 1, None)
+    later[...] = later + where(is_kept, 0, shortest - steps).cumsum(axis)
+    return result
 
 
 def gradient(f: Any, *varargs: Any, axis: AxesLike = None, edge_order: int = 1) -> Any:

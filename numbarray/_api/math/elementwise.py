@@ -2,29 +2,31 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import partial, wraps
 from typing import Any, Protocol, TypedDict, Unpack, overload
 
 import numpy as np
 
 from ..._core.array import NDArray
 from ..._fast import fast
-from ..._ops import derived, elementwise, shortcuts, ufuncs
+from ..._ops import derived, elementwise, on_host, shortcuts, ufuncs
 from ..._planning.elementwise import Casting
+from ..._scalar.table import BUILT_IN_ONLY
 from ..._scalar.user import set_equivalent
 from ..creation.basic import asarray
 
 __all__ = [
     "abs", "acos", "acosh", "add", "angle", "asin", "asinh", "atan", "atan2", "atanh",
-    "bitwise_and", "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift",
-    "bitwise_xor", "ceil", "conj", "copysign", "cos", "cosh", "deg2rad", "divide", "divmod",
-    "equal", "exp", "exp2", "expm1", "fabs", "float_power", "floor", "floor_divide", "fmax", "fmin",
-    "fmod", "greater", "greater_equal", "heaviside", "hypot", "imag", "iscomplex", "isfinite",
-    "isinf", "isnan", "isreal", "less", "less_equal", "log", "log10", "log1p", "log2", "logaddexp",
-    "logical_and", "logical_not", "logical_or", "logical_xor", "maximum", "minimum", "multiply",
-    "negative", "nextafter", "not_equal", "positive", "pow", "rad2deg", "real", "reciprocal",
-    "remainder", "rint", "sign", "signbit", "sin", "sinc", "sinh", "sqrt", "square",
-    "subtract", "tan", "tanh", "trunc", "where",
+    "bitwise_and", "bitwise_count", "bitwise_invert", "bitwise_left_shift", "bitwise_or",
+    "bitwise_right_shift", "bitwise_xor", "cbrt", "ceil", "conj", "copysign", "cos", "cosh",
+    "deg2rad", "divide", "divmod", "equal", "exp", "exp2", "expm1", "fabs", "float_power", "floor",
+    "floor_divide", "fmax", "fmin", "fmod", "gcd", "greater", "greater_equal", "heaviside", "hypot",
+    "imag", "iscomplex", "isfinite", "isinf", "isnan", "isreal", "lcm", "ldexp", "less",
+    "less_equal", "log", "log10", "log1p", "log2", "logaddexp", "logaddexp2", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "maximum", "minimum", "multiply", "negative",
+    "nextafter", "not_equal", "positive", "pow", "rad2deg", "real", "reciprocal", "remainder",
+    "rint", "sign", "signbit", "sin", "sinc", "sinh", "sqrt", "square", "subtract", "tan", "tanh",
+    "trunc", "where",
 ]  # fmt: skip
 
 
@@ -35,6 +37,8 @@ class Options(TypedDict, total=False):
 
 
 class Unary(Protocol):
+    at: Callable[..., None]
+
     def __call__(
         self, x: Any, /, out: NDArray | None = None, **options: Unpack[Options]
     ) -> NDArray: ...
@@ -68,13 +72,27 @@ class _Method(partial[Any]):
 _METHODS = ufuncs.METHODS | {name: fast()(ufuncs.METHODS[name]) for name in ("outer", "reduce")}
 
 
+def _or_numpys_method(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def either(name: str, *arguments: Any, **options: Any) -> Any:
+        if on_host.are_built_in(arguments):
+            return method(name, *arguments, **options)
+        return on_host.call_method(name, method.__name__, *arguments, **options)
+
+    return either
+
+
 # These are plain functions with attributes, since calling an instance of a class takes longer.
 def _named(function: Any, name: str, meaning: str, methods: Iterable[str]) -> Any:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"{meaning}, for each element.\n\n{_OPTIONS}"
+    if name in BUILT_IN_ONLY:
+        function = on_host.or_numpys(function)
     set_equivalent(function, getattr(np, name))
+    ufuncs.describe(function)
     for method in methods:
-        bound = _Method(_METHODS[method], name)
+        own = _METHODS[method]
+        bound = _Method(_or_numpys_method(own) if name in BUILT_IN_ONLY else own, name)
         bound.__doc__ = bound.func.__doc__
         setattr(function, method, bound)
     return function
@@ -93,7 +111,7 @@ def _unary(name: str, meaning: str) -> Unary:
     def function(x: Any, /, out: NDArray | None = None, **options: Unpack[Options]) -> NDArray:
         return plain(x) if out is None and not options else ufuncs.call(name, (x,), out, **options)
 
-    return _named(function, name, meaning, ())
+    return _named(function, name, meaning, ("at",))
 
 
 def _binary(name: str, meaning: str) -> Binary:
@@ -117,7 +135,9 @@ asin = _unary("asin", "The inverse sine")
 asinh = _unary("asinh", "The inverse hyperbolic sine")
 atan = _unary("atan", "The inverse tangent")
 atanh = _unary("atanh", "The inverse hyperbolic tangent")
+bitwise_count = _unary("bitwise_count", "How many bits of the absolute value are set")
 bitwise_invert = _unary("bitwise_invert", "Every bit flipped")
+cbrt = _unary("cbrt", "The real cube root")
 ceil = _unary("ceil", "The nearest whole number above or equal")
 conj = _unary("conj", "The complex conjugate")
 cos = _unary("cos", "The cosine")
@@ -166,13 +186,17 @@ floor_divide = _binary("floor_divide", "x1 // x2")
 fmax = _binary("fmax", "The larger, or the one that is not NaN")
 fmin = _binary("fmin", "The smaller, or the one that is not NaN")
 fmod = _binary("fmod", "The remainder with the sign of x1")
+gcd = _binary("gcd", "The greatest common divisor")
 greater = _binary("greater", "x1 > x2")
 greater_equal = _binary("greater_equal", "x1 >= x2")
 heaviside = _binary("heaviside", "0 below zero, 1 above, and x2 where x1 is zero")
 hypot = _binary("hypot", "sqrt(x1**2 + x2**2), without overflow")
+lcm = _binary("lcm", "The least common multiple")
+ldexp = _binary("ldexp", "x1 * 2**x2")
 less = _binary("less", "x1 < x2")
 less_equal = _binary("less_equal", "x1 <= x2")
 logaddexp = _binary("logaddexp", "log(exp(x1) + exp(x2)), without overflow")
+logaddexp2 = _binary("logaddexp2", "log2(2**x1 + 2**x2), without overflow")
 logical_and = _binary("logical_and", "Whether both are true")
 logical_or = _binary("logical_or", "Whether either is true")
 logical_xor = _binary("logical_xor", "Whether exactly one is true")

@@ -8,13 +8,13 @@ from ..._core.array import NDArray
 from ..._fast import fast
 from ..._ir import dtypes, subscripts
 from ..._ir.shapes import MAX_DIMENSIONS, as_axes, as_axis
-from ..._ops import contraction, elementwise
+from ..._ops import contraction, elementwise, ufuncs
 from ..._ops import matmul as products
 from ..creation.basic import asarray
 
 __all__ = [
-    "dot", "einsum", "inner", "kron", "matmul", "matrix_transpose", "outer", "tensordot", "vdot",
-    "vecdot",
+    "dot", "einsum", "inner", "kron", "matmul", "matrix_transpose", "matvec", "outer", "tensordot",
+    "vdot", "vecdot", "vecmat",
 ]  # fmt: skip
 
 
@@ -56,6 +56,29 @@ def vecdot(x1: Any, x2: Any, /, out: NDArray | None = None, *, axis: SupportsInd
     if max(a.ndim, b.ndim) == MAX_DIMENSIONS:  # There is no room for the axis of a matrix.
         return results.deliver((a * b).sum(-1, dtypes.promote(a.dtype, b.dtype)), out)
     return results.deliver((a[..., None, :] @ b[..., None])[..., 0, 0], out)
+
+
+def _matrix_and_vector(name: str, matrix: Any, vector: Any, out: Any) -> list[NDArray]:
+    arrays = convert.arrays((matrix, vector), out)
+    if arrays[0].ndim < 2 or not arrays[1].ndim:
+        shapes = f"{arrays[0].shape} and {arrays[1].shape}"
+        raise ValueError(f"{name} needs a matrix and a vector, got shapes {shapes}")
+    return arrays
+
+
+@ufuncs.compound
+def matvec(x1: Any, x2: Any, /, out: NDArray | None = None) -> NDArray:
+    """Each matrix times each vector. The leading axes broadcast."""
+    matrices, vectors = _matrix_and_vector("matvec", x1, x2, out)
+    return results.deliver((matrices @ vectors[..., None])[..., 0], out)
+
+
+@ufuncs.compound
+def vecmat(x1: Any, x2: Any, /, out: NDArray | None = None) -> NDArray:
+    """The conjugate of each vector times each matrix. The leading axes broadcast."""
+    matrices, vectors = _matrix_and_vector("vecmat", x2, x1, out)
+    rows = vectors.conj() if vectors.dtype.kind == "c" else vectors
+    return results.deliver((rows[..., None, :] @ matrices)[..., 0, :], out)
 
 
 @fast()

@@ -5,15 +5,13 @@ from typing import Any, SupportsIndex
 from ..._core import convert, views
 from ..._core.array import NDArray
 from ..._ir import dtypes
-from ..._ir.shapes import as_axis, integers
 from ..._ops import sorting
+from ..._ops.on_host import or_numpys
 from ..creation.basic import asarray
 from ..indexing.taking import take
 from ..manipulation.shapes import moveaxis
 
-__all__ = ["argpartition", "argsort", "lexsort", "partition", "searchsorted", "sort"]
-
-MOST_PIVOTS = 4  # For more, `argpartition` sorts.
+__all__ = ["argsort", "lexsort", "searchsorted", "sort", "sort_complex"]
 
 
 def sort(
@@ -55,18 +53,12 @@ def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> NDAr
     return sorting.searchsorted(items, v, side)
 
 
-def partition(
-    a: Any, kth: Any, axis: SupportsIndex | None = -1, kind: str = "introselect", order: None = None
-) -> NDArray:
-    """A copy whose element `kth` is in its sorted place, after all smaller ones. It is sorted."""
-    return _partition(asarray(a), kth, axis, kind, order, is_argsort=False)
-
-
-def argpartition(
-    a: Any, kth: Any, axis: SupportsIndex | None = -1, kind: str = "introselect", order: None = None
-) -> NDArray:
-    """The indices along `axis` that would partition the array."""
-    return _partition(asarray(a), kth, axis, kind, order, is_argsort=True)
+@or_numpys
+def sort_complex(a: Any) -> NDArray:
+    """`sort`, as complex numbers."""
+    array = asarray(a)
+    dtype = dtypes.COMPLEX64 if array.dtype.char in "bhBHF" else dtypes.COMPLEX128
+    return sorting.sort(array).astype(dtype, copy=False)
 
 
 def lexsort(keys: Any, axis: SupportsIndex = -1) -> NDArray:
@@ -78,36 +70,3 @@ def lexsort(keys: Any, axis: SupportsIndex = -1) -> NDArray:
         raise ValueError(f"the keys must have one shape, got {sorted(shapes)}")
     order = sorting.order_by(*(moveaxis(key, axis, -1) for key in arrays))
     return views.move_axes(order, -1, axis).compact()
-
-
-def _partition(
-    array: NDArray, kth: Any, axis: Any, kind: str, order: Any, is_argsort: bool
-) -> NDArray:
-    """The values are simply sorted, which partitions them about every position at once."""
-    if kind != "introselect":
-        raise ValueError(f"kind must be 'introselect', got {kind!r}")
-    sorting.check_options(None, order, None)
-    if axis is None or (is_argsort and not array.ndim):
-        array, axis = array.reshape(-1), -1 if axis is None else axis
-    along, positions = as_axis(axis, array.ndim), integers(kth)
-    extent = array.shape[along]
-    for position in positions:
-        if array.size and not -extent <= position < extent:
-            raise ValueError(f"kth({position}) is out of bounds for an axis of size {extent}")
-    if is_argsort and array.size and array.dtype.kind != "c" and 0 < len(positions) <= MOST_PIVOTS:
-        array = _sides(array, along, [position % extent for position in positions])
-    return sorting.sort(array, along, is_argsort=is_argsort)
-
-
-def _sides(array: NDArray, axis: int, positions: list[int]) -> NDArray:
-    """A byte that tells how each element compares with those that belong at `positions`.
-
-    Sorting the values and then locating these bytes is much faster than locating the values.
-    """
-    ordered = sorting.sort(array, axis)
-    sides = (array != array).view(dtypes.UINT8) * (2 * len(positions))  # NaN comes last.
-    for position in positions:
-        pivot = views.span(ordered, axis, position, position + 1)
-        sides += array >= pivot
-        sides += array > pivot
-    return sides

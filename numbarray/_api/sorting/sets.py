@@ -1,4 +1,4 @@
-"""Distinct values and membership, by way of sorting."""
+"""Distinct values, membership and the algebra of sets, by way of sorting."""
 
 import math
 from typing import Any, NamedTuple, SupportsIndex
@@ -9,10 +9,15 @@ from ..._ir import dtypes
 from ..._ir.errors import UnsupportedError
 from ..._ir.shapes import as_axis
 from ..._ops import gathering, nonzeros, scan, sorting
+from ..._ops.on_host import or_numpys
 from ..creation.basic import asarray, empty, full, ones
+from ..manipulation.joining import concat
 from ..manipulation.shapes import moveaxis
 
-__all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
+__all__ = [
+    "intersect1d", "isin", "setdiff1d", "setxor1d", "union1d", "unique", "unique_all",
+    "unique_counts", "unique_inverse", "unique_values",
+]  # fmt: skip
 
 
 class UniqueAllResult(NamedTuple):
@@ -144,3 +149,46 @@ def isin(
     keys = wanted.astype(pool.dtype) if is_mixed else wanted
     nearest = _rows(pool, sorting.searchsorted(pool, keys).clip(None, pool.size - 1))
     return nearest != wanted if invert else nearest == wanted
+
+
+def _sets(ar1: Any, ar2: Any, assume_unique: bool) -> list[NDArray]:
+    return [x.reshape(-1) if assume_unique else unique(x) for x in convert.arrays((ar1, ar2))]
+
+
+@or_numpys
+def union1d(ar1: Any, ar2: Any) -> NDArray:
+    """The distinct values that are in either array, ascending."""
+    return unique(concat(_sets(ar1, ar2, True)))
+
+
+@or_numpys
+def intersect1d(
+    ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False
+) -> Any:
+    """The distinct values that are in both arrays, and on request where each first occurs."""
+    if not return_indices:
+        ordered = sorting.sort(concat(_sets(ar1, ar2, assume_unique)))
+        return ordered[:-1][ordered[1:] == ordered[:-1]]
+    (first, places), (second, others) = (unique(x, True) for x in convert.arrays((ar1, ar2)))
+    both = concat((first, second))
+    order = sorting.sort(both, is_argsort=True)
+    ordered, origins = _rows(both, order), _rows(concat((places, others)), order)
+    pairs = nonzeros.flatnonzero(ordered[1:] == ordered[:-1])
+    return _rows(ordered, pairs), _rows(origins, pairs), _rows(origins, pairs + 1)
+
+
+@or_numpys
+def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> NDArray:
+    """The distinct values that are in just one of the arrays, ascending."""
+    ordered = sorting.sort(concat(_sets(ar1, ar2, assume_unique)))
+    is_alone = _run_starts(ordered, equal_nan=False)
+    is_alone[:-1] &= is_alone[1:]
+    return ordered[is_alone]
+
+
+@or_numpys
+def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> NDArray:
+    """The distinct values of `ar1` that are not in `ar2`: ascending, unless `assume_unique`."""
+    kept, removed = _sets(ar1, ar2, True)
+    kept = kept if assume_unique else unique(kept)
+    return kept[isin(kept, removed, invert=True)]

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,14 +13,16 @@ from ..._ir import dtypes
 from ..._ir.errors import UnsupportedError
 from ..._ir.shapes import check_size
 from ..._ops import counting
+from ..._ops.on_host import or_numpys
 from ..creation.basic import asarray, asnumpy, empty
 from ..creation.ranges import linspace
 from ..data_types.queries import result_type
+from ..manipulation.shapes import atleast_2d
 from ..math.differences import diff
 from ..sorting.ordering import searchsorted
 from .quantiles import quantile
 
-__all__ = ["digitize", "histogram", "histogram2d", "histogram_bin_edges"]
+__all__ = ["digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 
 
 def _extent(x: NDArray) -> float:
@@ -170,22 +172,48 @@ def histogram2d(
     """
     *samples, amounts = _with_weights((x, y), weights)
     is_pair = (isinstance(bins, list | tuple) or np.ndim(bins) > 0) and len(bins) == 2
-    pair = bins if is_pair else (bins, bins)
-    check_size(tuple(map(_known_count, pair)), dtypes.FLOAT64.itemsize)
-    dtype = result_type(*samples)
-    across, down = (values.astype(dtype, copy=False) for values in samples)
-    rows, columns = (
-        _edges(values, each, limits, None if limits is None else result_type(*limits, 0.0))
-        for values, each, limits in zip(
-            (across, down), pair, (None, None) if range is None else range, strict=True
-        )
-    )
-    slots = _slots(across, rows) * (columns.size + 1) + _slots(down, columns)
-    totals = _totals(slots, amounts, (rows.size + 1) * (columns.size + 1))
-    totals = totals.reshape(rows.size + 1, -1)[1:-1, 1:-1].astype(dtypes.FLOAT64, casting="safe")
-    if density:
-        totals = totals / diff(rows)[:, None] / diff(columns) / totals.sum()
-    return totals, rows, columns
+    totals, edges = _in_boxes(samples, bins if is_pair else (bins, bins), range, density, amounts)
+    return totals, edges[0], edges[1]
+
+
+@or_numpys
+def histogramdd(
+    sample: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
+) -> tuple[NDArray, list[NDArray]]:
+    """`histogram` of points, as float64, and the edges along each axis.
+
+    `sample` is a matrix with a point in each row, or a list with the coordinates along each axis.
+    `bins` is one count, or as `range` has an entry for each axis.
+    """
+    is_matrix = getattr(sample, "ndim", 0) == 2
+    points = asarray(sample).T if is_matrix else atleast_2d(sample)
+    *samples, amounts = _with_weights(tuple(points), weights)
+    each = bins if _are_edges(bins) else [bins] * len(samples)
+    return _in_boxes(samples, each, range, density, amounts)
+
+
+def _in_boxes(
+    samples: list[NDArray], bins: Any, limits: Any, density: bool | None, weights: NDArray | None
+) -> tuple[NDArray, list[NDArray]]:
+    limits = [None] * len(samples) if limits is None else limits
+    if not len(bins) == len(limits) == len(samples):
+        raise ValueError(f"bins and range need an entry for each of the {len(samples)} axes")
+    check_size(tuple(map(_known_count, bins)), dtypes.FLOAT64.itemsize)
+    dtype, edges, slots = result_type(*samples), [], cast(Any, None)
+    for given, each, ends in zip(samples, bins, limits, strict=True):
+        values = given.astype(dtype, copy=False)
+        edges.append(_edges(values, each, ends, None if ends is None else result_type(*ends, 0.0)))
+        found = _slots(values, edges[-1])
+        slots = found if slots is None else slots * (edges[-1].size + 1) + found
+    shape = [along.size + 1 for along in edges]
+    totals = _totals(slots, weights, math.prod(shape)).reshape(shape)
+    totals = totals[(slice(1, -1),) * len(shape)].astype(dtypes.FLOAT64, casting="safe")
+    if not density:
+        return totals, edges
+    whole = totals.sum()
+    for axis, along in enumerate(edges, 1):
+        totals = totals / diff(along).reshape(-1, *[1] * (len(shape) - axis))
+    return totals / whole, edges
 
 
 def digitize(x: Any, bins: Any, right: bool = False) -> NDArray:

@@ -1,4 +1,4 @@
-"""Medians and quantiles, which are read from sorted rows."""
+"""Medians and quantiles, which are read from a few ranks of each row."""
 
 import math
 from collections.abc import Callable
@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import convert, results, views
+from ..._core import convert, execute, results, views
 from ..._core.array import NDArray
 from ..._ir import dtypes
 from ..._ir.dtypes import DType
 from ..._ir.shapes import AxesLike, as_axes, check_dimensions
 from ..._ir.symbols import type_of
-from ..._ops import sorting
+from ..._ops import selecting
 from ..creation.basic import asarray, asnumpy, full
+from ..manipulation.joining import concat
 from ..math.elementwise import ceil, floor, rint, where
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
@@ -53,12 +54,12 @@ _METHODS: dict[str, Method] = {
 
 
 class _Rows:
-    """The elements over some axes, sorted along the last axis with NaN last."""
+    """The elements over some axes, along the last axis. NaN ranks last."""
 
     def __init__(self, array: NDArray, axis: AxesLike, skips_nan: bool) -> None:
         self.axes = as_axes(axis, array.ndim)
         self.kept = tuple(n for index, n in enumerate(array.shape) if index not in self.axes)
-        self.values = sorting.sort(views.merge_axes(array, self.axes, len(self.kept)))
+        self.values = views.merge_axes(array, self.axes, len(self.kept)).compact()
         can_be_nan = dtypes.kind(array.dtype) in "fc" and array.size > 0
         self.propagates_nan = can_be_nan and not skips_nan
         self.count: Any = self.values.shape[-1]
@@ -68,15 +69,18 @@ class _Rows:
     def at(self, positions: NDArray) -> NDArray:
         """The elements at whole positions, which are clipped to those that count."""
         indices = positions.astype(dtypes.INT64).clip(None, self.count - 1).clip(0)
-        shape = (*self.values.shape[:-1], indices.shape[-1])
-        return sorting.reordered(self.values, views.broadcast_to(indices, shape))
+        return selecting.at_ranks(self.values, indices)
+
+    def at_both(self, lower: NDArray, upper: NDArray) -> tuple[NDArray, NDArray]:
+        found = self.at(concat((lower, upper), -1))
+        return found[..., : lower.shape[-1]], found[..., lower.shape[-1] :]
 
     def finish(
         self, found: NDArray, leading: tuple[int, ...], out: NDArray | None, keepdims: bool
     ) -> NDArray:
         """Turn the last axis of `found` into the `leading` axes."""
         if self.propagates_nan:
-            last = self.values[..., -1:]
+            last = self.values.max(-1, keepdims=True)
             found = where(last != last, last, found)
         result = views.move_axes(found, -1, 0).reshape(leading + self.kept)
         if keepdims:
@@ -90,9 +94,10 @@ def _median(
     rows = _Rows(asarray(a), axis, skips_nan)
     count = rows.count
     if isinstance(count, int):
-        middle = rows.values[..., max(count - 1, 0) // 2 : count // 2 + 1].mean(-1, keepdims=True)
+        ranks = execute.iota(min(2 - count % 2, count), dtypes.INT64, rows.values.device)
+        middle = selecting.at_ranks(rows.values, ranks + (count - 1) // 2).mean(-1, keepdims=True)
     else:
-        lower, upper = rows.at((count - 1) // 2), rows.at(count // 2)
+        lower, upper = rows.at_both((count - 1) // 2, count // 2)
         halves = lower.astype(dtypes.widened(lower.dtype), copy=False) + upper
         middle = where(lower == upper, lower, (halves / 2).astype(lower.dtype, copy=False))
     return rows.finish(middle, (), out, keepdims)
@@ -123,7 +128,7 @@ def nanmedian(
 def _interpolated(rows: _Rows, positions: NDArray, dtype: DType) -> NDArray:
     wide, below = dtypes.widened(dtype), floor(positions)
     share = (positions - below).astype(wide)
-    lower, upper = (rows.at(x).astype(wide, copy=False) for x in (below, below + 1))
+    lower, upper = (x.astype(wide, copy=False) for x in rows.at_both(below, below + 1))
     gap = upper - lower
     # From the nearer end, so that the result is exact at both.
     found = where(share < 0.5, lower + gap * share, upper - gap * (1 - share))

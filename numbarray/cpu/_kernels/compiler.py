@@ -7,6 +7,7 @@ from numba import types
 
 from ..._ir.expression import has_user_operation
 from . import (
+    batch,
     call,
     copy,
     dense_rows,
@@ -49,6 +50,7 @@ BUILDERS = {
     specs.ReduceSpec: reduce.build,
     specs.DenseRowsSpec: dense_rows.build,
     specs.IndexSpec: gather.build,
+    specs.BatchSpec: batch.build,
     specs.ScanSpec: scan.build,
     specs.FoldSpec: fold.build,
     specs.RandomOrderSpec: random_order.build,

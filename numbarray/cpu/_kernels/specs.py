@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, dataclass_transform
 
 from ..._ir.dtypes import DType
 from ..._ir.expression import Expression
+from ..._ir.items import ItemFunction
 from ..._ir.passes import Pass
 
 # An operand's stride in the innermost loop, in bytes; None if it is only known at run time.
@@ -250,6 +251,12 @@ class FoldSpec(Spec):
 
 class RandomOrderSpec(Spec):
     deals: bool  # Whether it deals the words into buckets, or sorts each of those.
+
+
+class BatchSpec(Spec):
+    function: ItemFunction
+    operands: int
+    workspace: tuple[int, int]
 
 
 class NonzeroSpec(Spec):

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import types
 
-from . import elementwise, gather, numba_cuda, reduce, rows, scan, sort, specs, tiled
+from . import batch, elementwise, gather, numba_cuda, reduce, rows, scan, select, sort, specs, tiled
 from .matmul import ampere, hopper, portable, small, thin
 from .pointers import operand_types
 
@@ -22,6 +22,11 @@ BUILDERS = {
     specs.DigitCountSpec: sort.build_counts,
     specs.DigitSortSpec: sort.build_pass,
     specs.SearchSpec: sort.build_search,
+    specs.SelectCountSpec: select.build_counts,
+    specs.SelectDigitSpec: select.build_digit,
+    specs.SideCountSpec: select.build_sides,
+    specs.PartitionSpec: select.build_partition,
+    specs.BatchSpec: batch.build,
     specs.SmallMatmulSpec: small.build,
     specs.ThinMatmulSpec: thin.build,
     specs.MatmulSpec: portable.build,

@@ -10,7 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from ..._codegen.lowering import value_type
+from ..._codegen.lowering import private_allocator, value_type
 from ..._codegen.target import Function
 from ..._ir import dtypes
 from ..._ir.dtypes import DType
@@ -213,6 +213,11 @@ def shared_allocator(dtype: DType, count: int) -> Function:
         return builder.bitcast(generic, element.as_pointer())
 
     return intrinsic(lambda _: (types.CPointer(value_type(dtype))(), lower))
+
+
+def register_allocator(dtype: DType, count: int) -> Function:
+    """As `shared_allocator`, for one thread. They stay in registers if every index is constant."""
+    return private_allocator(intrinsic, dtype, count)
 
 
 @cache

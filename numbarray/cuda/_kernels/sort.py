@@ -38,7 +38,7 @@ _get, _put = shared_loader(dtypes.INT32, 1), shared_storer(dtypes.INT32)
 
 
 @cache
-def _orderer(dtype: DType) -> Function:
+def orderer(dtype: DType) -> Function:
     """Return `order(bits)`. Both zeros give the same, and every NaN gives the most."""
     unsigned, kind = np.uint64 if dtype.itemsize == 8 else np.uint32, dtypes.kind(dtype)
     sign, most = unsigned(1 << 8 * dtype.itemsize - 1), unsigned((1 << 8 * dtype.itemsize) - 1)
@@ -58,7 +58,7 @@ def _orderer(dtype: DType) -> Function:
 
 @cache
 def _digit_reader(dtype: DType) -> Function:
-    order, unsigned = _orderer(dtype), np.uint64 if dtype.itemsize == 8 else np.uint32
+    order, unsigned = orderer(dtype), np.uint64 if dtype.itemsize == 8 else np.uint32
     return device(
         lambda bits, shift: np.int32(unsigned(order(bits) >> unsigned(shift)) & unsigned(255))
     )
@@ -68,7 +68,7 @@ def build_ranks(spec: RankSpec) -> tuple[Any, tuple[Any, ...]]:
     raw, index, divide = dtypes.raw(spec.dtype), index_type(spec.wide), divider(spec.wide)
     load, order, itemsize, is_argsort = (
         loader(raw),
-        _orderer(spec.dtype),
+        orderer(spec.dtype),
         raw.itemsize,
         spec.is_argsort,
     )

@@ -1,10 +1,11 @@
 """What selects a kernel. Shapes, strides and scalar values are run-time arguments."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ..._ir.dtypes import DType
 from ..._ir.expression import Expression
+from ..._ir.items import ItemFunction
 from ..._ir.passes import Pass
 
 THREADS = 256  # In a block, unless its spec says otherwise.
@@ -28,6 +29,7 @@ SPLIT_SCALE = 2.0**16
 
 DIGITS = THREADS  # The values of one byte of a sort's keys, for each of which a block has a thread.
 
+WARP_TILE = 1024  # The keys that one warp counts or moves in a partition.
 REPORT_BYTES = 64  # For each operand under the bounds check. See `pointers`.
 
 # How a kernel's arrays are declared: as (handle, byte offset), as that and the address of a report
@@ -454,3 +456,96 @@ class SearchSpec(Spec):
     @property
     def roles(self) -> tuple[Role, ...]:
         return "array", "array", "array"
+
+
+@dataclass(frozen=True)
+class BatchSpec(Spec):
+    """A thread takes an item whose workspace is in registers, and a warp takes any other."""
+
+    function: ItemFunction
+    given: tuple[Any, ...]  # The roles of the item's operands.
+    outputs: int
+    rank: int
+    place: Literal["registers", "shared", "scratch"]
+    elements: int = 0  # The room in the first two places.
+    rows: int = 0  # Of the workspace, if they are compiled in.
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return (*self.given, "array") if self.place == "scratch" else self.given
+
+    @property
+    def writes(self) -> tuple[int, ...]:
+        return *range(self.outputs), *range(len(self.given), len(self.roles))
+
+    @property
+    def lanes(self) -> int:
+        return 1 if self.place == "registers" else WARP
+
+    @property
+    def threads(self) -> int:
+        return 2 * WARP if self.place == "registers" else WARP
+
+
+@dataclass(frozen=True)
+class KeySpec(Spec):
+    dtype: DType
+    descending: bool
+
+
+@dataclass(frozen=True)
+class SelectCountSpec(KeySpec):
+    """A block counts one digit of the keys in part of a row that begin as a sought key does."""
+
+    sought: int
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The counts, the keys, and the searches' states."""
+        return "array", "array", "array"
+
+    @property
+    def resident_blocks(self) -> int:
+        return 4
+
+
+@dataclass(frozen=True)
+class SelectDigitSpec(KeySpec):
+    """A warp finds one more digit of a sought key from the counts, and sets them to zero."""
+
+    has_ranks: bool  # Whether each search has a rank in an array, or all have the same.
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The searches' states, the counts, the values that are found, and the ranks."""
+        return "array", "array", "array", "array"
+
+    @property
+    def writes(self) -> tuple[int, ...]:
+        return 0, 1, 2
+
+    @property
+    def threads(self) -> int:
+        return WARP
+
+
+@dataclass(frozen=True)
+class SideCountSpec(KeySpec):
+    """A warp counts the keys in a tile that come before a pivot, equal it, and follow it."""
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The counts, the keys, and the states of the searches for the pivots."""
+        return "array", "array", "array"
+
+
+@dataclass(frozen=True)
+class PartitionSpec(KeySpec):
+    """A warp moves a tile's keys, or their positions, to their side of the pivot."""
+
+    is_argpartition: bool
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The output, the keys, the searches' states, and the scanned counts."""
+        return "array", "array", "array", "array"

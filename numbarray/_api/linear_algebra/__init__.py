@@ -1,0 +1,1 @@
+"""The part of `linalg` that other chapters build on."""

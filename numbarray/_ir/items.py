@@ -1,0 +1,16 @@
+"""Item functions: code that runs once for each item of a batch, such as one small matrix."""
+
+from typing import Any, NamedTuple
+
+from .dtypes import DType
+
+WORDS = 7  # The integers that every item function is given.
+
+
+class ItemFunction(NamedTuple):
+    """One of `_codegen/items`, with all that is compiled into it."""
+
+    name: str
+    dtype: DType
+    option: Any = None
+    extents: tuple[int, ...] | None = None  # The first three words, if they are compiled in.

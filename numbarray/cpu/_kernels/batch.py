@@ -1,0 +1,49 @@
+"""The loop kernel that runs an item function on each item of a batch."""
+
+from ..._codegen import items
+from ..._codegen.items.kit import Kit
+from ..._codegen.lowering import private_allocator
+from ..._codegen.source import Source, tuple_of
+from ..._codegen.target import Function
+from ..._ir import dtypes
+from ..._ir.items import WORDS
+from .memory import loader, storer, tuple_loader
+from .specs import BatchSpec
+from .target import TARGET, inlined, kernel
+
+LARGEST_UNROLLED = (
+    4  # LLVM leaves the loops over a larger matrix, whose elements are then in memory.
+)
+
+
+def build(spec: BatchSpec) -> Function:
+    """The last operand is the words."""
+    count, (rows, pitch), extents = spec.operands, spec.workspace, spec.function.extents
+    wide = dtypes.promote(spec.function.dtype, dtypes.FLOAT64)
+    allocate = private_allocator(TARGET.intrinsic, wide, max(rows * pitch, 1))
+
+    @inlined
+    def put(work: list[complex], i: int, j: int, value: complex) -> None:
+        work[i * pitch + j] = value
+
+    get = inlined(lambda work, i, j: work[i * pitch + j])
+    kit = Kit(TARGET, loader, storer, get, put, bool(extents and rows <= LARGEST_UNROLLED))
+    item, read, read_words = (
+        items.build(kit, spec.function),
+        tuple_loader(count),
+        tuple_loader(WORDS),
+    )
+    located = Source(TARGET, "bases, down, across, row, column").finish(
+        tuple_of(f"bases[{i}] + row * down[{i}] + column * across[{i}]" for i in range(count))
+    )
+
+    @kernel
+    def batch(frame: int, rows: int, columns: int) -> int:
+        bases, down, across = read(frame, 0), read(frame, count), read(frame, 2 * count)
+        words, work = read_words(bases[count - 1], 0), allocate()
+        for row in range(rows):
+            for column in range(columns):
+                item(located(bases, down, across, row, column), words, work, 0)
+        return 0
+
+    return batch
