@@ -1,5 +1,7 @@
 """Each route to a factorization gives small residuals, and fails as NumPy does."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -168,10 +170,12 @@ def test_one_bad_matrix_raises_on_every_path(batch, n):
         lambda: na.linalg.solve(singular, na.ones((n, 2))),
         lambda: na.linalg.cholesky(with_last(-np.eye(n))),
         lambda: na.linalg.svd(spoilt),
-        lambda: na.linalg.eigh(spoilt),
     ):
         with pytest.raises(na.linalg.LinAlgError):
             fail()
+    with contextlib.suppress(na.linalg.LinAlgError):  # NumPy raises only for small matrices.
+        assert na.isnan(na.linalg.eigh(spoilt).eigenvalues[-1]).all()
+    assert na.isnan(na.linalg.cholesky(spoilt)[-1, -1]).all()
     sign, logarithm = na.linalg.slogdet(singular)
     assert (sign[-1], logarithm[-1], na.linalg.det(singular)[-1]) == (0, -np.inf, 0)
     assert na.isnan(na.linalg.inv(spoilt)[-1]).all()

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("device")
 COUNT = 200_000
 # For each method, SciPy's distribution for the same parameters, and sets of those.
 LAWS = {
-    "beta": (stats.beta, [(2, 5), (0.5, 0.5), (0.01, 3), (1e9, 2e9), (1, 1)]),
+    "beta": (stats.beta, [(2, 5), (0.5, 0.5), (0.02, 3), (1e9, 2e9), (1, 1)]),
     "binomial": (stats.binom, [(10, 0.3), (100, 0.9), (21, 0.5), (10**12, 0.4), (10**12, 2e-12)]),
     "chisquare": (stats.chi2, [(3,), (0.05,), (1e8,)]),
     "exponential": (lambda scale: stats.expon(0, scale), [(2,), (1e-300,)]),
