@@ -18,6 +18,13 @@ def require_below(numbers: NDArray, limit: int, error: type[Exception], message:
         raise error(message)
 
 
+def are_known_zeros(numbers: NDArray) -> bool:
+    """For leaving out work that rare values need. Under `jit`, no value is known."""
+    if capture.captures and capture.current():
+        return False
+    return not execute.read_back(highest_call(numbers._layout), numbers)()
+
+
 def refuse(faults: Any, message: str, error: type[Exception] = ValueError) -> None:
     """Raise if any of `faults`, a boolean or an array of them, is true."""
     if isinstance(faults, NDArray):

@@ -16,7 +16,7 @@ from .._ir.layout import dense
 from .._ir.plans import SolverPlan
 from .._planning.libraries import solver_call
 from .._planning.matrices import Problem
-from . import elementwise
+from . import checks, elementwise
 
 Outcome = tuple[list[NDArray], NDArray | None]
 _MATRIX = -2, -1
@@ -57,46 +57,49 @@ def _per_matrix(flags: NDArray, like: NDArray) -> NDArray:
 
 def _lu(problem: Problem, a: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     factors, pivots = _copy(problem, a), _empty(problem, problem.n, dtype=INT64)
-    return factors, pivots, _run("getrf", problem, [factors, pivots])
+    _run("getrf", problem, [factors, pivots])  # Its status would count a NaN as a zero.
+    return factors, pivots, (factors.diagonal(0, *_MATRIX) == 0).any(-1)
 
 
 def solve(problem: Problem, a: NDArray, b: NDArray | None = None) -> Outcome:
-    factors, pivots, info = _lu(problem, a)
+    factors, pivots, is_singular = _lu(problem, a)
     if b is None:
         solution = execute.fill(_empty(problem, problem.n, problem.n), 0)
         execute.fill(views.diagonal(solution, 0, *_MATRIX), 1)
     else:
         solution = _copy(problem, b)
     _run("getrs", problem, [solution], factors, pivots)
-    return [solution], info
+    return [solution], is_singular
 
 
 @recording.recorder
 def determinant(problem: Problem, a: NDArray) -> Outcome:
-    factors, pivots, info = _lu(problem, a)
+    factors, pivots, is_singular = _lu(problem, a)
     diagonal = factors.diagonal(0, *_MATRIX)
     is_swapped = pivots != execute.iota(problem.n, INT64, problem.device) + 1
     signs = _apply("sign", diagonal)
-    sign = _apply("where", info != 0, 0, _apply("where", is_swapped, -signs, signs).prod(-1))
-    logarithm = _apply("where", info != 0, -math.inf, _apply("log", abs(diagonal)).sum(-1))
+    sign = _apply("where", is_singular, 0, _apply("where", is_swapped, -signs, signs).prod(-1))
+    logarithm = _apply("where", is_singular, -math.inf, _apply("log", abs(diagonal)).sum(-1))
     is_split = problem.name == "slogdet"
     return [sign, logarithm] if is_split else [sign * _apply("exp", logarithm)], None
 
 
 def cholesky(problem: Problem, a: NDArray) -> Outcome:
     factor = _copy(problem, a)
-    return _lower_factor(problem, a, factor, _run("potrf", problem, [factor]))
+    info = _run("potrf", problem, [factor])
+    result = _empty(problem, problem.n, problem.n).mT
+    elementwise.apply("where", (_diagonals(problem.n, problem.n, problem) >= 0, factor, 0), result)
+    return ([result], None) if checks.are_known_zeros(info) else _stopped(problem, a, result, info)
 
 
 @recording.recorder
-def _lower_factor(problem: Problem, a: NDArray, factor: NDArray, info: NDArray) -> Outcome:
+def _stopped(problem: Problem, a: NDArray, factor: NDArray, info: NDArray) -> Outcome:
     """As in NumPy, a NaN is no error. cuSOLVER may stop at it, and leave later columns undone."""
     is_lower, has_stopped = _diagonals(problem.n, problem.n, problem) >= 0, info != 0
     has_nan = ((a != a) & is_lower).any(_MATRIX)
     columns = execute.iota(problem.n, INT32, problem.device)
     is_undone = (has_stopped[..., None] & (columns >= info[..., None] - 1))[..., None, :]
-    result = _apply("where", is_lower, _apply("where", is_undone, math.nan, factor), 0)
-    return [result], has_stopped & ~has_nan
+    return [_apply("where", is_lower & is_undone, math.nan, factor)], has_stopped & ~has_nan
 
 
 def reflectors(problem: Problem, a: NDArray) -> Outcome:
@@ -125,28 +128,37 @@ def _finite_copy(problem: Problem, a: NDArray) -> tuple[NDArray, NDArray, NDArra
     return work, ~is_finite.all(_MATRIX), (a != a).any(_MATRIX)
 
 
-def _unless(is_spoilt: NDArray, *results: NDArray) -> list[NDArray]:
-    return [_apply("where", _per_matrix(is_spoilt, x), math.nan, x) for x in results]
+def _iterated(
+    problem: Problem, a: NDArray, run: Callable[[NDArray], tuple[list[NDArray], NDArray]]
+) -> Outcome:
+    """As in NumPy, an infinity gives NaN, and a NaN is an error."""
+    work, is_spoilt, has_nan = _finite_copy(problem, a)
+    is_clean = checks.are_known_zeros(is_spoilt)
+    results, info = run(work)
+    if is_clean:
+        return results, info
+    marked = [_apply("where", _per_matrix(is_spoilt, x), math.nan, x) for x in results]
+    return marked, (info != 0) | has_nan
 
 
 def eigh(problem: Problem, a: NDArray) -> Outcome:
-    has_vectors = problem.name == "eigh"
-    (work, is_spoilt, has_nan), values = (
-        _finite_copy(problem, a),
-        _empty(problem, problem.n, dtype=FLOAT64),
-    )
-    info = _run("syevd", problem._replace(columns=has_vectors), [work, values])
-    return _unless(is_spoilt, *[values, work][: 1 + has_vectors]), (info != 0) | has_nan
+    has_vectors, values = problem.name == "eigh", _empty(problem, problem.n, dtype=FLOAT64)
+
+    def run(work: NDArray) -> tuple[list[NDArray], NDArray]:
+        info = _run("syevd", problem._replace(columns=has_vectors), [work, values])
+        return [values, work][: 1 + has_vectors], info
+
+    return _iterated(problem, a, run)
 
 
 def svd(problem: Problem, a: NDArray) -> Outcome:
     _, _, m, n, columns, *_ = problem
-    (work, is_spoilt, has_nan), values = _finite_copy(problem, a), _empty(problem, n, dtype=FLOAT64)
     left, right = _empty(problem, m, columns), _empty(problem, n, n if columns else 0)
-    info = _run("gesvd", problem, [work, values, left, right])
-    return _unless(is_spoilt, *([left, values, right] if columns else [values])), (
-        info != 0
-    ) | has_nan
+    values = _empty(problem, n, dtype=FLOAT64)
+    results = [left, values, right] if columns else [values]
+    return _iterated(
+        problem, a, lambda work: (results, _run("gesvd", problem, [work, values, left, right]))
+    )
 
 
 def eig(problem: Problem, a: NDArray) -> Outcome:

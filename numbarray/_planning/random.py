@@ -147,7 +147,10 @@ def integers_call(out: Layout, drawn: Layout, bounds: tuple[Layout, Layout] | No
 
 @lru_cache(MEMO_SIZE)
 def rejection_call(name: str, out: Layout, parameters: tuple[Layout | None, ...]) -> Call:
-    """Inputs: the first position, the draw, the key, and three float64 arrays or scalars."""
+    """Inputs: the first position, the draw, the key, and three float64 arrays or scalars.
+
+    The output is float64 or int64. In either, the CPU first keeps its attempts as float64.
+    """
     fixed, counter, given = (0,) * len(out.shape), (POSITION, DRAW, KEY), range(KEY + 1, KEY + 4)
     strides = [out.strides, dense_strides(out.shape, 1), fixed, fixed]
     strides += [broadcast_strides(x, out.shape) if x else fixed for x in parameters]
@@ -161,6 +164,7 @@ def rejection_call(name: str, out: Layout, parameters: tuple[Layout | None, ...]
             value = builder.apply(f"attempt_{name}", (*counter, *given), FLOAT64)
         if finishes:
             value = builder.apply(f"finish_{name}", (*counter, value, *given), FLOAT64)
+            value = builder.cast(value, out.dtype)
         loop = Loop(out.shape, (*strides, *strides[:more])).merged()
         plan = ElementwisePlan(builder.finish(value), roles + roles[:more], loop)
         return on(lower(out.device, "elementwise", plan), *slots(len(roles)), *slots(more))

@@ -47,6 +47,11 @@ def multiply_add(a: Scalar, b: Scalar, c: Scalar) -> Scalar:
     return a * b + c
 
 
+def rough_inverse(x: Scalar) -> Scalar:
+    """1 / x for a float32, of which the last bit may be wrong. A target need not replace it."""
+    return np.float32(1) / x
+
+
 def half_to_float(bits: Scalar) -> Scalar:
     return np.float32(bits.view(np.float16))
 

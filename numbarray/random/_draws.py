@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core import execute
 from .._core.array import NDArray
-from .._ir.dtypes import FLOAT64
+from .._ir.dtypes import FLOAT64, INT64, DType
 from .._ir.layout import dense
 from .._ir.shapes import Shape
 from .._ops import elementwise
@@ -55,44 +55,46 @@ class Draw:
     def exponential(self) -> NDArray:
         return -apply("log", self.uniform())
 
-    def by_rejection(self, name: str, *parameters: Any) -> NDArray:
+    def by_rejection(self, name: str, *parameters: Any, dtype: DType = FLOAT64) -> NDArray:
         """One of `_scalar/rejection.py`."""
         given = [
             x.astype(FLOAT64, copy=False) if isinstance(x, NDArray) else float(x)
             for x in (*parameters, 0, 0)[:3]
         ]
         layouts = tuple([x._layout if isinstance(x, NDArray) else None for x in given])
-        call = plans.rejection_call(name, dense(self.shape, FLOAT64, self.device), layouts)
+        call = plans.rejection_call(name, dense(self.shape, dtype, self.device), layouts)
         return execute.run(call, (self._take_positions(), *self._counter, *given))
 
-    def gamma_parts(self, shape: Any) -> tuple[NDArray, Any]:
+    def gamma_parts(self, shape: Any, scale: Any = 1) -> tuple[NDArray, Any]:
         """Two numbers, of which a gamma variate is `first * exp(second / shape)`."""
         is_small = shape < 1
-        first = self.by_rejection("gamma", shape + is_small)
+        mode = shape + is_small - 1 / 3
+        first = self.by_rejection("gamma", mode, 1 / (3 * apply("sqrt", mode)), scale)
         if not (isinstance(is_small, NDArray) or is_small):
             return first, 0.0
         return first, apply("where", is_small, -self.exponential(), 0.0)
 
-    def gamma(self, shape: Any) -> NDArray:
-        first, second = self.gamma_parts(shape)
+    def gamma(self, shape: Any, scale: Any = 1) -> NDArray:
+        first, second = self.gamma_parts(shape, scale)
         return first * apply("exp", second / abs(shape)) if isinstance(second, NDArray) else first
 
-    def poisson(self, mean: Any) -> NDArray:
-        return self.by_rejection("poisson", mean, 0, apply("exp", -mean))
+    def poisson(self, mean: Any, dtype: DType = FLOAT64) -> NDArray:
+        return self.by_rejection("poisson", mean, 0, apply("exp", -mean), dtype=dtype)
 
     def binomial(self, n: Any, p: Any) -> NDArray:
         """`n` is int64, and so is the result."""
         rare = apply("minimum", p, 1 - p)
-        counts = self.by_rejection("binomial", n, rare, apply("exp", n * apply("log1p", -rare)))
-        return _or_the_rest(p > 0.5, counts.astype(np.int64), n)
+        chance_of_none = apply("exp", n * apply("log1p", -rare))
+        counts = self.by_rejection("binomial", n, rare, chance_of_none, dtype=INT64)
+        return _or_the_rest(p > 0.5, counts, n)
 
     def hypergeometric(self, good: Any, bad: Any, taken: Any) -> NDArray:
         """All are int64."""
         total, fewer = good + bad, apply("minimum", good, bad)
         counts = self.by_rejection(
-            "hypergeometric", fewer, total, apply("minimum", taken, total - taken)
+            "hypergeometric", fewer, total, apply("minimum", taken, total - taken), dtype=INT64
         )
-        counts = _or_the_rest(taken > total - taken, counts.astype(np.int64), fewer)
+        counts = _or_the_rest(taken > total - taken, counts, fewer)
         return _or_the_rest(good > bad, counts, taken)
 
 

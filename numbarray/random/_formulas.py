@@ -55,7 +55,7 @@ def binomial(draw: Draw, n: Any, p: Any) -> NDArray:
 
 def chisquare(draw: Draw, df: Any) -> NDArray:
     _positive(df=df)
-    return 2 * draw.gamma(df / 2)
+    return draw.gamma(df / 2, 2)
 
 
 def exponential(draw: Draw, scale: Any) -> NDArray:
@@ -65,13 +65,12 @@ def exponential(draw: Draw, scale: Any) -> NDArray:
 
 def f(draw: Draw, dfnum: Any, dfden: Any) -> NDArray:
     _positive(dfnum=dfnum, dfden=dfden)
-    return draw.gamma(dfnum / 2) * (dfden / dfnum) / draw.gamma(dfden / 2)
+    return draw.gamma(dfnum / 2, dfden / dfnum) / draw.gamma(dfden / 2)
 
 
 def gamma(draw: Draw, shape: Any, scale: Any) -> NDArray:
-    not_negative(scale=scale)
-    values = standard_gamma(draw, shape)
-    return values * scale if isinstance(scale, NDArray) or scale != 1 else values
+    not_negative(shape=shape, scale=scale)
+    return draw.gamma(shape, scale)
 
 
 def geometric(draw: Draw, p: Any) -> NDArray:
@@ -119,13 +118,13 @@ def negative_binomial(draw: Draw, n: Any, p: Any) -> NDArray:
     _chance(p, may_be_zero=False)
     odds = (1 - p) / p
     refuse(odds * (n + 10 * apply("sqrt", n)) > LARGEST_POISSON_MEAN, "n too large or p too small")
-    return draw.poisson(draw.gamma(n) * odds).clip(0, LARGEST_COUNT).astype(INT64)
+    return draw.poisson(draw.gamma(n, odds)).clip(0, LARGEST_COUNT).astype(INT64)
 
 
 def noncentral_chisquare(draw: Draw, df: Any, nonc: Any) -> NDArray:
     _positive(df=df)
     not_negative(nonc=nonc)
-    return 2 * draw.gamma(draw.poisson(nonc / 2) + df / 2)
+    return draw.gamma(draw.poisson(nonc / 2) + df / 2, 2)
 
 
 def noncentral_f(draw: Draw, dfnum: Any, dfden: Any, nonc: Any) -> NDArray:
@@ -142,7 +141,7 @@ def poisson(draw: Draw, lam: Any) -> NDArray:
     refuse(
         ~((lam >= 0) & (lam <= LARGEST_POISSON_MEAN)), "lam < 0, lam is NaN or lam value too large"
     )
-    return draw.poisson(lam).astype(INT64)
+    return draw.poisson(lam, INT64)
 
 
 def power(draw: Draw, a: Any) -> NDArray:

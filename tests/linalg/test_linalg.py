@@ -36,7 +36,7 @@ def evaluate(xp, call):
         *("cholesky(definite, upper=True)", "cond(square)", "det(whole)", "eigh(definite, 'U')"),
         *("eigvalsh(definite)", "inv(square.mT)", "lstsq(tall, long)", "matrix_rank(square)"),
         *("matrix_rank(vector)", "matrix_rank(square, rtol=xp.asarray([0.0, 2.0]))", "pinv(tall)"),
-        *("pinv(tall, rtol=0.5)", "qr(tall)", "qr(tall, 'r')", "slogdet(square)", "svd(tall)"),
+        *("pinv(tall, rtol=0.5)", "qr(tall)", "qr(tall, 'r')", "slogdet(square)", "svd(square)"),
         *("solve(square, vector)", "solve(whole, [1, 2])", "svd(tall, compute_uv=False)"),
         *("svdvals(tall[::-1])", "tensorinv(block)", "tensorsolve(block, square[..., 0])"),
         "matrix_power(whole, -1)",

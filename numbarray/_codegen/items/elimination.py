@@ -39,7 +39,24 @@ def _row_subtracter(kit: Kit) -> Function:
         for j in range(start, stop):
             put(work, i, j, get(work, i, j) - factor * get(work, k, j))
 
-    return kit.target.jit(subtract)
+    one_by_one = kit.target.jit(subtract)
+
+    def in_fours(work: Any, i: int, factor: Any, k: int, start: int, stop: int) -> None:
+        """No load may pass a store, so each of a warp's steps would wait for the last."""
+        j = np.int32(start)
+        while j + 4 <= stop:
+            a = get(work, i, j) - factor * get(work, k, j)
+            b = get(work, i, j + 1) - factor * get(work, k, j + 1)
+            c = get(work, i, j + 2) - factor * get(work, k, j + 2)
+            d = get(work, i, j + 3) - factor * get(work, k, j + 3)
+            put(work, i, j, a)
+            put(work, i, j + 1, b)
+            put(work, i, j + 2, c)
+            put(work, i, j + 3, d)
+            j = np.int32(j + 4)
+        one_by_one(work, i, factor, k, j, stop)
+
+    return one_by_one if kit.lanes == 1 else kit.target.jit(in_fours)
 
 
 def _eliminator(kit: Kit, tools: Matrices) -> Function:
@@ -48,27 +65,28 @@ def _eliminator(kit: Kit, tools: Matrices) -> Function:
     swap_rows, subtract = _row_swapper(kit), _row_subtracter(kit)
     size, divide, greatest, least = tools.size, tools.divide, tools.greatest, tools.least_index
 
-    def eliminate(work: Any, n: int, columns: int, lane: int) -> tuple[bool, int]:
-        is_singular, swaps = False, 0
-        for k in range(n):
-            best, largest = np.int64(k), np.float64(-1)
-            for i in range(k + lane, n, lanes):
-                found = size(get(work, i, k))
-                best, largest = (np.int64(i), found) if found > largest else (best, largest)
-            best = least(best if largest == greatest(largest) else np.int64(n))
-            sync()
-            swap_rows(work, k, best, n, columns, lane)
-            sync()
-            pivot, swaps = get(work, k, k), swaps + (best != k)
-            is_singular |= pivot == 0
-            for i in range(k + 1 + lane, n, lanes):
-                # A true division, so that equal rows cancel exactly.
-                factor = pivot if pivot == 0 else divide(get(work, i, k), pivot)
-                subtract(work, i, factor, k, k + 1, columns)
-            sync()
-        return is_singular, swaps
+    def clear_column(state: Any, k: int, n: int, given: Any) -> tuple[bool, int]:
+        (is_singular, swaps), (work, columns, lane) = state, given
+        best, largest = np.int64(k), np.float64(-1)
+        for i in range(k + lane, n, lanes):
+            found = size(get(work, i, k))
+            best, largest = (np.int64(i), found) if found > largest else (best, largest)
+        best = least(best if largest == greatest(largest) else np.int64(n))
+        sync()
+        swap_rows(work, k, best, n, columns, lane)
+        sync()
+        pivot = get(work, k, k)
+        for i in range(k + 1 + lane, n, lanes):
+            # A true division, so that equal rows cancel exactly.
+            factor = pivot if pivot == 0 else divide(get(work, i, k), pivot)
+            subtract(work, i, factor, k, k + 1, columns)
+        sync()
+        return is_singular | (pivot == 0), swaps + (best != k)
 
-    return kit.target.jit(eliminate)
+    clear = tools.for_each_column(clear_column)
+    return kit.target.jit(
+        lambda work, n, columns, lane: clear((False, 0), n, (work, columns, lane))
+    )
 
 
 def build_solve(kit: Kit, function: ItemFunction) -> Function:
@@ -88,6 +106,19 @@ def build_solve(kit: Kit, function: ItemFunction) -> Function:
     def make_right_side(operands: Any, words: Any, work: Any, n: int, r: int, lane: int) -> None:
         put_identity(work, n, n, r, lane)
 
+    def substitute(out: Any, step: int, n: int, given: Any) -> Any:
+        (work, r, lane), k = given, n - 1 - step
+        for j in range(lane, r, lanes):
+            solved = divide(get(work, k, n + j), get(work, k, k))
+            put(work, k, n + j, solved)
+            store(out, k * r + j, solved)
+        sync()
+        for i in range(lane, k, lanes):
+            subtract(work, i, get(work, i, k), k, n, n + r)
+        sync()
+        return out
+
+    substitute_all = tools.for_each_column(substitute)
     augment = kit.target.jit(make_right_side if function.name == "inv" else read_right_side)
 
     def solve(operands: Any, words: Any, work: Any, lane: int) -> None:
@@ -96,16 +127,7 @@ def build_solve(kit: Kit, function: ItemFunction) -> Function:
         augment(operands, words, work, n, r, lane)
         sync()
         report(operands[1], eliminate(work, n, n + r, lane)[0], lane)
-        for step in range(n):
-            k = n - 1 - step
-            for j in range(lane, r, lanes):
-                solved = divide(get(work, k, n + j), get(work, k, k))
-                put(work, k, n + j, solved)
-                store(operands[0], k * r + j, solved)
-            sync()
-            for i in range(lane, k, lanes):
-                subtract(work, i, get(work, i, k), k, n, n + r)
-            sync()
+        substitute_all(operands[0], n, (work, r, lane))
 
     return kit.target.jit(solve)
 
@@ -163,25 +185,27 @@ def build_cholesky(kit: Kit, function: ItemFunction) -> Function:
     conj = tools.conj
     zero, one, root, subtract = tools.zero, tools.one, kit.target.bind(sqrt), _row_subtracter(kit)
 
+    def find_column(is_indefinite: bool, k: int, n: int, given: Any) -> bool:
+        out, work, lane = given
+        sync()
+        square = get(work, k, k).real
+        diagonal = root(square)
+        inverse = 1 / diagonal
+        for i in range(k + 1 + lane, n, lanes):  # The factor's column is kept as a row too.
+            put(work, i, k, get(work, i, k) * inverse)
+            put(work, k, i, conj(get(work, i, k)))
+        sync()
+        for i in range(k + 1 + lane, n, lanes):
+            subtract(work, i, get(work, i, k), k, k + 1, i + 1)
+        for j in range(lane, n, lanes):
+            store(out, k * n + j, get(work, k, j) if j < k else one * diagonal if j == k else zero)
+        return is_indefinite | (square <= 0)  # As in NumPy, a NaN goes into the result.
+
+    find_all = tools.for_each_column(find_column)
+
     def cholesky(operands: Any, words: Any, work: Any, lane: int) -> None:
         _, n, _ = extents(words)
         read(work, 0, operands[2], (words[3], words[4]), (n, n), lane)
-        is_indefinite = False
-        for k in range(n):
-            sync()
-            square = get(work, k, k).real
-            is_indefinite |= square <= 0  # As in NumPy, a NaN goes into the result.
-            diagonal = root(square)
-            inverse = 1 / diagonal
-            for i in range(k + 1 + lane, n, lanes):  # The factor's column is kept as a row too.
-                put(work, i, k, get(work, i, k) * inverse)
-                put(work, k, i, conj(get(work, i, k)))
-            sync()
-            for i in range(k + 1 + lane, n, lanes):
-                subtract(work, i, get(work, i, k), k, k + 1, i + 1)
-            for j in range(lane, n, lanes):
-                value = get(work, k, j) if j < k else one * diagonal if j == k else zero
-                store(operands[0], k * n + j, value)
-        report(operands[1], is_indefinite, lane)
+        report(operands[1], find_all(False, n, (operands[0], work, lane)), lane)
 
     return kit.target.jit(cholesky)

@@ -12,6 +12,7 @@ from ..._ir import dtypes
 from ..._ir.items import ItemFunction
 from ..._scalar import complex_arithmetic
 from ..._scalar.primitives import Scalar, fabs, from_bits, to_bits
+from ..target import Function
 from .kit import Kit
 
 SUCCEEDED, FAILED = np.uint8(1), np.uint8(2)  # A scalar readback is quicker if it is not 0.
@@ -55,11 +56,19 @@ class Matrices:
         self.store = jit(lambda out, index, value: store(out, index * itemsize, value))
         self.store_real = jit(lambda out, index, value: store_real(out, index * real_size, value))
 
+        element = jit(lambda source, steps, i, j: widen(load(source, i * steps[0] + j * steps[1])))
+        self._jit, self._order = jit, fixed and fixed[1]
+
         def read(work: Any, first: int, source: Any, strides: Any, shape: Any, lane: int) -> None:
             """Put a matrix in the columns from `first` on."""
-            for i in range(shape[0]):
-                for j in range(lane, shape[1], lanes):
-                    put(work, i, first + j, widen(load(source, i * strides[0] + j * strides[1])))
+            if lanes > 1 and 2 * shape[1] < shape[0]:  # The lanes take the longer side.
+                for i in range(lane, shape[0], lanes):
+                    for j in range(shape[1]):
+                        put(work, i, first + j, element(source, strides, i, j))
+                return
+            for j in range(lane, shape[1], lanes):
+                for i in range(shape[0]):
+                    put(work, i, first + j, element(source, strides, i, j))
 
         def put_identity(work: Any, first: int, rows: int, columns: int, lane: int) -> None:
             for i in range(lane, rows, lanes):
@@ -71,3 +80,24 @@ class Matrices:
                 store_byte(status, 0, FAILED if has_failed else SUCCEEDED)
 
         self.read, self.put_identity, self.report = jit(read), jit(put_identity), jit(report)
+
+    def for_each_column(self, step: Function) -> Function:
+        """Return `run(state, n, given)`, in which `state = step(state, k, n, given)` for k up to n.
+
+        Compilers do not unroll nested triangular loops, and a matrix then cannot be in registers.
+        So where n is compiled in, the steps are written out.
+        """
+        step = self._jit(step)
+
+        def loop(state: Any, n: int, given: Any) -> Any:
+            for k in range(n):
+                state = step(state, k, n, given)
+            return state
+
+        def steps(start: int, stop: int) -> Function:
+            if stop - start == 1:
+                return self._jit(lambda state, n, given: step(state, start, n, given))
+            first, second = steps(start, (start + stop) // 2), steps((start + stop) // 2, stop)
+            return self._jit(lambda state, n, given: second(first(state, n, given), n, given))
+
+        return steps(0, self._order) if self._order else self._jit(loop)

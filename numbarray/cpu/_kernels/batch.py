@@ -11,9 +11,8 @@ from .memory import loader, storer, tuple_loader
 from .specs import BatchSpec
 from .target import TARGET, inlined, kernel
 
-LARGEST_UNROLLED = (
-    4  # LLVM leaves the loops over a larger matrix, whose elements are then in memory.
-)
+# Beyond this, swapping rows by selection costs more than keeping them in memory.
+LARGEST_IN_REGISTERS = 4
 
 
 def build(spec: BatchSpec) -> Function:
@@ -27,7 +26,7 @@ def build(spec: BatchSpec) -> Function:
         work[i * pitch + j] = value
 
     get = inlined(lambda work, i, j: work[i * pitch + j])
-    kit = Kit(TARGET, loader, storer, get, put, bool(extents and rows <= LARGEST_UNROLLED))
+    kit = Kit(TARGET, loader, storer, get, put, bool(extents and rows <= LARGEST_IN_REGISTERS))
     item, read, read_words = (
         items.build(kit, spec.function),
         tuple_loader(count),

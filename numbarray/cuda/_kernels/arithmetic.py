@@ -137,6 +137,15 @@ def _power_of_two(_: Any, x: Any) -> Any:
     return types.float32(types.float32), lower
 
 
+@intrinsic
+def _rough_inverse(_: Any, x: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        text = "rcp.approx.ftz.f32 $0, $1;"
+        return _instruction(builder, text, "=f,f", ir.FloatType(), *arguments)
+
+    return types.float32(types.float32), lower
+
+
 def _erf_beside_one(x: Any) -> Any:
     """Its error is about an ULP of 1, to which GELU adds it. NVIDIA's takes twice as long."""
     size = float32(4) if _fabs(x) > float32(4) else _fabs(x)
@@ -147,7 +156,11 @@ TARGET = Target(
     device,
     _SHARED
     | {scalar.half_to_float: _half_to_float, scalar.float_to_half: _float_to_half}
-    | {scalar.hypot: _hypot, float_to_bfloat: _float_to_bfloat},
+    | {
+        scalar.hypot: _hypot,
+        scalar.rough_inverse: _rough_inverse,
+        float_to_bfloat: _float_to_bfloat,
+    },
     {
         (name, dtype): function
         for name, function in [("multiply", _rounded_product), ("square", _rounded_square)]

@@ -21,6 +21,7 @@ from . import (
     inverse_trigonometry,
     logarithms,
     powers,
+    roots,
     single_powers,
     trigonometry,
 )
@@ -66,6 +67,7 @@ def _by_dtype() -> dict[str, Functions]:
         single |= _power(
             single_powers.power, single_powers.normal_power, single_powers.has_normal_power
         )
+        single["cbrt"] = double["cbrt"] = roots.cube_root
         double |= _power(powers.pow_64, powers.plain_pow_64)
         exp, is_moderate = complex_numbers.moderate_exp, complex_numbers.has_moderate_exp
         complexes |= _where_usual({"exp": exp}, is_moderate, complex_functions, "complex_")
