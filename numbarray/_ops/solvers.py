@@ -56,26 +56,32 @@ def _per_matrix(flags: NDArray, like: NDArray) -> NDArray:
 
 
 def _lu(problem: Problem, a: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """cuSOLVER may take a NaN for a pivot of zero, but NumPy passes it into the result."""
     factors, pivots = _copy(problem, a), _empty(problem, problem.n, dtype=INT64)
-    _run("getrf", problem, [factors, pivots])  # Its status would count a NaN as a zero.
-    return factors, pivots, (factors.diagonal(0, *_MATRIX) == 0).any(-1)
+    return factors, pivots, _run("getrf", problem, [factors, pivots])
 
 
 def solve(problem: Problem, a: NDArray, b: NDArray | None = None) -> Outcome:
-    factors, pivots, is_singular = _lu(problem, a)
+    factors, pivots, info = _lu(problem, a)
     if b is None:
         solution = execute.fill(_empty(problem, problem.n, problem.n), 0)
         execute.fill(views.diagonal(solution, 0, *_MATRIX), 1)
     else:
         solution = _copy(problem, b)
     _run("getrs", problem, [solution], factors, pivots)
-    return [solution], is_singular
+    if checks.are_known_zeros(info):
+        return [solution], None
+    has_nan = (a != a).any(_MATRIX)
+    is_spoilt = has_nan[..., None, None] & (info != 0)[..., None, None]
+    return [_apply("where", is_spoilt, math.nan, solution)], (info != 0) & ~has_nan
 
 
 @recording.recorder
 def determinant(problem: Problem, a: NDArray) -> Outcome:
-    factors, pivots, is_singular = _lu(problem, a)
-    diagonal = factors.diagonal(0, *_MATRIX)
+    factors, pivots, info = _lu(problem, a)
+    has_nan = (a != a).any(_MATRIX)
+    diagonal = _apply("where", has_nan[..., None], math.nan, factors.diagonal(0, *_MATRIX))
+    is_singular = (info != 0) & ~has_nan
     is_swapped = pivots != execute.iota(problem.n, INT64, problem.device) + 1
     signs = _apply("sign", diagonal)
     sign = _apply("where", is_singular, 0, _apply("where", is_swapped, -signs, signs).prod(-1))
@@ -132,11 +138,10 @@ def _iterated(
     problem: Problem, a: NDArray, run: Callable[[NDArray], tuple[list[NDArray], NDArray]]
 ) -> Outcome:
     """As in NumPy, an infinity gives NaN, and a NaN is an error."""
+    if checks.are_known_zeros(~_apply("isfinite", a)):
+        return run(_copy(problem, a))
     work, is_spoilt, has_nan = _finite_copy(problem, a)
-    is_clean = checks.are_known_zeros(is_spoilt)
     results, info = run(work)
-    if is_clean:
-        return results, info
     marked = [_apply("where", _per_matrix(is_spoilt, x), math.nan, x) for x in results]
     return marked, (info != 0) | has_nan
 

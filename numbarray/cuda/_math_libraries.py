@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .._ir.commands import Command
 from .._runtime.backend import BoundKernel
 from ._driver import Driver
-from ._ordering import DriverStream, Ordering
+from ._ordering import DriverStream, Ordering, StreamLease
 
 MOST_PLANS = 32
 # For each library, its module of nvmath-python's, and the one that has its version and its error.
@@ -35,6 +35,7 @@ class MathLibraries:
         self._plans: OrderedDict[Hashable, Any] = OrderedDict()
         self._solver: tuple[int, int] | None = None
         self._solver_stream: DriverStream | None = None
+        self._lease: StreamLease | None = None  # Even a question about sizes may use the stream.
 
     def import_bindings(self, module: str) -> Any:
         return importlib.import_module(f"nvmath.bindings.{module}")
@@ -90,7 +91,7 @@ class MathLibraries:
             if self._solver_stream:  # The handle has memory of its own, which all its calls use.
                 self._solver_stream.precede(stream.handle)
             library.set_stream(self._solver[0], stream.handle)
-            self._solver_stream = stream
+            self._solver_stream, self._lease = stream, StreamLease(stream)
         return self._solver
 
     def retrying(

@@ -1,5 +1,7 @@
 """cuFFT and cuSOLVER: their plans, their memory, their streams, and their absence."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -67,3 +69,11 @@ def test_they_run_on_the_current_stream(card):
             results.append(na.fft.rfft2(na.linalg.qr(x * scale, "r")) / scale)
     for found in results:
         assert_matches(found, np.fft.rfft2(np.linalg.qr(host, "r")), atol=1e-7, signs=False)
+
+
+@pytest.mark.gpu
+def test_the_solver_outlives_a_stream(card):
+    with na.cuda.Stream():
+        na.linalg.inv(na.eye(77))
+    gc.collect()
+    assert na.linalg.eigvals(na.eye(13)).tolist() == [1] * 13

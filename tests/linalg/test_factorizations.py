@@ -178,7 +178,7 @@ def test_one_bad_matrix_raises_on_every_path(batch, n):
     assert na.isnan(na.linalg.cholesky(spoilt)[-1, -1]).all()
     sign, logarithm = na.linalg.slogdet(singular)
     assert (sign[-1], logarithm[-1], na.linalg.det(singular)[-1]) == (0, -np.inf, 0)
-    assert na.isnan(na.linalg.inv(spoilt)[-1]).all()
+    assert na.isnan(na.linalg.inv(spoilt)[-1]).all() and na.isnan(na.linalg.det(spoilt)[-1])
 
 
 def test_operands_broadcast_and_may_be_views():

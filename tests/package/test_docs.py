@@ -50,18 +50,17 @@ def test_an_operation_is_added_as_the_manual_says(device, tmp_path, monkeypatch)
         with open(package / name, "a", encoding="utf-8") as file:
             file.write(lines)
     with open(package / files[-1], "a", encoding="utf-8") as file:
-        file.write("__all__.append('logaddexp2')")
+        file.write("__all__.append('softplus')")
     script = tmp_path / "use.py"
     script.write_text(
-        "import numbarray as na, numpy as np\n"
-        "x = na.asarray([0.0, 3.0])\n"
-        "assert na.logaddexp2 is vars(na)['logaddexp2']\n"
-        "print(np.logaddexp2(x, x).tolist(), na.fuse(na.logaddexp2).explain(x, x))"
+        "import numbarray as na\n"
+        "x = na.asarray([0.0, 800.0])\n"
+        "print(na.softplus(x).tolist(), na.fuse(na.softplus).explain(x))"
     )
     monkeypatch.setenv("NUMBARRAY_CACHE_DIR", str(tmp_path / "cache"))
     values, _, report = run_python(device, str(script), root=tmp_path).partition("]")
-    assert [float(x) for x in values[1:].split(",")] == pytest.approx([1, 4])
-    assert "logaddexp2: 1 kernel\n1. elementwise" in report
+    assert [float(x) for x in values[1:].split(",")] == pytest.approx([np.log(2), 800])
+    assert "softplus: 1 kernel\n1. elementwise" in report
 
 
 def prose_of(page):
