@@ -3,6 +3,7 @@
 They are found on request, and never stored, so `dir` and `import *` give only our own names.
 """
 
+import sys
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any
@@ -36,6 +37,10 @@ def _hosted(function: Callable[..., Any], name: str) -> Callable[..., Any]:
 
 class _Ufunc:
     """One of NumPy's ufuncs, which gives our arrays whatever it is given."""
+
+    def __new__(cls, name: str) -> Any:
+        """An older pickle may name one that is ours by now."""
+        return vars(sys.modules["numbarray"]).get(name) or super().__new__(cls)
 
     def __init__(self, name: str) -> None:
         self.__name__, self.__doc__ = name, getattr(np, name).__doc__

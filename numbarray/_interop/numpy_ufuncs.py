@@ -70,7 +70,7 @@ def _worker(
         return lambda *operands, **named: ufuncs.call(name, operands, **named)
     if method == "at" and not isinstance(inputs[0], NDArray):
         return None
-    return partial(ufuncs.METHODS[method], name)
+    return partial((ufuncs.METHODS if ufunc.nin == 2 else ufuncs.UNARY_METHODS)[method], name)
 
 
 def _is_given(value: Any) -> bool:

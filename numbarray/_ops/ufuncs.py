@@ -189,11 +189,20 @@ def accumulate(
     return results.deliver(result, out, "unsafe")
 
 
-def at(name: str, a: NDArray, indices: Any, /, *b: Any) -> None:
+def at(name: str, a: NDArray, indices: Any, b: Any, /) -> None:
     """Apply the operation in place at `a[indices]`, once for each time that a place is named."""
-    layout, inputs = storage.prepare_write(a), getattr(np, name).nin
-    if len(b) != inputs - 1:
-        raise ValueError(f"{name}.at needs {inputs - 1} operands after the indices, got {len(b)}")
+    _update(name, a, indices, b)
+
+
+def unary_at(name: str, a: NDArray, indices: Any, b: None = None, /) -> None:
+    """Apply the operation in place at `a[indices]`, once for each time that a place is named."""
+    if b is not None:
+        raise ValueError(f"{name} is unary, so its `at` takes no second operand")
+    _update(name, a, indices)
+
+
+def _update(name: str, a: NDArray, indices: Any, *b: Any) -> None:
+    layout = storage.prepare_write(a)
     if b and (updating.has_cpu_kernel(name, a, *b) or _has_scatter(name, layout, *b)):
         updating.scatter(name, a, indices, *b)
     elif on_host.is_built_in(layout.device):
@@ -204,6 +213,8 @@ def at(name: str, a: NDArray, indices: Any, /, *b: Any) -> None:
 
 METHODS: dict[str, Any] = {"reduce": reduce, "accumulate": accumulate, "outer": outer, "at": at}
 METHODS["reduceat"] = segments.reduceat
+UNARY_METHODS: dict[str, Any] = {"at": unary_at}
+unary_at.__name__ = "at"  # A method pickles by this name.
 
 
 def _has_scatter(name: str, array: Layout, values: Any) -> bool:

@@ -173,4 +173,7 @@ def test_what_only_numpy_takes_still_works():
     assert na.union1d(["b"], ["a"]).tolist() == ["a", "b"]
     assert na.polyadd(np.poly1d([1, 2]), [1]) == np.poly1d([1, 3])
     assert na.cbrt(na.asarray([8.0]), order="C").tolist() == [2]
+    for function in (na.cbrt, na.spacing):
+        assert function(na.ones(1), host := np.zeros(1)) is not None and host > 0
+    assert na.cbrt(8) == 2 and na.gcd.nin == 2
     assert na.unwrap([0.0, 1], device="cpu").device == "cpu"

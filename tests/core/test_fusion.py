@@ -87,7 +87,7 @@ LAUNCHES = {
     "(row + 1)[:, None] * (row + 1)": 1,
     "na.where(na.arange(8) <= na.arange(6)[:, None], x, 0).astype('int8').copy()": 1,
     "(x + 1).T * 2": 1,
-    "(x + 1) @ (x * 2).T - 3": 4,
+    "(x + 1) @ (x * 2).T - 3": 3,
     "(x + 1) * (x @ row)[:, None]": 2,
     "(x + 1)[2:] * 2": 1,
     "x * int((row * 2).sum()) + 1": 2,
@@ -138,7 +138,9 @@ def test_new_shapes_and_scalars_compile_nothing_new(device):
     inputs = [
         na.ones((rows, n), "float32") for rows in (2, 7, 300) for n in (2, 5, 64, 255, 301, 9000)
     ]
-    for x in inputs[1:3]:  # A GPU has one kernel for vectors, and one for single elements.
+    # A GPU has one kernel for vectors, and one for single elements. The CPU does not fuse many
+    # short rows, and shares large arrays among threads.
+    for x in (*inputs[1:3], inputs[-5], inputs[-1]):
         scaled(x, 1.5)
     before = na.kernel_stats()
     for scale, x in enumerate(inputs):
@@ -456,10 +458,10 @@ def test_explain(device):
 
     text = body.explain(na.ones((4, 4), "float32"), na.ones((4, 4), "float32"))
     expected = [
-        *("body: 7 kernels", "1. elementwise over (4, 4)", "multiply, tanh", "matmul cannot fuse"),
+        *("body: 6 kernels", "1. elementwise over (4, 4)", "multiply, tanh", "matmul cannot fuse"),
         *("test_fusion.py:", "hidden = na.tanh(x * 2) @ w", "2. not fused: matmul", "mean, std"),
         *("a write", "x += hidden.std()", "a value read (bool)", "reducing axis 1"),
-        *("used in another loop", "7. reduction over (4, 4), reducing axis 0", "function returns"),
+        *("used in another loop", "6. reduction over (4, 4), reducing axis 0", "function returns"),
     ]
     place = 0
     for words in expected:

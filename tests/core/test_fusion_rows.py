@@ -49,7 +49,9 @@ def test_streamed_rows(device, monkeypatch):
 @pytest.mark.parametrize("length", [7, 1001])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_layouts(device, layout, length):
-    check(centred, whole((3, 4, length), "float32", layout), whole((4, 1), "float32"))
+    is_across = length > 7 and layout in ("F", "rolled")  # Then the cost model may split it.
+    pairs = whole((3, 4, length), "float32", layout), whole((4, 1), "float32")
+    check(centred, *pairs, launches=None if is_across else 1)
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "complex64"])

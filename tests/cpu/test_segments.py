@@ -8,7 +8,6 @@ import pytest
 import numbarray as na
 
 from ..helpers import LAYOUTS, arrays, assert_matches, both, special_values, whole_values
-from ..hosting import through_host
 
 pytestmark = pytest.mark.usefixtures("on_the_cpu")
 
@@ -118,6 +117,5 @@ def test_what_numpy_refuses(source, error):
             eval(f"xp.{source}", {"xp": xp, "a": xp.zeros((3, 4))})
 
 
-def test_powers_go_through_numpy():
-    with through_host("cpu"):
-        check("power", *both([-2, 3, 2, 2]), [0, 2])
+def test_a_negative_integer_may_be_the_base_of_a_power():
+    check("power", *both([-2, 3, 2, 2]), [0, 2])

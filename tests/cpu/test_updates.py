@@ -6,7 +6,6 @@ import pytest
 import numbarray as na
 
 from ..helpers import WRITEABLE_LAYOUTS, arrays, assert_matches, both, random_values
-from ..hosting import through_host
 
 pytestmark = pytest.mark.usefixtures("on_the_cpu")
 
@@ -76,10 +75,9 @@ def test_inside_a_fused_function():
     assert (before.tolist(), after.tolist()) == ([2, 4, 6], [0, 1, 35])
 
 
-def test_steps_that_need_another_dtype_go_through_numpy():
+def test_steps_that_need_another_dtype():
     ours, theirs = both(np.array([100, -7], "int8"))
     for name, value in [("multiply", 0.5), ("floor_divide", np.int16(300)), ("power", 2)]:
-        with through_host("cpu"):
-            getattr(na, name).at(ours, [0], value)
+        getattr(na, name).at(ours, [0], value)
         getattr(np, name).at(theirs, [0], value)
         assert_matches(ours, theirs)

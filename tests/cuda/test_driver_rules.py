@@ -35,7 +35,7 @@ def interrupt():
 def library(monkeypatch):
     """Its first card is the default device meanwhile. Nothing is compiled."""
     monkeypatch.setenv("NUMBARRAY_CACHE_SIZE", "0")
-    monkeypatch.setattr(Gpu, "_compile", lambda gpu, spec, passing: b"name\0cubin")
+    monkeypatch.setattr("numbarray.cuda._gpu._compile", lambda *_: b"name\0cubin")
     monkeypatch.setattr(Gpu, "_fingerprint", b"")
     library, name = PretendLibrary(), next(_names)
     library.driver, library.name = Driver(library, library.bindings), name

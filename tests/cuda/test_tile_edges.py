@@ -100,6 +100,23 @@ def sorts():
         assert_matches(na.searchsorted(na.sort(a[0]), a[1]), np.searchsorted(np.sort(x[0]), x[1]))
 
 
+def selections():
+    for length in around(1024, 2048, 8192):
+        a, x = whole((3, length), "int16")
+        assert_matches(na.median(a, 1), np.median(x, 1), signs=False)
+        assert_matches(na.top_k(a, 300, mode="smallest")[0], np.sort(x)[:, :300])
+        assert_matches(na.sort(na.partition(a, 300)[:, :300]), np.sort(x)[:, :300])
+
+
+def batches():
+    for count, n in [
+        *itertools.product(around(576), [3]),
+        *itertools.product([99], around(32, 78)),
+    ]:
+        x = whole((count, n, n), "float64")[1] + 5 * n * np.eye(n)
+        assert_matches(na.linalg.inv(na.array(x)), np.linalg.inv(x), atol=1e-15, signs=False)
+
+
 def small_products():
     for side in around(4, 16):
         check(*operands((2000, side, side), (2000, side, side)))
@@ -140,6 +157,13 @@ FAMILIES = {
     gathers_and_scatters: [specs.IndexSpec, specs.DuplicateSpec],
     scans: [specs.ScanSpec, specs.LineScanSpec, specs.NonzeroSpec],
     sorts: [specs.RankSpec, specs.DigitCountSpec, specs.DigitSortSpec, specs.SearchSpec],
+    selections: [
+        specs.SelectCountSpec,
+        specs.SelectDigitSpec,
+        specs.SideCountSpec,
+        specs.PartitionSpec,
+    ],
+    batches: [specs.BatchSpec],
     small_products: [specs.SmallMatmulSpec],
     thin_products: [specs.ThinMatmulSpec],
     products_of(3, "float32"): [specs.MatmulSpec],

@@ -53,8 +53,8 @@ def test_a_name_that_is_added_later_is_found(device, monkeypatch):
 @pytest.mark.parametrize(
     "call",
     [
-        *("unwrap(x, period=1.5)", "polyadd(a1=x[0], a2=x[1])", "histogramdd([x[0], x[1]], 2)"),
-        *("apply_along_axis(np.cumsum, 1, x[::-1])", "polyder(x[0, ::2])", "i0(x[0, 0])"),
+        *("apply_along_axis(np.cumsum, 1, x[::-1])", "apply_over_axes(np.sum, a=x, axes=0)"),
+        *("piecewise(x[0, ::2], [x[1, ::2] > 0], [np.abs, 7])", "piecewise(x[0, 0], True, [2])"),
     ],
 )
 def test_what_we_lack_comes_from_numpy(place, xp, call):
@@ -122,13 +122,13 @@ def test_out_comes_back_and_a_read_only_array_is_not_written(place):
 @pytest.mark.host_fallback
 def test_host_data_gives_arrays_on_the_default_device(place):
     with through_host(place):
-        assert_same(na.kaiser(5, 2), np.kaiser(5, 2), place)
+        assert_same(na.fromiter([5, 2], int), np.fromiter([5, 2], int), place)
         assert_same(na.spacing([1.0, 2.0]), np.spacing([1.0, 2.0]), place)
         assert_same(na.r_[1:3, na.ones(2)], np.r_[1:3, 1.0, 1.0], place)
         assert_same(na.mgrid[:2, :3], np.mgrid[:2, :3], place)
     with on_device():
         assert na.base_repr(5) == "101"
-        assert na.kaiser(5, 2, device="cpu").device == "cpu"
+        assert na.fromiter([5, 2], int, device="cpu").device == "cpu"
 
 
 @pytest.mark.filterwarnings("ignore::numbarray.HostFallbackWarning")
@@ -191,11 +191,11 @@ def test_the_package_admits_only_to_what_works():
     absent += ["ma", "core", "test", "get_include", "_globals", "__wrapped__", "no_such_name"]
     assert [name for name in absent if hasattr(na, name)] == []
     assert na.exceptions.AxisError is np.exceptions.AxisError
-    assert inspect.signature(na.unwrap) == inspect.signature(np.unwrap)
-    assert pickle.loads(pickle.dumps(na.unwrap)) is na.unwrap
+    assert inspect.signature(na.piecewise) == inspect.signature(np.piecewise)
+    assert pickle.loads(pickle.dumps(na.piecewise)) is na.piecewise
     names = {}
     exec("from numbarray import *", names)
-    assert "unwrap" not in {*names, *dir(na)}
+    assert "piecewise" not in {*names, *dir(na)}
     with pytest.raises(AttributeError, match=r"use numpy\.matrix"):
         _ = na.matrix
 
@@ -213,8 +213,8 @@ def test_a_bug_of_ours_is_not_hidden_by_numpys_answer(device, monkeypatch, call)
 
 
 def test_a_fallback_that_a_test_has_not_asked_for_fails_it(device):
-    with pytest.raises(pytest.fail.Exception, match=r"numpy\.unwrap fell back to NumPy"):
-        np.unwrap(na.ones(3))
+    with pytest.raises(pytest.fail.Exception, match=r"numpy\.piecewise fell back to NumPy"):
+        np.piecewise(na.ones(3), True, [1])
 
 
 @pytest.mark.parametrize(

@@ -29,17 +29,16 @@ def test_a_numpy_array_is_updated_in_place():
 
 
 @pytest.mark.simulate
-def test_other_ufuncs_go_through_numpy(device):
+def test_only_other_options_go_through_numpy(device):
     x = na.asarray([8.0, 27.0])
-    with through_host(device):
-        roots, (parts, wholes), totals = np.cbrt(x), np.modf(x), np.add.reduceat(x, [0])
+    roots, (parts, wholes), totals = np.cbrt(x), np.modf(x), np.add.reduceat(x, [0])
     assert {y.device for y in (roots, parts, wholes, totals)} == {x.device}
     assert roots.tolist() == pytest.approx([2, 3])
     assert (wholes.tolist(), totals.tolist()) == ([8, 27], [35])
     with through_host(device):
         assert np.add(x, 1, out=x, where=[True, False], order="C") is x
-        assert np.modf(x, out=(None, wholes))[1] is wholes
-        na.fmax.at(x, [1, 1], [29, 28])
+    assert np.modf(x, out=(None, wholes))[1] is wholes
+    na.fmax.at(x, [1, 1], [29, 28])
     assert (x.tolist(), wholes.tolist()) == ([9, 29], [9, 27])
     with pytest.raises(ValueError, match="read-only"):
         np.add.at(na.broadcast_to(x, (2, 2)), [0], 1)

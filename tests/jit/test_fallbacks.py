@@ -135,9 +135,9 @@ def test_a_result_that_cannot_be_made_again(device):
 @pytest.mark.host_fallback
 @pytest.mark.filterwarnings("ignore::numbarray.HostFallbackWarning")
 def test_work_that_numpy_does(device):
-    invert = na.jit(lambda a: na.linalg.inv(a * 2))
+    invert = na.jit(lambda a: na.linalg.inv(na.apply_along_axis(np.square, 0, a) * 2))
     with one_warning("NumPy computes"):
-        assert [invert(na.eye(2) * n)[0, 0].item() for n in (1, 2)] == [0.5, 0.25]
+        assert [invert(na.eye(2) * n)[0, 0].item() for n in (1, 2)] == [0.5, 0.125]
     with pytest.raises(np.linalg.LinAlgError):
         invert(na.zeros((2, 2)))
 

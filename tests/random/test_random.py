@@ -14,6 +14,7 @@ import numbarray as na
 from numbarray._planning import random as plans
 from numbarray.random import default_rng
 
+from .. import numpy_backend
 from ..helpers import assert_matches, fetch
 from ..hosting import on_device, through_host
 
@@ -371,8 +372,8 @@ def test_the_older_functions_share_the_stream_of_a_seed():
         na.random.set_state(np.random.get_state())
 
 
-def test_other_distributions_come_from_numpy_and_repeat(device):
-    with through_host(device):
+def test_an_outside_backend_gets_other_distributions_from_numpy():
+    with na.default_device(numpy_backend.register()) as device, through_host(device):
         rng = default_rng(0)
         first, second = rng.poisson(na.asarray([1, 900]), (50, 2)), rng.poisson([1, 900], (50, 2))
         assert_matches(default_rng(0).poisson([1, 900], (50, 2)), na.asnumpy(first))

@@ -1,7 +1,7 @@
 """Elementwise functions."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any, Protocol, TypedDict, Unpack, overload
 
@@ -83,15 +83,14 @@ def _or_numpys_method(method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 # These are plain functions with attributes, since calling an instance of a class takes longer.
-def _named(function: Any, name: str, meaning: str, methods: Iterable[str]) -> Any:
+def _named(function: Any, name: str, meaning: str, methods: dict[str, Any]) -> Any:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"{meaning}, for each element.\n\n{_OPTIONS}"
     if name in BUILT_IN_ONLY:
         function = on_host.or_numpys(function)
     set_equivalent(function, getattr(np, name))
     ufuncs.describe(function)
-    for method in methods:
-        own = _METHODS[method]
+    for method, own in methods.items():
         bound = _Method(_or_numpys_method(own) if name in BUILT_IN_ONLY else own, name)
         bound.__doc__ = bound.func.__doc__
         setattr(function, method, bound)
@@ -111,7 +110,7 @@ def _unary(name: str, meaning: str) -> Unary:
     def function(x: Any, /, out: NDArray | None = None, **options: Unpack[Options]) -> NDArray:
         return plain(x) if out is None and not options else ufuncs.call(name, (x,), out, **options)
 
-    return _named(function, name, meaning, ("at",))
+    return _named(function, name, meaning, ufuncs.UNARY_METHODS)
 
 
 def _binary(name: str, meaning: str) -> Binary:
@@ -125,7 +124,7 @@ def _binary(name: str, meaning: str) -> Binary:
             return plain(x1, x2)
         return ufuncs.call(name, (x1, x2), out, **options)
 
-    return _named(function, name, meaning, ufuncs.METHODS)
+    return _named(function, name, meaning, _METHODS)
 
 
 abs = _unary("abs", "The absolute value")

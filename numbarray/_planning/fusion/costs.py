@@ -48,8 +48,12 @@ def _walked(kernel: Merged, part: Part) -> Loop:
     return row if kernel.folds_rows or is_along or rows.size == 1 else rows
 
 
-def _looks_up(part: Part) -> bool:
-    return any(step.operation == LOAD for step in part.expression.steps)
+def _looks_up(part: Part, loop: Loop) -> bool:
+    """Whether it gathers for each element. One value for a whole row costs nothing."""
+    expression, strides = part.expression, loop.strides[-len(part.inputs) :]
+    steps = enumerate(expression.steps, len(expression.inputs))
+    sources = expression.ancestry(number for number, step in steps if step.operation == LOAD)
+    return any(s[-1] for number, s in enumerate(strides) if number in sources)
 
 
 def _vectorizes(kernel: Merged, part: Part, loop: Loop) -> bool:
@@ -58,7 +62,7 @@ def _vectorizes(kernel: Merged, part: Part, loop: Loop) -> bool:
     roles = ["array"] * len(part.outputs) + [operand.role for operand in part.inputs]
     operands = list(zip(loop.strides, sizes, roles, strict=True))[first:]
     are_dense = all(s[-1] in (0, size) for s, size, role in operands if role == "array")
-    return are_dense and not _looks_up(part) and loop.shape[-1] >= SHORTEST_VECTOR_LOOP
+    return are_dense and not _looks_up(part, loop) and loop.shape[-1] >= SHORTEST_VECTOR_LOOP
 
 
 def is_plain(kernel: Merged) -> bool:
@@ -103,7 +107,9 @@ def _cost(kernel: Merged, part: Part) -> float:
         each = CHEAP * (VECTOR_BYTES * 8 if index[-1:] != (0,) else 4)
     elif not _vectorizes(kernel, part, loop):
         # A long elementwise loop loads single elements into vectors, and still computes in those.
-        is_long = not kernel.domain.reduced and loop.shape[-1] >= LONG_LOOP and not _looks_up(part)
+        is_long = (
+            not kernel.domain.reduced and loop.shape[-1] >= LONG_LOOP and not _looks_up(part, loop)
+        )
         singly = len(loads) if is_long else sum(count for count, _ in work)
         each = each * is_long + CHEAP * VECTOR_BYTES * singly
     each += (ROW + ROW_OPERAND * len(loads)) / loop.shape[-1]

@@ -90,7 +90,7 @@ def test_function(device, name, dtype):
         expected[operands[0] == 0] = 0
     elif name == "nextafter":  # C returns the second of equals, and NumPy's float16 the first.
         expected = np.where(operands[0] == operands[1], operands[1], expected)
-    elif name == "logaddexp":  # Near zero, the result is the difference of larger terms.
+    elif name.startswith("logaddexp"):  # Near zero, the result is the difference of larger terms.
         atol = 2 * np.finfo("float64" if result == np.float64 else "float32").eps * (expected < 1)
     elif name == "clip" and is_complex:  # NumPy's own overlooks some NaNs in the limits.
         expected = np.minimum(np.maximum(*operands[:2]), operands[2])
