@@ -100,7 +100,8 @@ NOTHING = CommandList(())
 
 def arrays(count: int) -> tuple[Role, ...]:
     """The roles of a command whose operands are all arrays."""
-    return ("array",) * count
+    role: Role = "array"
+    return (role,) * count
 
 
 def slots(count: int) -> tuple[Slot, ...]:

@@ -1,5 +1,7 @@
 """scikit-learn and SciPy, through their dispatch on the array API standard."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,16 @@ _rng = np.random.default_rng(0)
 X = _rng.standard_normal((120, 5)) * [1, 1.5, 2, 2.5, 3] + 1
 TARGET = X @ [1, -1, 0.5, 0, 0.25] + 2 * _rng.standard_normal(len(X))
 LABELS = np.digitize(TARGET, [-1, 2])
+
+
+@pytest.fixture
+def factorizing(home):
+    """Only an outside backend, which has no solvers, may factorize on the host."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", na.HostFallbackWarning)
+        if str(home).startswith("remote"):
+            warnings.filterwarnings("ignore", "linalg.(svd|eigh) runs", na.HostFallbackWarning)
+        yield
 
 
 def assert_same_model(make, home, x, y, attributes, methods):
@@ -47,20 +59,29 @@ def test_standard_scaler(home, dtype):
 
 
 @pytest.mark.parametrize("solver", ["full", "covariance_eigh"])
+@pytest.mark.host_fallback
+@pytest.mark.usefixtures("factorizing")
 def test_pca(home, solver):
     attributes = ["components_", "explained_variance_ratio_", "mean_"]
     assert_same_model(lambda: PCA(3, svd_solver=solver), home, X, None, attributes, ["transform"])
 
 
+@pytest.mark.host_fallback
+@pytest.mark.usefixtures("factorizing")
 def test_ridge(home):
     attributes = ["coef_", "intercept_"]
     assert_same_model(lambda: Ridge(solver="svd"), home, X, TARGET, attributes, ["predict"])
 
 
+@pytest.mark.host_fallback
+@pytest.mark.usefixtures("factorizing")
 def test_linear_discriminant_analysis(home):
-    attributes, methods = ["coef_", "means_", "classes_"], ["predict", "predict_proba"]
-    methods += ["transform"] * (home == "cpu")  # Its signs are those of the singular vectors.
-    assert_same_model(LinearDiscriminantAnalysis, home, X, LABELS, attributes, methods)
+    class Discriminant(LinearDiscriminantAnalysis):
+        def distances(self, x):
+            return abs(self.transform(x))  # Each solver chooses its singular vectors' signs.
+
+    attributes, methods = ["coef_", "means_", "classes_"], ["predict", "predict_proba", "distances"]
+    assert_same_model(Discriminant, home, X, LABELS, attributes, methods)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -69,6 +90,8 @@ def test_logistic_regression(home, classes):
     assert_same_model(LogisticRegression, home, X, labels, ["coef_", "intercept_"], methods)
 
 
+@pytest.mark.host_fallback
+@pytest.mark.usefixtures("factorizing")
 def test_a_pipeline(home):
     def make():
         return make_pipeline(StandardScaler(), PCA(3), LogisticRegression())

@@ -20,7 +20,7 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/names.js
 # Every call of these raised a TypeError in that release.
 REFUSED = {("e63964f", "na.NDArray"), ("e63964f", "na.ndarray")}
 # These only stood in for NumPy's names, which are real now and take NumPy's arguments.
-STAND_INS = {"na.cbrt", "na.random.Generator.__getattr__", "na.random.RandomState.__getattr__"}
+STAND_INS = ("na.cbrt", "na.random.Generator.__getattr__", "na.random.RandomState.__getattr__")
 BY_POSITION = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 BY_NAME = ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")
 
@@ -62,7 +62,7 @@ def breaks(old, new):
 def test_every_name_and_signature_still_works(release):
     problems = []
     for expression, old in json.loads((release / "names.json").read_text()).items():
-        if release.name == "e63964f" and expression in STAND_INS:
+        if release.name == "e63964f" and expression.startswith(STAND_INS):
             continue
         try:
             value = snapshot.evaluate(expression)
