@@ -88,7 +88,7 @@ LAUNCHES = {
     "na.where(na.arange(8) <= na.arange(6)[:, None], x, 0).astype('int8').copy()": 1,
     "(x + 1).T * 2": 1,
     "(x + 1) @ (x * 2).T - 3": 3,
-    "(x + 1) * (x @ row)[:, None]": 2,
+    "(x + 1)[:, :6] * (x @ x.T)": 2,
     "(x + 1)[2:] * 2": 1,
     "x * int((row * 2).sum()) + 1": 2,
     "na.cumsum(x * 2, 1) + 1": 3,

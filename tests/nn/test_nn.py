@@ -7,6 +7,7 @@ import pytest
 
 import numbarray as na
 from numbarray import nn
+from numbarray.cpu._backend import CpuBackend
 
 from ..helpers import FLOATS, arrays, assert_matches, both, counted, random_values, special_values
 
@@ -182,6 +183,17 @@ def test_cross_entropy_allocates_under_a_hundredth_of_the_logits(memory, shape):
     nn.softmax_cross_entropy(logits, labels)
     nn.softmax_cross_entropy_with_grad(logits, labels, out=logits)
     assert memory.max_memory_allocated() - before < logits.nbytes / 100
+
+
+def test_the_gradient_is_written_in_place_where_launches_are_dear():
+    class Launching(CpuBackend):
+        bytes_per_launch = 2**23  # A GPU's, at which the label's gather is worth fusing.
+
+    na.backends.register("launching", Launching)
+    with na.default_device("launching"):
+        logits, labels = na.ones((64, 4000), "float32"), na.zeros(64, int)
+        report = nn.softmax_cross_entropy_with_grad.explain(logits, labels, out=logits)
+    assert "not fused" not in report
 
 
 def test_cross_entropy_inside_a_fused_function(device):

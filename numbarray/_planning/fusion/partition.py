@@ -23,9 +23,14 @@ class Bounded(NamedTuple):
     boundary: str  # Why the next kernel is another one.
 
 
-def partition(nodes: Sequence[Node], wanted: Collection[int], last: int | None) -> list[Bounded]:
-    """The kernels that store `wanted`. The one that stores `last` comes last."""
-    forced: set[int] = set()
+def partition(
+    nodes: Sequence[Node], wanted: Collection[int], last: int | None, early: Collection[int]
+) -> list[Bounded]:
+    """The kernels that store `wanted`. The one that stores `last` comes last.
+
+    Each value in `early` is stored before its readers run.
+    """
+    forced = set(early)
     best = _kernels(nodes, wanted, (), last, forced)
     doubtful = [kernel for kernel, _ in best if not costs.is_plain(kernel)]
     candidates = {number for kernel in doubtful for number in kernel.members} - {last}

@@ -55,13 +55,17 @@ class Program:
     """Kernels that compute the `wanted` entries. With a destination, the last entry goes there."""
 
     def __init__(
-        self, entries: tuple[Entry, ...], has_destination: bool, *wanted: Reference
+        self,
+        entries: tuple[Entry, ...],
+        has_destination: bool,
+        *wanted: Reference,
+        early: tuple[int, ...] = (),
     ) -> None:
         nodes, kept = [Node(*entry) for entry in entries], set(map(base_of, wanted))
         last = len(nodes) - 1 if has_destination else None
         if last is not None:
             nodes[last] = _straight_into(nodes, kept)
-        merged = partition(nodes, kept if last is None else {*kept, last}, last)
+        merged = partition(nodes, kept if last is None else {*kept, last}, last, early)
         self.summaries = [_summary(*bounded) for bounded in merged]
         kernels = [kernel for kernel, _ in merged]
         self._out: Any = None if last is None else nodes[last].layout

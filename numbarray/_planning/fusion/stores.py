@@ -65,7 +65,15 @@ def store_of(
     if copied in ancestry(nodes, wanted, ()):
         wanted, copied = {*wanted, copied}, None
     if write and is_fused:
-        program = program_of((*entries, write), True, *sorted(wanted))
+        # A gather from the destination cannot share the write's kernel. Storing it is cheaper
+        # than sending the whole write through a temporary, if it is the smaller.
+        early = [
+            number
+            for number, node in enumerate(nodes)
+            if node.formula.table and node.inputs[0] in overwritten
+            if node.layout.size < write[0].layout.size
+        ]
+        program = program_of((*entries, write), True, *sorted(wanted), early=tuple(early))
     else:
         program = program_of(entries, False, *sorted(wanted))
 
