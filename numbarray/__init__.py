@@ -37,7 +37,6 @@ from numpy import (
     intc,
     integer,
     intp,
-    isscalar,
     long,
     ndindex,
     newaxis,
@@ -77,6 +76,7 @@ from ._api.indexing.selecting import *
 from ._api.indexing.taking import *
 from ._api.io.files import *
 from ._api.logic.comparison import *
+from ._api.logic.error_settings import *
 from ._api.manipulation.bits import *
 from ._api.manipulation.extents import *
 from ._api.manipulation.joining import *
@@ -105,11 +105,12 @@ from ._api.statistics.reductions import *
 from ._api.synced import SyncedArray
 from ._api.vectorizing import *
 from ._core.array import NDArray
+from ._interop import guarding as _guarding
 from ._interop import missing_names as _missing_names
 from ._interop import public_paths as _public_paths
 from ._interop import registration as _registration
 from ._interop.pickling import _unpickle_array
-from ._ops.on_host import HostFallbackWarning
+from ._ops.downloads import HostFallbackWarning, implicit_downloads, set_implicit_downloads
 from ._runtime.device import Device, default_device, set_default_device
 from ._runtime.kernel_cache import kernel_stats
 from ._runtime.memory_tracking import track_memory
@@ -126,11 +127,9 @@ amax, amin = max, min
 arccos, arcsin, arctan, arctan2 = acos, asin, atan, atan2
 arccosh, arcsinh, arctanh = acosh, asinh, atanh
 around = round
-asanyarray = asarray
 bitwise_not = invert = bitwise_invert
 concatenate = concat
 conjugate = conj
-cross = linalg.cross
 degrees, radians = rad2deg, deg2rad
 fix = trunc
 left_shift, right_shift = bitwise_left_shift, bitwise_right_shift
@@ -152,6 +151,7 @@ def __getattr__(name: str) -> _typing.Any:
 
 
 _methods.attach()
+_guarding.guard_modules(_sys.modules[__name__], fft, lib.stride_tricks, linalg, testing)
 _public_paths.publish(_sys.modules[__name__], **_UNLISTED)
 for _module in (backends, cuda, fft, linalg, needle.cpu, needle.cuda, nn, random, testing):
     _public_paths.publish(_module)

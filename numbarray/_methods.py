@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from ._api.array import values
+from ._api.array import memory, values
 from ._api.array.flags import Flags
 from ._api.array.flat import Flat
 from ._api.creation import basic
@@ -25,7 +25,7 @@ from ._core import convert, execute, sharing, transfer, views
 from ._core.array import NDArray
 from ._exchange import dlpack
 from ._fast import fast
-from ._interop import numpy_functions, numpy_ufuncs, pickling, printing
+from ._interop import guarding, numpy_functions, numpy_ufuncs, pickling, printing
 from ._ir import dtypes
 from ._ir.layout import as_order, reshaped
 from ._ir.shapes import AxesLike, ShapeLike, integers, resolve_unknown
@@ -48,6 +48,15 @@ def _operators(name: str) -> tuple[Any, Any, Any]:
     return tuple(map(_operator, functions))
 
 
+def _product(a: Any, b: Any) -> Any:
+    if type(a) is not NDArray or type(b) is not NDArray:
+        if any(map(deferring.is_left_to, (a, b))):
+            return NotImplemented
+        if any(map(deferring.needs_numpy, (a, b))):
+            return deferring.through_numpy("matmul", a, b)
+    return matmul.matmul(a, b)
+
+
 class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     """Only a namespace, which `attach` copies."""
 
@@ -65,6 +74,8 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
         made = basic.construct(shape, dtype, buffer, offset, strides, order)
         self._buffer, self._address = made._buffer, made._address
         self._layout, self._writeable = made._layout, made._writeable
+        if isinstance(buffer, NDArray):
+            self._base = getattr(buffer, "_base", buffer)
 
     def _set_shape(self, shape: ShapeLike) -> None:
         layout = reshaped(self._layout, resolve_unknown(integers(shape), self._layout.size))
@@ -96,6 +107,21 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     def handle(self) -> Any:
         """The whole buffer as flat bytes: a Numba `DeviceNDArray` on CUDA, else NumPy's array."""
         return sharing.handle_of(self)
+
+    # Memory
+
+    base = property(memory.base)
+    data = property(memory.data)
+    ctypes = property(memory.ctypes)
+    resize = memory.resize
+    byteswap = memory.byteswap
+    getfield = memory.getfield
+    setfield = memory.setfield
+    tofile = memory.tofile
+    dump = memory.dump
+    dumps = memory.dumps
+    get = memory.get
+    set = memory.set
 
     # Views
 
@@ -175,9 +201,7 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
         """A view without axes of length one."""
         return views.squeeze(self, axis)
 
-    def view(self, dtype: Any = None) -> NDArray:
-        """A view of the same bytes, as another dtype if one is given."""
-        return views.reinterpret(self, self.dtype if dtype is None else dtypes.as_dtype(dtype))
+    view = memory.view
 
     __getitem__ = fast(operands=("key",))(indexing.get_item)
 
@@ -271,6 +295,13 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     __index__ = fast()(values.as_index)
     _as_symbol = values.as_index
     __round__ = values.rounded
+    __hash__ = values.hashed
+    is_integer = values.of_scalar("is_integer")
+    as_integer_ratio = values.of_scalar("as_integer_ratio")
+    bit_count = values.of_scalar("bit_count")
+    hex = values.of_scalar("hex")
+    numerator = values.of_scalar("numerator")
+    denominator = values.of_scalar("denominator")
 
     def tolist(self) -> Any:
         """Nested lists of Python numbers."""
@@ -321,12 +352,9 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
             )
         return sys.modules["numbarray"]
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        if self.device.type == "cpu":
-            return np.array(transfer.host_view(self), dtype, copy=copy)
-        if copy is False:
-            raise ValueError(f"copy=False, but an array on {self.device} must be copied to NumPy")
-        return np.asarray(transfer.to_numpy(self), dtype)
+    __array__ = to_numpy = memory.as_numpy
+    __array_interface__ = property(memory.array_interface)
+    __buffer__ = memory.buffer
 
     @fast(operands=("inputs",))
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
@@ -390,13 +418,15 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
 
     @fast()
     def __matmul__(self, other: Any) -> NDArray:
-        return NotImplemented if deferring.is_left_to(other) else matmul.matmul(self, other)
+        return _product(self, other)
 
     @fast()
     def __rmatmul__(self, other: Any) -> NDArray:
-        return NotImplemented if deferring.is_left_to(other) else matmul.matmul(other, self)
+        return _product(other, self)
 
     def __imatmul__(self, other: Any) -> NDArray:
+        if isinstance(other, np.ndarray) and deferring.needs_numpy(other):
+            return deferring.through_numpy("matmul", self, other, is_in_place=True)
         return NotImplemented if deferring.defers_to(other) else matmul.matmul(self, other, self)
 
     @fast()
@@ -495,13 +525,12 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
 
 
 def attach() -> None:
-    for name, member in vars(_Methods).items():
+    for name, member in {**vars(_Methods), **guarding.guard_methods(vars(_Methods))}.items():
         if name not in (
             "__module__",
             "__doc__",
             "__dict__",
             "__weakref__",
-            "__hash__",
             "__annotations__",
         ):
             setattr(NDArray, name, member)

@@ -4,6 +4,7 @@ Its methods call the layers above this one, so `_methods.py` attaches them. `arr
 types of all of them.
 """
 
+from types import GenericAlias
 from typing import Any
 
 from .._ir.dtypes import DType
@@ -19,15 +20,19 @@ class NDArray:
     """
 
     # `_buffer` and `_address` are the only way to the memory; see `PendingArray`.
-    __slots__ = ("_buffer", "_address", "_layout", "_writeable", "_trace", "_number", "__weakref__")
+    __slots__ = (
+        *("_buffer", "_address", "_layout", "_writeable", "_base", "_trace", "_number"),
+        "__weakref__",
+    )
     _buffer: Buffer
     _address: int
     _layout: Layout
     _writeable: bool
+    _base: "NDArray"  # It is set only on a view, and is no view itself.
     _trace: Any  # These two are set only on an array that is or was pending.
     _number: Any
 
-    __hash__ = None  # type: ignore[assignment]
+    __class_getitem__ = classmethod(GenericAlias)
     __array_priority__ = 1.0  # Dask reads it. Above NumPy's, and below that of every wrapper.
 
     @property

@@ -88,8 +88,14 @@ def _host_array(source: Any, dtype: DType | None) -> tuple[NDArray, bool]:
     if not is_literal and hasattr(source, "__dlpack__") and not isinstance(source, np.ndarray):
         return sharing.from_dlpack(source, None, None), False
     if hasattr(source, "mask") and isinstance(source, np.ma.MaskedArray):
-        raise UnsupportedError("a masked array would lose its mask: pass its filled() or its data")
-    host = np.asarray(source)
+        raise TypeError("a masked array would lose its mask: pass its filled() or its data")
+    try:
+        host = np.asarray(source)
+    except ValueError:
+        # A class from code whose import is swapped gives one of our arrays, which NumPy refuses.
+        if hasattr(source, "__array__") and isinstance(ours := source.__array__(), NDArray):
+            return ours, False
+        raise
     # Integers beyond 64 bits are objects to NumPy until it is told a dtype.
     if not (dtype is not None and host.dtype == object and _holds_numbers(host)):
         dtypes.as_dtype(host.dtype)
@@ -143,6 +149,7 @@ def operands(values: Sequence[Any], out: Any = None) -> tuple[list[Any], Device]
     """Turn an operation's operands into scalars and arrays of one device, and name that device."""
     items = list(values)
     device = None if out is None else storage.prepare_write(out).device
+    from_host = []
     for position, value in enumerate(items):
         if type_of(value) in SCALAR_TYPES:
             continue
@@ -151,11 +158,20 @@ def operands(values: Sequence[Any], out: Any = None) -> tuple[list[Any], Device]
                 continue  # Literals go wherever the arrays are.
             shared = _device_array(value)
             value = items[position] = _host_array(value, None)[0] if shared is None else shared
+            if shared is None and value.ndim and as_device(None).type != "cpu":
+                from_host.append(position)
+                continue
         layout = value._layout
         if layout.device is not device and (layout.shape or layout.device.type != "cpu"):
             if device is not None:
                 raise storage.device_mismatch(device, layout.device)
             device = layout.device
+    for position in from_host:  # As `asarray` would, this moves them only to the default device.
+        device = device or as_device(None)
+        if device is as_device(None):
+            items[position] = transfer.to_device(items[position], device)
+        elif device.type != "cpu":
+            raise storage.device_mismatch(device, items[position].device)
     for position, value in enumerate(items):
         if isinstance(value, (list, tuple, range)):
             items[position] = asarray(value, None, device)
@@ -204,7 +220,12 @@ def on_device(value: Any, dtype: DType | None, device: Device) -> NDArray:
         return value if value._layout.device is device else value.to_device(device)
     if dtype is not None and type_of(value) in SCALAR_TYPES:
         return execute.fill(storage.empty(dense((), dtype, device)), as_element(value, dtype))
-    return asarray(value, dtype if isinstance(value, (list, tuple, range)) else None, device)
+    try:
+        return asarray(value, dtype if isinstance(value, (list, tuple, range)) else None, device)
+    except UnsupportedError:
+        if dtype is None:
+            raise
+    return asarray(np.asarray(value, dtype), dtype, device)  # Such as None, a string or a Fraction.
 
 
 def as_element(value: Any, dtype: np.dtype[Any]) -> Any:

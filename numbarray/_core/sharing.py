@@ -74,8 +74,21 @@ def is_on_host(producer: Any) -> bool:
     return producer.__dlpack_device__()[0] in (dlpack.CPU, dlpack.CUDA_HOST)
 
 
+def _by_way_of_host(producer: Any, device: Device) -> NDArray:
+    """For a kind of device that no backend serves, such as Metal or ROCm."""
+    capsule = producer.__dlpack__(max_version=dlpack.VERSION, dl_device=(dlpack.CPU, 0), copy=True)
+    foreign = dlpack.consume(capsule)
+    array = storage.borrow(foreign if foreign.is_aligned else foreign.aligned_copy())
+    return transfer.to_device(array, device)
+
+
 def from_dlpack(producer: Any, device: Device | None, copy: bool | None) -> NDArray:
-    origin = dlpack.device_of(producer.__dlpack_device__())
+    try:
+        origin = dlpack.device_of(producer.__dlpack_device__())
+    except BufferError:
+        if device is None or copy is False:
+            raise
+        return _by_way_of_host(producer, device)
     moves = device is not None and device is not origin
     if moves and copy is False:
         raise ValueError(f"copy=False, but moving an array from {origin} to {device} needs a copy")

@@ -43,7 +43,9 @@ def view(array: NDArray, layout: Layout, offset: int = 0) -> NDArray:
     is_pending = type(array) is not NDArray
     if is_pending and (pending := recording.view(array, layout, offset)) is not None:
         return pending
-    return over(array._buffer, array._address + offset, layout, array._writeable)
+    result = over(array._buffer, array._address + offset, layout, array._writeable)
+    result._base = getattr(array, "_base", array)
+    return result
 
 
 def borrow(foreign: Foreign) -> NDArray:
@@ -106,5 +108,5 @@ def check_out(out: NDArray | None, source: NDArray) -> None:
 def device_mismatch(first: Device, second: Device) -> ValueError:
     return ValueError(
         f"operands are on two devices, {first} and {second}: move one with to_device, "
-        f"as in x.to_device('{first}'). A NumPy array counts as being on the cpu."
+        f"as in x.to_device('{first}'). A NumPy array joins only the default device, or the cpu."
     )

@@ -37,6 +37,21 @@ def _positions_in_use(*counts: int) -> list[int]:
     return [position for position, count in enumerate(counts) if count > _UNUSED]
 
 
+def _unused(operands: list[Any]) -> list[Any]:
+    """The operands and their bases to which only a trace and these views refer."""
+    known = Counter(map(id, operands * 2))  # The trace's list holds each, and so does this one.
+    views = _held_only_by([x for x in operands if hasattr(x, "_base")], known)
+    known.update(id(view._base) for view in views)
+    others = [x for x in operands if not hasattr(x, "_base")] + [view._base for view in views]
+    others = list({id(x): x for x in others}.values())
+    return views + _held_only_by(others, known)
+
+
+def _held_only_by(objects: list[Any], known: Counter[int]) -> list[Any]:
+    counts = list(map(getrefcount, objects))
+    return [x for x, n in zip(objects, counts, strict=True) if n <= _UNUSED + known[id(x)]]
+
+
 class Trace:
     __slots__ = (
         *("entries", "operands", "arrays", "buffers", "numbers", "addresses", "aliases"),
@@ -98,12 +113,12 @@ class Trace:
     def _close_if_hoarding(self, newest_bytes: int) -> None:
         """A loop over batches must not keep them all, where unfused code frees each in turn."""
         held_only_here, used = Counter[int](), Counter[int]()
-        for arrays in (self.operands, self.aliases):
-            for position, count in enumerate(list(map(getrefcount, arrays))):
-                if count <= _UNUSED and (buffer := getattr(arrays[position], "_buffer", None)):
-                    held_only_here[id(buffer)] += 1
-                    used[id(buffer)] += getattr(arrays[position], "nbytes", buffer.nbytes)
-        buffer = None
+        read = {*map(id, self.operands), *map(id, self.aliases)}
+        for array in _unused([*self.operands, *self.aliases]):
+            if buffer := getattr(array, "_buffer", None):
+                held_only_here[id(buffer)] += 1
+                used[id(buffer)] += (id(array) in read) * getattr(array, "nbytes", buffer.nbytes)
+        array = buffer = None
         held = unused = 0
         for key, count in held_only_here.items():
             if next(map(getrefcount, [self.buffers[key]])) <= _UNUSED + 1 + count:

@@ -1,6 +1,7 @@
 """NumPy's .npy format, with a tag for bfloat16 and errors that say what is wrong with a file."""
 
 import math
+import pickle
 import re
 import tokenize
 from types import SimpleNamespace
@@ -33,7 +34,7 @@ class Header(NamedTuple):
 def write(file: IO[bytes], array: np.ndarray) -> None:
     if array.dtype != dtypes.BFLOAT16:
         # Given a real file, NumPy writes through C's buffer and loses an error in its last flush.
-        npy.write_array(SimpleNamespace(write=file.write), array, allow_pickle=False)
+        npy.write_array(SimpleNamespace(write=file.write), array)
         return
     bits = array.view(np.uint16)
     header: dict[str, Any] = {**npy.header_data_from_array_1_0(bits), "descr": BFLOAT16_TAG}
@@ -43,7 +44,7 @@ def write(file: IO[bytes], array: np.ndarray) -> None:
         file.write(flat[start : start + _CHUNK_BYTES].data)
 
 
-def read_header(file: IO[bytes], size: int, name: str) -> Header:
+def read_header(file: IO[bytes], size: int, name: str, may_unpickle: bool = False) -> Header:
     """Check the array that begins here, where `size` bytes are left, and stop at its elements."""
     start = file.tell()
     beginning = file.read(len(MAGIC))
@@ -67,16 +68,15 @@ def read_header(file: IO[bytes], size: int, name: str) -> Header:
         raise ValueError(
             f"cannot load {name}: its header is damaged, as by a transfer that changes line ends"
         )
-    if _TAGGED.search(text):
+    if dtype.names is None and _TAGGED.search(text):
         dtype = dtypes.BFLOAT16
+    if dtype.hasobject and may_unpickle:
+        return Header(shape, is_fortran, dtype)
     if dtype.hasobject:
         raise ValueError(
-            f"cannot load {name}: it holds Python objects, and numbarray never unpickles a file"
+            f"cannot load {name}: it holds Python objects, which are unpickled only with "
+            "allow_pickle=True and no mmap_mode. Do that only with a file that you trust"
         )
-    try:
-        dtypes.as_dtype(dtype)
-    except TypeError as error:
-        raise TypeError(f"cannot load {name}: {error}") from None
     needed, present = math.prod(shape) * dtype.itemsize, size - header_bytes
     if present < needed:
         raise ValueError(
@@ -88,15 +88,17 @@ def read_header(file: IO[bytes], size: int, name: str) -> Header:
 
 def _foreign(beginning: bytes) -> str:
     if beginning.startswith(b"\x80"):
-        return "it looks like a pickle, and numbarray never unpickles a file"
+        return "it looks like a pickle, which pickle.load reads"
     return f"it is not a .npy or .npz file, since it begins with {beginning!r}"
 
 
-def read(file: IO[bytes], size: int, name: str) -> np.ndarray:
+def read(file: IO[bytes], size: int, name: str, pickling: dict[str, Any] | None) -> np.ndarray:
+    """`pickling` has the options for a pickle, if one may be read."""
     start = file.tell()
-    header = read_header(file, size, name)
+    header = read_header(file, size, name, pickling is not None)
     file.seek(start)
     try:
-        return npy.read_array(file, allow_pickle=False).view(header.dtype)
-    except (ValueError, OverflowError) as error:
+        array = npy.read_array(file, pickling is not None, pickling)
+    except (ValueError, OverflowError, EOFError, pickle.UnpicklingError) as error:
         raise ValueError(f"cannot load {name}: {error}") from None
+    return array.view(header.dtype) if header.dtype == dtypes.BFLOAT16 else array

@@ -70,6 +70,14 @@ def fast(
     return decorate
 
 
+def rewrap(function: Function, decorate: Callable[[Any], Any]) -> Function:
+    """A decorated twin of a function. If that is an entry point, only its misses are decorated."""
+    if function not in _wrappers:
+        return cast(Function, decorate(function))
+    plain, operands, extents = _wrappers[function][0]
+    return cast(Function, wraps(function)(fast(operands, extents)(decorate(plain))))
+
+
 def load() -> bool:
     """Load the engine now, compiling it if the cache lacks it. Return whether it is in use."""
     if not _is_settled and (failure := run_compiler(_install)):

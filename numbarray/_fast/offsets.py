@@ -16,6 +16,7 @@ _SLOTS: dict[Field, tuple[type, str]] = {
     Field.ADDRESS: (NDArray, "_address"),
     Field.LAYOUT: (NDArray, "_layout"),
     Field.WRITEABLE: (NDArray, "_writeable"),
+    Field.BASE: (NDArray, "_base"),
     Field.BUFFER_ADDRESS: (BorrowedBuffer, "_address"),
     Field.BUFFER_BYTES: (BorrowedBuffer, "nbytes"),
     Field.OWNER: (BorrowedBuffer, "_owner"),

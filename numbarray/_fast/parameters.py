@@ -1,7 +1,7 @@
 """What an entry point's parameters do with numbers."""
 
 from collections.abc import Callable, Collection
-from inspect import CO_VARARGS
+from inspect import CO_VARARGS, unwrap
 from typing import Any, NamedTuple
 
 MOST_POSITIONS = 32
@@ -15,7 +15,7 @@ class Parameters(NamedTuple):
     extents: Collection[str]
 
     def name_at(self, position: int) -> str | None:
-        code = self.function.__code__
+        code = unwrap(self.function).__code__
         if position < code.co_argcount:
             return code.co_varnames[position]
         is_variadic = code.co_flags & CO_VARARGS

@@ -241,7 +241,10 @@ class DryRun:
         else:
             address = self._boxed_integer(address)
         writeable = graph.constant(bool(value._writeable))
-        return graph.effect(Op.ARRAY, buffer.symbol, address, self._layout(value), writeable)
+        base = getattr(value, "_base", None)
+        viewed = next((symbol for array, symbol in self._arrays if array is base), 0)
+        layout = self._layout(value)
+        return graph.effect(Op.ARRAY, buffer.symbol, address, layout, writeable, viewed)
 
     def _layout(self, array: NDArray) -> Word:
         graph, layout = self.graph, array._layout

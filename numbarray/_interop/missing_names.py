@@ -1,38 +1,35 @@
-"""NumPy's functions that have no counterpart here, under this package's name.
+"""NumPy's names that have no counterpart here, under this package's name.
 
 They are found on request, and never stored, so `dir` and `import *` give only our own names.
 """
 
+import importlib
 import sys
 from collections.abc import Callable
 from functools import cache, wraps
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from .._ir import dtypes
+from .._api.array.flat import Flat
 from .numpy_functions import through_numpy
 
-# These hold no array, so NumPy's own serve as they are.
-_SHARED = frozenset(
-    ["False_", "True_", "dtypes", "euler_gamma", "exceptions", "little_endian", "ndenumerate"]
-)
-# These describe NumPy itself, or make only arrays of a kind that is not supported here.
+# These describe NumPy itself.
 _WITHHELD = frozenset(
-    [
-        *("get_include", "info", "show_config", "show_runtime", "test"),
-        *("asmatrix", "bmat", "busday_offset", "frompyfunc", "nested_iters"),
-    ]
+    ["core", "f2py", "get_include", "info", "show_config", "show_runtime", "test"]
 )
+# These make what only NumPy holds, or hold no array at all.
+_SHARED = frozenset(["frompyfunc", "nested_iters"])
 _UFUNC_METHODS = frozenset(["accumulate", "outer", "reduce", "reduceat"])
 
 
-def _hosted(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+def hosted(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     @wraps(function, updated=())
-    def hosted(*arguments: Any, **options: Any) -> Any:
-        return through_numpy(function, arguments, options, name)
+    def call(*arguments: Any, **options: Any) -> Any:
+        return through_numpy(function, arguments, options, name, dispatches=True)
 
-    return hosted
+    return call
 
 
 class _Ufunc:
@@ -56,34 +53,44 @@ class _Ufunc:
         found = getattr(getattr(np, self.__name__), name)
         if name == "at":  # NumPy's own dispatch reaches our check that the array may be written.
             return found
-        return _hosted(found, f"numpy.{self.__name__}.{name}") if name in _UFUNC_METHODS else found
+        return hosted(found, f"numpy.{self.__name__}.{name}") if name in _UFUNC_METHODS else found
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Ufunc, (self.__name__,)
 
 
+class _IsUfunc(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        is_ours = isinstance(value, FunctionType) and hasattr(value, "nin")
+        return is_ours or isinstance(value, (np.ufunc, _Ufunc))
+
+
+class ufunc(metaclass=_IsUfunc):
+    """For `isinstance`, which is true of our elementwise functions and of NumPy's."""
+
+    __module__ = "numbarray"
+
+
 @cache
 def _stand_in(name: str) -> Any:
-    """What serves for a public name of NumPy, or None."""
-    # Submodules are not in `vars` until they are first used, and none is imported only to look.
-    found = getattr(np, name) if name in _SHARED else vars(np).get(name)
-    if name in _SHARED:
-        return found
+    """What serves for a public name of NumPy."""
+    if name == "typing":
+        return importlib.import_module(f"numbarray.{name}")
+    if own := {"ufunc": ufunc, "flatiter": Flat}.get(name):
+        return own
+    found = getattr(np, name)
     if isinstance(found, np.ufunc):
         return _Ufunc(name)
-    if isinstance(found, type):
-        is_number = issubclass(found, np.number)
-        return found if is_number and np.dtype(found) in dtypes.SUPPORTED else None
-    if not callable(found) or name in _WITHHELD:
-        return None
-    function = _hosted(found, f"numpy.{name}")
+    if isinstance(found, type) or not callable(found) or name in _SHARED:
+        return found
+    function = hosted(found, f"numpy.{name}")
     function.__module__, function.__qualname__ = "numbarray", name  # So that it pickles.
     return function
 
 
 def module_attribute(name: str) -> Any:
     is_numpys = name in np.__all__ and not name.startswith("_")
-    if is_numpys and (found := _stand_in(name)) is not None:
-        return found
+    if is_numpys and name not in _WITHHELD:
+        return _stand_in(name)
     hint = f": use numpy.{name}" if is_numpys else ""
     raise AttributeError(f"module 'numbarray' has no attribute {name!r}{hint}")

@@ -13,7 +13,7 @@ from .._core.array import NDArray
 from .._ir.errors import UnsupportedError
 from .._ir.layout import MEMO_SIZE
 from .._ir.variables import Variable
-from .._ops import on_host
+from .._ops import deferring, on_host
 from .._runtime.device import Device, as_device, default_device
 
 Function: TypeAlias = Callable[..., Any]
@@ -67,23 +67,40 @@ def _refuse_records(dtype: Any) -> None:
 
 def _apply(function: Function, arguments: Sequence[Any], options: Mapping[str, Any]) -> Any:
     """NumPy computes only if ours lacks a parameter of the call, or says that it cannot do it."""
+    if any(True for _ in deferring.overriding((*arguments, *options.values()), 1)):
+        return through_numpy(function, arguments, options, dispatches=True)
     if ours := _counterpart(function):
-        options = {name: value for name, value in options.items() if value is not _NOT_GIVEN}
-        call: tuple[Sequence[Any], Mapping[str, Any]] = arguments, options
-        if not _accepts(ours, len(arguments), *options) or any(x is _NOT_GIVEN for x in arguments):
-            call = _respelled(function, ours, arguments, options) or call
-        if _accepts(ours, len(call[0]), *call[1]):
-            with suppress(UnsupportedError):
-                return ours(*call[0], **call[1])
+        with suppress(UnsupportedError):
+            return call_ours(function, ours, arguments, options)
     return through_numpy(function, arguments, options)
 
 
+def call_ours(
+    function: Function, ours: Function, arguments: Sequence[Any], options: Mapping[str, Any]
+) -> Any:
+    """Make a call of NumPy's `function` with ours, or raise `UnsupportedError`."""
+    # No argument is of a subclass, so there is none to keep.
+    options = {k: value for k, value in options.items() if value is not _NOT_GIVEN and k != "subok"}
+    if not is_our_spelling(ours, arguments, options):
+        arguments, options = _respelled(function, ours, arguments, options) or (arguments, options)
+    if not is_our_spelling(ours, arguments, options):
+        raise UnsupportedError("only NumPy's function takes these arguments")
+    return ours(*arguments, **options)
+
+
+def is_our_spelling(ours: Function, arguments: Sequence[Any], options: Mapping[str, Any]) -> bool:
+    is_unset = any(x is _NOT_GIVEN for x in (*arguments, *options.values()))
+    return not is_unset and may_accept(ours, len(arguments), *options)
+
+
 @lru_cache(MEMO_SIZE)
-def _accepts(function: Function, positional: int, *names: str) -> bool:
+def may_accept(function: Function, positional: int, *names: str) -> bool:
     try:
         _signature(function).bind(*range(positional), **dict.fromkeys(names))
     except TypeError:
         return False
+    except ValueError:  # Older versions of NumPy give no signature for what is written in C.
+        pass
     return True
 
 
@@ -92,7 +109,7 @@ def _counterpart(function: Function) -> Function | None:
     package, dot, rest = (function.__module__ or "").partition(".")
     module = sys.modules.get(f"numbarray{dot}{rest}") if package == "numpy" else None
     ours = vars(module).get(function.__name__) if module else None
-    return None if ours is function else ours
+    return None if ours is function else getattr(ours, "_unguarded", ours)
 
 
 @cache
@@ -121,7 +138,7 @@ def _respelled(
     rest = {
         name: value
         for name, value in named.items()
-        if not _is_default(value, theirs.parameters[name].default)
+        if name != "subok" and not _is_default(value, theirs.parameters[name].default)
     }
     return leading, rest
 
@@ -141,11 +158,14 @@ def through_numpy(
     arguments: Sequence[Any],
     options: Mapping[str, Any],
     name: str | None = None,
+    dispatches: bool = False,
 ) -> Any:
-    """Let NumPy compute, and return our arrays."""
-    name = name or f"{function.__module__}.{function.__name__}"
+    """Let NumPy compute, and return our arrays. If it `dispatches`, another library may."""
+    name = name or f"{getattr(function, '__module__', 'numpy')}.{function.__name__}"
     # This skips the dispatch, which an array in some unusual container would start again.
     implementation = getattr(function, "_implementation", function)
+    if dispatches and any(True for _ in deferring.overriding((*arguments, *options.values()), 4)):
+        implementation = function
     if function in _OUTLINE_ONLY:
         outlines, keywords = on_host.mapped(_outline, (tuple(arguments), dict(options)))
         return implementation(*outlines, **keywords)

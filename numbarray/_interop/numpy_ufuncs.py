@@ -1,6 +1,7 @@
 """NumPy's ufuncs on our arrays, which includes `numpy_array + x` and `numpy_array += x`."""
 
 from collections.abc import Callable, Set
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from .._api.math import float_parts, products
 from .._core import convert, storage
 from .._core.array import NDArray
+from .._ir.errors import UnsupportedError
 from .._ops import deferring, derived, on_host, ufuncs
 from .._runtime.device import as_device
 from .._scalar.table import BUILT_IN_ONLY, NAMES_BY_UFUNC
@@ -19,7 +21,7 @@ _COMPOUND = {getattr(np, name): getattr(float_parts, name) for name in float_par
 _COMPOUND |= {np.matvec: products.matvec, np.vecmat: products.vecmat}
 # The options that each method takes here, besides `out`.
 _OPTIONS = {
-    "__call__": {"dtype", "where", "casting"},
+    "__call__": {"dtype", "where", "casting", "order", "subok"},
     "outer": {"dtype", "where", "casting"},
     "reduce": {"axis", "dtype", "keepdims", "initial", "where"},
     "accumulate": {"axis", "dtype"},
@@ -34,15 +36,27 @@ def apply_ufunc(
     operands = (*inputs, *filter(_is_given, options.get("out", ())))
     if any(map(deferring.is_left_to, operands)):
         return NotImplemented
+    if not any(map(deferring.needs_numpy, operands)):
+        with suppress(UnsupportedError):
+            return _on_device(ufunc, method, inputs, options)
+    return _on_host(ufunc, method, inputs, options)
+
+
+def _on_device(
+    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
+) -> Any:
     if ufunc in _COMPOUND and method == "__call__":
         return _COMPOUND[ufunc](*inputs, **options)
     worker = _worker(ufunc, method, inputs, options.keys())
     if worker is None:
-        return _on_host(ufunc, method, inputs, options)
+        raise UnsupportedError(f"{ufunc.__name__} has no kernel for this call")
     (given,) = options.get("out", (None,))
     if given is None:
         return worker(*inputs, **options)
     is_numpy = isinstance(given, np.ndarray)
+    devices = {x.device for x in inputs if isinstance(x, NDArray) and x.device.type != "cpu"}
+    if is_numpy and as_device(None) in devices:
+        raise UnsupportedError("the result must go to the host")
     out = convert.asarray(given, device=as_device("cpu"), copy=False) if is_numpy else given
     worker(*inputs, **options | {"out": out})
     return given

@@ -15,7 +15,7 @@ from .._core.array import NDArray
 from .._exchange.versions import check_version
 from .._ir import dtypes
 from .._ir.layout import dense, named_order
-from .._ops import on_host
+from .._ops import downloads
 from .._runtime.device import Device, as_device
 
 VERSION = 1
@@ -53,5 +53,5 @@ def _device_or_cpu(name: str) -> Device:
     try:
         return as_device(name)
     except (ValueError, RuntimeError, ImportError) as error:
-        on_host.warn(f"an array from {name} is unpickled onto the cpu: {error}")
+        downloads.warn(f"an array from {name} is unpickled onto the cpu: {error}")
     return as_device("cpu")

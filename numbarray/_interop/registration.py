@@ -12,11 +12,12 @@ from contextlib import contextmanager
 from types import ModuleType
 
 from .._runtime.import_hooks import around_imports
-from . import numba_kernels
+from . import module_aliases, numba_kernels
 
 # A library's module, and ours that registers with it.
 _ADAPTERS = {
     "dask.array": f"{__package__}.dask_chunks",
+    "numba": f"{__package__}.numba_functions",
     "einops": f"{__package__}.einops_backend",
 }
 
@@ -35,4 +36,5 @@ def _registering(library: ModuleType) -> Iterator[None]:
 
 
 def install() -> None:
+    module_aliases.install()
     around_imports(dict.fromkeys(_ADAPTERS, _registering) | numba_kernels.HOOKS)

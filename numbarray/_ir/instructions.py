@@ -55,7 +55,7 @@ class Op(IntEnum):
     CALL_PYTHON = auto()  # a(b), or a() if b is 0.
     LAYOUT = auto()  # The one of b axes whose dtype, device, shape and strides lie at address a.
     TAKE = auto()  # A buffer of class c and b bytes, from allocator a or else by calling d(b).
-    ARRAY = auto()  # One with the buffer a, the address b, the layout c and the write flag d.
+    ARRAY = auto()  # One of buffer a, address b, layout c and write flag d. It may view an array e.
     ELEMENT = auto()  # A 0-d array of layout a and b bytes, in host memory of its own.
     # The ends of a routine's two parts.
     BOUND = auto()
@@ -72,6 +72,7 @@ class Field(IntEnum):
     ADDRESS = auto()
     LAYOUT = auto()
     WRITEABLE = auto()
+    BASE = auto()
     WEAK_REFERENCES = auto()
     # Of a buffer.
     BUFFER_ADDRESS = auto()

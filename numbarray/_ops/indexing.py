@@ -93,7 +93,7 @@ def _fitted(values: NDArray, target: NDArray) -> NDArray:
 
 def is_array(item: Any) -> bool:
     """A 0-d integer array is not: it stands for the scalar that NumPy would have given."""
-    if isinstance(item, (list, tuple, range, bool, np.bool_)):
+    if isinstance(item, (list, tuple, range, bool, np.bool_, convert.Flattened, np.flatiter)):
         return True
     ndim = getattr(item, "ndim", None)
     return bool(ndim) or (ndim == 0 and getattr(item, "dtype", None) == dtypes.BOOL)

@@ -1,7 +1,5 @@
 """Calling a function of NumPy with our arrays, and getting our arrays back."""
 
-import sys
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -12,26 +10,14 @@ from .._core import capture, convert, storage, transfer
 from .._core.array import NDArray
 from .._ir import dtypes
 from .._ir.errors import UnsupportedError
+from .._ir.layout import ScalarLayout, of_result
 from .._ir.variables import plain
 from .._runtime import dry_runs
 from .._runtime.backend import KernelBackend
 from .._runtime.device import Device, as_device
+from .downloads import announce, warn
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-class HostFallbackWarning(UserWarning):
-    """An operation has no kernel for a GPU, so its operands were copied to the host and back."""
-
-
-def warn(message: str) -> None:
-    """Give a `HostFallbackWarning`, at the first caller from outside the two libraries."""
-    dry_runs.refuse("it warns")
-    frame: Any = sys._getframe()
-    level = 1
-    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("numbarray", "numpy"):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, HostFallbackWarning, level)
 
 
 def mapped(convert_leaf: Callable[[Any], Any], value: Any) -> Any:
@@ -63,7 +49,7 @@ def _common_device(arrays: Sequence[NDArray]) -> Device:
     return devices[0] if devices else as_device(None)
 
 
-def _fits(value: Any) -> bool:
+def fits(value: Any) -> bool:
     """Whether one of our arrays can stand for `value`. A masked array would lose its mask."""
     is_plain = type(value) is np.ndarray or isinstance(value, np.generic)
     return is_plain and any(
@@ -96,7 +82,7 @@ def call(
     target = device or _common_device(arrays)
     remote = [x for x in arrays if x.device.type != "cpu"]
     if remote:
-        warn(f"{name} runs on the host, not on {remote[0].device}{f'. {cause}' * bool(cause)}")
+        announce(f"{name} runs on the host, not on {remote[0].device}{f'. {cause}' * bool(cause)}")
 
     hosts = {id(x): transfer.to_numpy(x) for x in arrays}
     for array in remote:
@@ -104,9 +90,11 @@ def call(
     watched = [(x, hosts[id(x)].copy("K")) for x in remote if may_write and x._writeable]
     # An argument that comes back, as `out` does, must be the caller's own object.
     originals: dict[int, Any] = {id(hosts[id(x)]): x for x in arrays}
-    if isinstance(out := options.get("out"), np.ndarray):
-        originals[id(out)] = out
-    host_arguments, host_options = mapped(lambda x: hosts.get(id(x), x), given)
+    outs = out if isinstance(out := options.get("out"), tuple) else (out,)
+    originals |= {id(out): out for out in outs if isinstance(out, np.ndarray)}
+    scalars = [x for x in arrays if type(x._layout) is ScalarLayout and id(x) not in map(id, outs)]
+    passed = hosts | {id(x): hosts[id(x)][()] for x in scalars}
+    host_arguments, host_options = mapped(lambda x: passed.get(id(x), x), given)
     answer = function(*host_arguments, **host_options)
     for array, before in watched:
         if not _same_bytes(hosts[id(array)], before):
@@ -116,12 +104,15 @@ def call(
 
     def adopt(value: Any) -> Any:
         nonlocal is_announced
-        if id(value) in originals or not _fits(value):
+        if id(value) in originals or not fits(value):
             return originals.get(id(value), value)
         if not is_announced:
             warn(f"{name} runs on the host, not on {target}")
             is_announced = True
-        return convert.asarray(value, device=target)
+        array = convert.asarray(value, device=target)
+        if isinstance(value, np.generic):
+            array._layout = of_result((), array.dtype, target)
+        return array
 
     return mapped(adopt, answer)
 

@@ -8,10 +8,13 @@ from collections.abc import Callable, Sequence
 from threading import get_ident
 from typing import Any
 
+import numpy as np
+
 from .._core import convert, execute, recording, storage
 from .._core.array import NDArray
 from .._core.recording import volatile
 from .._core.trace import PendingArray, traces
+from .._ir.errors import UnsupportedError
 from .._ir.layout import MEMO_SIZE, ScalarLayout
 from .._ir.symbols import type_of
 from .._ir.variables import equals
@@ -77,7 +80,14 @@ def binary(
             return NotImplemented
         if is_operator and name == "multiply" and (_repeats(a, b) or _repeats(b, a)):
             return NotImplemented
-        result = elementwise.apply(name, (a, b))
+        if is_operator and any(map(deferring.needs_numpy, (a, b))):
+            return deferring.through_numpy(name, a, b)
+        try:
+            result = elementwise.apply(name, (a, b))
+        except UnsupportedError:
+            if not is_operator:
+                raise
+            return deferring.through_numpy(name, a, b)
         if remembers:
             _remember(calls, name, (a, b), tuple(map(elementwise.operand_of, (a, b))), None)
         return result
@@ -175,6 +185,8 @@ def in_place(name: str, forward: Callable[[Any, Any], Any]) -> Callable[[Any, An
         if call is None or (is_array and execute.overlaps(call, (self, other), self)):
             if deferring.defers_to(other):
                 return NotImplemented  # Python then uses the plain operator.
+            if isinstance(other, np.ndarray) and deferring.needs_numpy(other):
+                return deferring.through_numpy(name, self, other, is_in_place=True)
             elementwise.apply(name, (self, other), self)
             if name != "pow":
                 _remember(calls, name, (self, other), key, layout)

@@ -1,5 +1,6 @@
 """Stable sorting along any axis, and searching. Backends sort only compact rows of real numbers."""
 
+import math
 from typing import Any
 
 from .._core import convert, execute, views
@@ -10,11 +11,12 @@ from . import gathering
 from .gathering import Pick
 
 KINDS = ("quicksort", "mergesort", "heapsort", "stable")
+COPIED_PER_SEARCH = 1 << 17  # Elements that are copied in the time of a search by blocks.
 
 
 def check_options(kind: str | None, order: Any, stable: bool | None) -> None:
     """Every sort is stable, which serves each of NumPy's kinds."""
-    if kind is not None and kind not in KINDS:
+    if kind is not None and str(kind)[:1].lower() not in [name[0] for name in KINDS]:
         raise ValueError(f"kind must be one of {KINDS}, got {kind!r}")
     if kind is not None and stable is not None:
         raise ValueError("give kind or stable, not both")
@@ -63,6 +65,20 @@ def sort(
     return views.swap_axes(result, axis, -1).compact()
 
 
+def _search_by_blocks(items: NDArray, values: NDArray, side: str) -> NDArray:
+    """For a few values, copy only the end of each block, and then the block that holds each."""
+    length = math.isqrt(items.size)
+    ends, flat = items[length - 1 :: length].copy(), values.reshape(-1)
+    starts = searchsorted(ends, flat, side) * length
+    steps = execute.iota(length, dtypes.INT64, items.device)
+    for i in range(flat.size):
+        start = starts[i : i + 1]
+        block = reordered(items, (start + steps).clip(max=items.size - 1))
+        start += searchsorted(block, flat[i : i + 1], side)
+    found = starts.clip(max=items.size)
+    return found.reshape(values.shape) if values.ndim else found[0]
+
+
 def searchsorted(items: NDArray, values: Any, side: str = "left") -> NDArray:
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', got {side!r}")
@@ -70,5 +86,8 @@ def searchsorted(items: NDArray, values: Any, side: str = "left") -> NDArray:
         raise ValueError(f"searchsorted needs a sorted vector, got shape {items.shape}")
     values = convert.on_device(values, None, items.device)
     dtype = dtypes.widened(dtypes.promote(items.dtype, values.dtype))
+    needs_copy = items.dtype != dtype or not items.is_compact()
+    if needs_copy and 0 < values.size * COPIED_PER_SEARCH <= items.size:
+        return _search_by_blocks(items, values, side)
     items, values = (x.astype(dtype, "C", copy=False) for x in (items, values))
     return execute.run(search_call(items._layout, values._layout, side == "right"), (items, values))

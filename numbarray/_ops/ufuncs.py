@@ -51,10 +51,18 @@ def call(
     dtype: Any = None,
     where: Any = True,
     casting: Casting = "same_kind",
+    order: str = "K",
+    subok: bool = True,
     **others: Any,
 ) -> NDArray:
     if others:
-        raise UnsupportedError(f"{name} got an unexpected keyword argument {min(others)!r}")
+        kind = UnsupportedError if "signature" in others else TypeError
+        raise kind(f"{name} got an unexpected keyword argument {min(others)!r}")
+    if order != "K" and out is None:
+        result = call(name, values, dtype=dtype, where=where, casting=casting)
+        is_fortran = all(x._layout.f_contiguous for x in values if isinstance(x, NDArray))
+        named = "CF"[is_fortran] if order in ("A", "a") else order
+        return result.astype(result.dtype, named, copy=False)
     out, element = _single(out), None if dtype is None else dtypes.as_dtype(dtype)
     if name in derived.FUNCTIONS:
         result = derived.compute(name, values, out, element, casting)

@@ -6,15 +6,12 @@ from typing import Any, SupportsIndex
 
 from numpy.linalg import LinAlgError
 
-from .._api.creation.basic import asarray, empty, zeros_like
+from .._api.creation.basic import asarray, zeros_like
 from .._api.linear_algebra.factorizations import inv
 from .._api.manipulation.shapes import moveaxis
 from .._api.math import products
 from .._core import convert, views
 from .._core.array import NDArray
-from .._ir import dtypes
-from .._ir.shapes import broadcast_shapes
-from .._ops import elementwise
 
 
 def diagonal(x: Any, /, *, offset: SupportsIndex = 0) -> NDArray:
@@ -44,12 +41,7 @@ def cross(x1: Any, x2: Any, /, *, axis: SupportsIndex = -1) -> NDArray:
             f"a cross product needs 3 elements along axis {axis}, "
             f"got shapes {left.shape} and {right.shape}"
         )
-    shape, dtype = broadcast_shapes(a.shape, b.shape), dtypes.promote(a.dtype, b.dtype)
-    result = empty(shape, dtype, device=a.device)
-    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-        products = a[..., j] * b[..., k], a[..., k] * b[..., j]
-        elementwise.apply("subtract", products, result[..., i])
-    return moveaxis(result, -1, axis)
+    return products.cross(left, right, axis=axis)
 
 
 def matrix_power(a: Any, n: SupportsIndex) -> NDArray:

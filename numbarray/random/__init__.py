@@ -1,5 +1,6 @@
 """Random numbers, which are made on the device by Philox4x32-10."""
 
+import sys as _sys
 import typing as _typing
 
 import numpy as _numpy
@@ -16,6 +17,8 @@ __all__ = [
     "shuffle", "standard_cauchy", "standard_exponential", "standard_gamma", "standard_normal",
     "standard_t", "triangular", "uniform", "vonmises", "wald", "weibull", "zipf",
 ]  # fmt: skip
+
+_SEEDS = "BitGenerator", "MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64", "SeedSequence"
 
 # The older functions share one stream.
 _shared = RandomState()
@@ -70,9 +73,11 @@ zipf = _shared.zipf
 
 
 def __getattr__(name: str) -> _typing.Any:
-    """The rest of NumPy's module, but for its bit generators."""
-    if name == "SeedSequence":  # Found late, because importing it is slow.
-        return _numpy.random.SeedSequence
+    """The rest of NumPy's module. Its bit generators serve only as seeds."""
+    if name in _SEEDS:  # They are found late, because importing them is slow.
+        return getattr(_numpy.random, name)
+    if name == "mtrand":
+        return _sys.modules[__name__]
     if name in ("ranf", "sample"):
         return random_sample
     if name.startswith("_") or not hasattr(_shared, name):

@@ -27,11 +27,29 @@ def _number(drawn: NDArray, size: object) -> Any:
     return drawn.item() if size is None and not drawn.ndim else drawn
 
 
+class _BitGenerator:
+    """A generator's stream, for code that saves and restores `bit_generator.state`."""
+
+    def __init__(self, source: "_Source") -> None:
+        self._source = source
+
+    @property
+    def state(self) -> dict[str, int]:
+        return self._source.__getstate__()
+
+    @state.setter
+    def state(self, state: dict[str, int]) -> None:
+        if not isinstance(state, dict) or not state.keys() >= self.state.keys():
+            raise TypeError("the state must be one that a generator of numbarray has given")
+        self._source.__setstate__(state)
+
+
 class _Source(Distributions):
     """What the two have in common."""
 
     def __init__(self, seed: Any = None) -> None:
-        self._stream = Stream.seeded(seed)
+        is_shared = isinstance(seed, _BitGenerator)
+        self._stream: Stream = seed._source._stream if is_shared else Stream.seeded(seed)
 
     def __getstate__(self) -> dict[str, int]:
         self._stream.before_direct_use()
@@ -180,6 +198,11 @@ class Generator(_Source):
         taken = convert.on_device(operator.index(nsample), INT64, target)
         draw = Draw(self._stream, distributions.shape_for(size, ()), target)
         return multivariate.multivariate_hypergeometric(draw, counts, taken)
+
+    @property
+    def bit_generator(self) -> _BitGenerator:
+        """It has the `state`, and as a seed makes a generator that shares this one's stream."""
+        return _BitGenerator(self)
 
     def spawn(self, n_children: SupportsIndex) -> "list[Generator]":
         """New generators that are independent of each other and of this one."""

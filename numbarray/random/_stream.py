@@ -39,13 +39,17 @@ class Stream(DrawCounter):
         """NumPy's `SeedSequence` hashes the seed, so that close seeds give unrelated streams."""
         if seed is None:
             return cls(*struct.unpack("2Q", os.urandom(16)))
+        if isinstance(seed, np.random.RandomState | np.random.Generator):
+            seed = list(seed.bytes(16))
+        elif isinstance(seed, np.random.BitGenerator):
+            seed = seed.random_raw(4).tolist()
         if not isinstance(seed, np.random.SeedSequence):
             try:
                 seed = np.random.SeedSequence(seed.tolist() if isinstance(seed, NDArray) else seed)
             except (TypeError, ValueError) as error:
                 raise type(error)(
-                    "a seed is None, an integer that is not negative, a sequence of those "
-                    f"or a SeedSequence, got {seed!r}"
+                    "a seed is None, an integer that is not negative, a sequence of those, "
+                    f"a SeedSequence or a bit generator, got {seed!r}"
                 ) from None
         stream = cls(*seed.generate_state(2, np.uint64).tolist())
         if tracing := capture.current():  # Each call starts from this seed again.

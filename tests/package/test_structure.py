@@ -28,7 +28,7 @@ LEVELS = [
     ["_api"],
     ["_interop"],
     ["_methods"],
-    ["linalg", "fft", "nn", "random", "testing", "lib", "needle"],
+    ["linalg", "fft", "nn", "random", "testing", "lib", "needle", "typing"],
     ["__init__"],
     ["_command_line"],
     ["__main__"],

@@ -1,8 +1,11 @@
 """`NDArray.flags`."""
 
 from ..._core.array import NDArray
+from .memory import owns_data
 
 _NAMES = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable", "A": "aligned"}
+_NAMES |= {"O": "owndata", "X": "writebackifcopy"}
+_COMBINED = {"B": "behaved", "CA": "carray", "FA": "farray"}
 
 
 class Flags:
@@ -41,6 +44,31 @@ class Flags:
         return True
 
     @property
+    def owndata(self) -> bool:
+        """Whether the memory is the array's own, rather than another's that it views."""
+        return owns_data(self._array)
+
+    @property
+    def writebackifcopy(self) -> bool:
+        """Always false."""
+        return False
+
+    @property
+    def behaved(self) -> bool:
+        """Whether the array is aligned and writeable."""
+        return self.writeable
+
+    @property
+    def carray(self) -> bool:
+        """Whether it is behaved, and contiguous in C order."""
+        return self.behaved and self.c_contiguous
+
+    @property
+    def farray(self) -> bool:
+        """Whether it is behaved, and contiguous in Fortran order only."""
+        return self.behaved and self.fnc
+
+    @property
     def writeable(self) -> bool:
         """Whether the elements may be changed through this array. It can be set."""
         return self._array._writeable
@@ -56,10 +84,21 @@ class Flags:
         array._writeable = bool(value)
 
     def __getitem__(self, key: str) -> bool:
-        name = _NAMES.get(key, str(key).lower())
-        if name not in (*_NAMES.values(), "contiguous", "fortran", "forc", "fnc"):
+        name = (_NAMES | _COMBINED).get(key, str(key).lower())
+        if not isinstance(getattr(Flags, name, None), property):
             raise KeyError(f"unknown flag {key!r}")
         return getattr(self, name)
+
+    def __setitem__(self, key: str, value: bool) -> None:
+        if key not in ("W", "WRITEABLE"):
+            raise KeyError(f"only the flag 'WRITEABLE' can be set, got {key!r}")
+        self.writeable = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Flags) and all(self[key] == other[key] for key in _NAMES)
+
+    def __hash__(self) -> int:
+        return hash(Flags)  # Flags can change, so equal objects can share nothing else.
 
     def __repr__(self) -> str:
         return "".join(f"  {name.upper()} : {getattr(self, name)}\n" for name in _NAMES.values())

@@ -6,6 +6,7 @@ from typing import Any, SupportsIndex
 from ..._core import transfer
 from ..._core.array import NDArray
 from ..._fast import fast
+from ..._ir import dtypes
 from ..._runtime import dry_runs
 from .flat import full_index
 
@@ -58,6 +59,24 @@ def as_index(array: NDArray) -> int:
     if dry_runs.running and (dry_run := dry_runs.current()):
         return dry_run.index(array)
     return _element(array, None)
+
+
+def hashed(array: NDArray) -> int:
+    """That of the value, for a 0-d array."""
+    if array._layout.shape:
+        raise TypeError(f"unhashable type: 'NDArray' of shape {array.shape}")
+    value = _element(array, None)
+    return hash(value) if value == value else object.__hash__(array)  # NaN has no hash of its own.
+
+
+def of_scalar(name: str) -> property:
+    def get(array: NDArray) -> Any:
+        if array._layout.shape:
+            raise AttributeError(f"only a 0-d array has {name}, got shape {array.shape}")
+        value = transfer.values_of(array)[()]
+        return getattr(float(value) if array.dtype == dtypes.BFLOAT16 else value, name)
+
+    return property(get, doc=f"For a 0-d array, `{name}` of NumPy's scalar.")
 
 
 def rounded(array: NDArray, ndigits: SupportsIndex | None = None) -> Any:

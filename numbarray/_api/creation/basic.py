@@ -1,7 +1,9 @@
 """Making arrays."""
 
 import operator
-from typing import Any, SupportsIndex
+import sys
+from types import ModuleType
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 
@@ -12,12 +14,13 @@ from ..._ir import dtypes
 from ..._ir.layout import as_order, dense, named_order
 from ..._ir.shapes import ShapeLike, as_shape, check_dimensions, integers
 from ..._ir.symbols import type_of
+from ..._ops import deferring
 from ..._runtime.device import DeviceLike, as_device
 
 __all__ = [
-    "array", "asarray", "ascontiguousarray", "asfortranarray", "asnumpy", "empty", "empty_like",
-    "eye", "from_dlpack", "full", "full_like", "identity", "ones", "ones_like", "zeros",
-    "zeros_like",
+    "array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "asnumpy", "empty",
+    "empty_like", "eye", "from_dlpack", "full", "full_like", "get_array_module", "identity", "ones",
+    "ones_like", "zeros", "zeros_like",
 ]  # fmt: skip
 
 
@@ -43,6 +46,20 @@ def asarray(
     if copy is False and ordered is not result:
         raise ValueError(f"copy=False, but strides {result.strides} are not in order {order!r}")
     return ordered
+
+
+def asanyarray(
+    a: Any,
+    dtype: Any = None,
+    order: str | None = None,
+    *,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+) -> Any:
+    """As `asarray`, but an array of a subclass of NumPy's, such as a masked one, stays that."""
+    if isinstance(a, np.ndarray) and deferring.overrides(type(a)) and device is None:
+        return np.asanyarray(a, dtype, cast(Any, order), copy=copy)
+    return asarray(a, dtype, order, device=device, copy=copy)
 
 
 def array(
@@ -77,6 +94,11 @@ def asfortranarray(a: Any, dtype: Any = None) -> NDArray:
 def asnumpy(x: Any) -> np.ndarray:
     """A NumPy array: a view of an array on the CPU, and a copy of one on a GPU."""
     return transfer.to_numpy(x if isinstance(x, NDArray) else asarray(x, device="cpu"))
+
+
+def get_array_module(*args: Any) -> ModuleType:
+    """numbarray if any argument is one of its arrays, and else NumPy, as in CuPy."""
+    return sys.modules["numbarray"] if any(isinstance(x, NDArray) for x in args) else np
 
 
 def from_dlpack(
@@ -196,7 +218,10 @@ def empty_like(
     extents = like.shape if shape is None else as_shape(shape)
     axes = named_order(order, like)
     if len(extents) != len(axes):
-        axes = tuple(range(len(extents)))[:: -1 if order in ("F", "f") else 1]
+        is_fortran = order in ("F", "f") or (
+            order in ("A", "a") and not like.c_contiguous and like.f_contiguous
+        )
+        axes = tuple(range(len(extents)))[:: -1 if is_fortran else 1]
     element = like.dtype if dtype is None else dtypes.as_dtype(dtype)
     return storage.empty(dense(extents, element, as_device(device or like.device), axes))
 

@@ -2,12 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Literal
+
+import numpy as np
 
 from ..._core import convert, views
 from ..._core.array import NDArray
 from ..._ir import dtypes
+from ..._ir.errors import UnsupportedError
 from ..._ir.shapes import as_shape, check_dimensions, check_size
+from ..._ops import deferring, on_host
 from ..._runtime.device import DeviceLike
 from ..manipulation.joining import concat
 from .basic import asarray, empty
@@ -62,7 +67,7 @@ def indices(
 
 
 def _length_of(item: slice) -> int:
-    if isinstance(item.step, complex):
+    if isinstance(item.step, complex | np.complexfloating):
         return int(abs(item.step))
     start = 0 if item.start is None else item.start
     return range_length(*range_arguments(start, item.stop, item.step))
@@ -71,7 +76,7 @@ def _length_of(item: slice) -> int:
 def _range_of(item: slice, device: DeviceLike | None = None) -> NDArray:
     """An imaginary step is a count of points, which then include the stop."""
     start = 0 if item.start is None else item.start
-    if isinstance(item.step, complex):
+    if isinstance(item.step, complex | np.complexfloating):
         return linspace(start, item.stop, _length_of(item), device=device)
     return arange(start, item.stop, item.step, device=device)
 
@@ -93,9 +98,29 @@ class _Grid:
             check_size((len(key), *map(_length_of, key)), dtypes.INT64.itemsize)
         vectors = [_range_of(item) for item in key]
         dtype = dtypes.promote(int, *(vector.dtype for vector in vectors))
+        given = [x for item in key for x in (item.start, item.stop, item.step)]
+        if floats := [x.dtype for x in given if isinstance(x, np.floating)]:
+            dtype = dtypes.promote(*floats)  # Python's numbers are weak beside NumPy's.
         if self._sparse:
             return _open_grid([vector.astype(dtype, copy=False) for vector in vectors])
         return _dense_grid(vectors, dtype, None)
+
+
+def _directive(text: str) -> list[int]:
+    """The axis to join along, the least number of dimensions, and where an array's own axes go."""
+    if text in ("r", "c"):
+        raise UnsupportedError(f"the directive {text!r} makes a numpy.matrix")
+    try:
+        return [int(number) for number in text.split(",")[:3]]
+    except ValueError:
+        raise ValueError(f"unknown directive {text!r}: it is one to three integers") from None
+
+
+def _with_dimensions(array: NDArray, ndim: int, place: int) -> NDArray:
+    """Add axes. The array's own start at `place`, or if that is negative, end there."""
+    added = max(ndim - array.ndim, 0)
+    before = min(place if place >= 0 else added + place + 1, added)
+    return array[(None,) * before + (...,) + (None,) * (added - before)]
 
 
 class _Joiner:
@@ -104,18 +129,27 @@ class _Joiner:
     def __init__(self, as_columns: bool) -> None:
         self._as_columns = as_columns
 
-    def __getitem__(self, key: Any) -> NDArray:
+    def __getitem__(self, key: Any) -> Any:
         items = key if isinstance(key, tuple) else (key,)
+        if not any(True for _ in deferring.overriding(items, 0)):
+            with suppress(UnsupportedError):
+                return self._join(items)
+        theirs, name = (np.c_, "numpy.c_") if self._as_columns else (np.r_, "numpy.r_")
+        return on_host.call(name, theirs.__getitem__, (items,), {})
+
+    def _join(self, items: tuple[Any, ...]) -> NDArray:
+        axis, ndim, place = (-1, 2, 0) if self._as_columns else (0, 1, -1)
+        if items and isinstance(items[0], str):
+            numbers, items = _directive(items[0]), items[1:]
+            axis, ndim, place = (*numbers, *(axis, ndim, place)[len(numbers) :])
         if any(isinstance(item, str) for item in items):
-            raise ValueError("r_ and c_ take no string directives here: use concatenate")
+            raise ValueError("a string directive must come first")
         device = convert.operands([item for item in items if not isinstance(item, slice)])[1]
         values = [_range_of(x, device) if isinstance(x, slice) else x for x in items]
         values = convert.operands(values)[0]
         dtype = convert.common_dtype(values)
         pieces = [asarray(value, dtype, device=device) for value in values]
-        if self._as_columns:
-            return concat([x if x.ndim > 1 else x.reshape(x.size, 1) for x in pieces], -1)
-        return concat([x if x.ndim else x.reshape(1) for x in pieces])
+        return concat([_with_dimensions(x, ndim, place) for x in pieces], axis)
 
 
 mgrid, ogrid = _Grid(sparse=False), _Grid(sparse=True)

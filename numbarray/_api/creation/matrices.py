@@ -54,11 +54,17 @@ def diagflat(v: Any, k: SupportsIndex = 0) -> NDArray:
     return result
 
 
-def fill_diagonal(a: NDArray, val: Any) -> None:
-    """Set the elements whose indices are all equal to `val`, which is repeated if it is short."""
+def fill_diagonal(a: NDArray, val: Any, wrap: bool = False) -> None:
+    """Set the elements whose indices are all equal to `val`, which is repeated if it is short.
+
+    With `wrap`, the diagonal of a tall matrix starts again, after a gap of one row.
+    """
     layout = storage.prepare_write(a)
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
         raise ValueError(f"expected a matrix, or axes of one length, got shape {a.shape}")
+    if wrap and a.ndim == 2:
+        a.flat[:: a.shape[1] + 1] = val
+        return
     line = storage.view(a, layout.view((min(a.shape),), (sum(a.strides),)))
     is_scalar = type_of(val) in convert.SCALAR_TYPES
     line[...] = val if is_scalar else resize(asarray(val, device=a.device), line.shape)

@@ -63,6 +63,8 @@ def arange(
 ) -> NDArray:
     """Values `step` apart, from `start` up to but not including `stop`."""
     start, stop, step = range_arguments(start, stop, step)
+    if complex in map(type, (start, stop, step)):
+        raise UnsupportedError("arange has no kernel for complex ends or steps")
     fits = all(isinstance(x, int) and -(2**63) <= x < 2**63 for x in (start, stop, step))
     element = dtypes.as_dtype((dtypes.INT64 if fits else None) if dtype is None else dtype)
     count = range_length(start, stop, step)
@@ -156,8 +158,31 @@ def logspace(
     device: DeviceLike | None = None,
 ) -> NDArray:
     """The number `base` to the powers that `linspace` gives."""
-    powers = _number(base) ** linspace(start, stop, num, endpoint, axis=axis, device=device)
+    if type_of(base) in convert.SCALAR_TYPES or getattr(base, "ndim", None) == 0:
+        powers = _number(base) ** linspace(start, stop, num, endpoint, axis=axis, device=device)
+    else:
+        given = [asarray(x, device=device) for x in (start, stop, base)] if device else None
+        first, last, bases = given or convert.arrays((start, stop, base))
+        shape = broadcast_shapes(first.shape, last.shape, bases.shape)
+        exponents = linspace(views.broadcast_to(first, shape), last, num, endpoint)
+        powers = views.move_axes(bases**exponents, 0, axis)
     return powers if dtype is None else powers.astype(dtype, copy=False)
+
+
+def _in_ratios(
+    start: NDArray, stop: NDArray, num: SupportsIndex, endpoint: bool, dtype: Any
+) -> NDArray:
+    if not (start.all() and stop.all()):
+        raise ValueError("a geometric sequence cannot include zero")
+    computed = result_type(start, stop, 0.0, dtype or 0.0)
+    first, last = start.astype(computed), stop.astype(computed)
+    direction = first / abs(first)
+    low, high = (elementwise.apply("log10", (end / direction,)) for end in (first, last))
+    result = logspace(low, high, num, endpoint) * direction
+    result[:1] = first
+    if endpoint and len(result) > 1:
+        result[-1] = last
+    return result
 
 
 def geomspace(
@@ -166,12 +191,17 @@ def geomspace(
     num: SupportsIndex = 50,
     endpoint: bool = True,
     dtype: Any = None,
+    axis: SupportsIndex = 0,
     *,
     device: DeviceLike | None = None,
 ) -> NDArray:
-    """`num` values in a constant ratio from `start` to `stop`, which are numbers."""
+    """`num` values in a constant ratio. If the ends are arrays, they lie along a new `axis`."""
     if device is None:
         device = convert.operands((start, stop))[1]
+    if np.ndim(start) or np.ndim(stop):
+        ends = [asarray(x, device=device) for x in (start, stop)]
+        result = views.move_axes(_in_ratios(ends[0], ends[1], num, endpoint, dtype), 0, axis)
+        return result if dtype is None else result.astype(dtype, copy=False)
     computed = result_type(dtypes.FLOAT64, _number(start), _number(stop), dtype or 0.0)
     first, last = computed.type(_number(start)), computed.type(_number(stop))
     if first == 0 or last == 0:

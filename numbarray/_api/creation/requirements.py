@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import storage
 from ..._core.array import NDArray
 from ..._ir.errors import UnsupportedError
 from ..._ops import checks, elementwise
@@ -48,12 +47,12 @@ def real_if_close(a: Any, tol: float = 100) -> NDArray:
 def require(
     a: Any, dtype: Any = None, requirements: Iterable[str] | None = None, *, like: Any = None
 ) -> NDArray:
-    """`asarray`, with a copy if that lacks one of the flags. "OWNDATA" always copies."""
+    """`asarray`, with a copy if that lacks one of the flags."""
     if like is not None:
         raise UnsupportedError("like= is NumPy's to follow")
     flags = {_FLAGS[name.upper()] for name in requirements or ()}
     if {"C", "F"} <= flags:
         raise ValueError('an array cannot be required in both "C" and "F" order')
     array = asarray(a, dtype, min(flags & {"C", "F"}, default=None))
-    lacks = {"O": True, "W": not array._writeable, "A": not storage.is_aligned(array)}
+    lacks = {"O": not array.flags.owndata, "W": not array._writeable}
     return array.copy("A") if any(map(lacks.get, flags)) else array

@@ -7,14 +7,15 @@ import numpy as np
 from ..._core.array import NDArray
 from ..._ir import dtypes
 from ..._ir.dtypes import DType
+from ..._ir.layout import ScalarLayout
 from ..._ir.symbols import type_of
 from ..._planning.elementwise import Casting
 from ..._runtime.device import DeviceLike
 from ..creation.basic import asarray
 
 __all__ = [
-    "astype", "can_cast", "iscomplexobj", "isdtype", "isrealobj", "issubdtype", "promote_types",
-    "result_type",
+    "astype", "can_cast", "iscomplexobj", "isdtype", "isrealobj", "isscalar", "issubdtype",
+    "promote_types", "result_type",
 ]  # fmt: skip
 
 _KINDS = {
@@ -85,6 +86,12 @@ def issubdtype(arg1: Any, arg2: Any) -> bool:
     if arg2 in (np.floating, np.inexact, np.number) and np.issubdtype(arg1, dtypes.BFLOAT16):
         return True
     return np.issubdtype(arg1, arg2)
+
+
+def isscalar(element: Any) -> bool:
+    """Whether it is a scalar, or a 0-d result that would be one in NumPy."""
+    is_ours = isinstance(element, NDArray)
+    return type(element._layout) is ScalarLayout if is_ours else np.isscalar(element)
 
 
 def iscomplexobj(x: Any) -> bool:

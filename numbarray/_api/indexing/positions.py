@@ -124,6 +124,8 @@ def unravel_index(indices: Any, shape: ShapeLike, order: str = "C") -> Indices:
     check_size(extents, 1)
     positions = _integers(asarray(indices))
     _check_range(positions, math.prod(extents))
+    if positions.ndim and not extents:
+        raise ValueError("a 0-d array has only one position, so it takes no array of them")
     return nonzeros.coordinates(positions, extents[::step])[::step] if extents else ()
 
 

@@ -3,8 +3,9 @@
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
 from typing import IO, Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -13,12 +14,15 @@ from ..._core import convert, transfer
 from ..._core.array import NDArray
 from ..._exchange import npy
 from ..._exchange.replacing import replacing
+from ..._ir.errors import UnsupportedError
+from ..._ops import downloads
 from ..._runtime.device import Device, DeviceLike, as_device
 from ..._runtime.interrupts import finalizer
 
 __all__ = ["load", "save", "savez", "savez_compressed"]
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
+Reader: TypeAlias = Callable[[IO[bytes], int, str], np.ndarray]
 
 _ZIP_MAGIC = b"PK\x03\x04", b"PK\x05\x06"  # The second begins an empty archive.
 # zipfile gives RuntimeError for a password or an unknown compression, and OSError for bad offsets.
@@ -32,48 +36,77 @@ def _destination(file: Any, suffix: str) -> AbstractContextManager[IO[bytes]]:
     return replacing(path if path.endswith(suffix) else path + suffix)
 
 
-def _storable(value: Any) -> NDArray:
+def _storable(value: Any, allow_pickle: bool) -> NDArray | np.ndarray:
     """Host data stays on the host, whatever the default device."""
-    return value if isinstance(value, NDArray) else convert.asarray(value, device=as_device("cpu"))
+    try:
+        return (
+            value if isinstance(value, NDArray) else convert.asarray(value, None, as_device("cpu"))
+        )
+    except UnsupportedError:
+        host = np.asarray(value)
+    if host.dtype.hasobject and not allow_pickle:
+        raise TypeError("an array of dtype object is saved as a pickle: pass allow_pickle=True")
+    return host
+
+
+def _on_host(array: NDArray | np.ndarray) -> np.ndarray:
+    return transfer.to_numpy(array) if isinstance(array, NDArray) else array
+
+
+def _loaded(host: np.ndarray, name: str, device: Device) -> Any:
+    try:
+        return convert.asarray(host, device=device)
+    except UnsupportedError:
+        downloads.warn(
+            f"numbarray has no dtype '{host.dtype}', so {name} is loaded as NumPy's array"
+        )
+    return host
 
 
 def save(file: File, arr: Any, allow_pickle: bool = False) -> None:
     """Write an array as a .npy file. A path gets that suffix, and is replaced atomically.
 
-    Nothing is ever pickled, so `allow_pickle` has no effect.
+    Python objects are pickled, and only if `allow_pickle`.
     """
-    array = transfer.to_numpy(_storable(arr))
+    array = _on_host(_storable(arr, allow_pickle))
     with _destination(file, ".npy") as stream:
         npy.write(stream, array)
 
 
 def savez(file: File, *args: Any, allow_pickle: bool = False, **kwds: Any) -> None:
     """Write arrays as a .npz file, under their keywords or as `arr_0`, `arr_1` and so on."""
-    _save_archive(file, args, kwds, zipfile.ZIP_STORED)
+    _save_archive(file, args, kwds, allow_pickle, zipfile.ZIP_STORED)
 
 
 def savez_compressed(file: File, *args: Any, allow_pickle: bool = False, **kwds: Any) -> None:
     """As `savez`, with compression."""
-    _save_archive(file, args, kwds, zipfile.ZIP_DEFLATED)
+    _save_archive(file, args, kwds, allow_pickle, zipfile.ZIP_DEFLATED)
 
 
 def _save_archive(
-    file: File, unnamed: tuple[Any, ...], named: dict[str, Any], compression: int
+    file: File,
+    unnamed: tuple[Any, ...],
+    named: dict[str, Any],
+    allow_pickle: bool,
+    compression: int,
 ) -> None:
     numbered = {f"arr_{number}": value for number, value in enumerate(unnamed)}
     if clashes := sorted(numbered.keys() & named.keys()):
         raise ValueError(f"the keyword {clashes[0]} is also the name of a positional array")
-    arrays = {name: _storable(value) for name, value in (named | numbered).items()}
+    arrays = {name: _storable(value, allow_pickle) for name, value in (named | numbered).items()}
     with _destination(file, ".npz") as stream, zipfile.ZipFile(stream, "w", compression) as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                npy.write(member, transfer.to_numpy(array))
+                npy.write(member, _on_host(array))
 
 
 class Archive(Mapping[str, NDArray]):
     """An open .npz file. Each look-up reads an array from it."""
 
-    def __init__(self, file: IO[bytes], name: str, device: Device, cleanup: ExitStack) -> None:
+    def __init__(
+        self, file: IO[bytes], name: str, device: Device, cleanup: ExitStack, read: Reader
+    ) -> None:
+        self._read = read
         self._cleanup, self._name, self._device = ExitStack(), name, device
         try:
             self._zip = cleanup.enter_context(zipfile.ZipFile(file))
@@ -103,12 +136,12 @@ class Archive(Mapping[str, NDArray]):
             raise ValueError(f"cannot load {name}: the archive's directory is damaged")
         try:
             with self._zip.open(member) as file:
-                array = npy.read(file, member.file_size, name)
+                array = self._read(file, member.file_size, name)
                 while file.read(1 << 20):  # The checksum is compared at the end.
                     pass
         except _ZIP_ERRORS as error:
             raise ValueError(f"cannot load {name}: the archive is unreadable ({error})") from None
-        return convert.asarray(array, device=self._device)
+        return _loaded(array, name, self._device)
 
     def __contains__(self, key: object) -> bool:
         return key in self._members
@@ -137,14 +170,21 @@ def load(
     file: File,
     mmap_mode: Literal["r", "r+", "c"] | None = None,
     allow_pickle: bool = False,
+    fix_imports: bool = True,
+    encoding: str = "ASCII",
     *,
     device: DeviceLike | None = None,
 ) -> Any:
     """Read the array of a .npy file, or open a .npz file as a mapping from names to arrays.
 
-    Nothing is ever unpickled, so `allow_pickle` has no effect. `mmap_mode` maps a .npy file into
-    the CPU's memory. A GPU gets a copy, so it cannot write to the file.
+    An array of Python objects is unpickled, with `fix_imports` and `encoding`, only if
+    `allow_pickle`. `mmap_mode` maps a .npy file into the CPU's memory. A GPU gets a copy, so it
+    cannot write to the file.
     """
+    if encoding not in ("ASCII", "latin1", "bytes"):  # Any other would corrupt pickled numbers.
+        raise ValueError(f"encoding must be 'ASCII', 'latin1' or 'bytes', got {encoding!r}")
+    pickling = {"fix_imports": fix_imports, "encoding": encoding} if allow_pickle else None
+    read = partial(npy.read, pickling=pickling)
     target = as_device(device)
     if mmap_mode not in (None, "r", "r+", "c"):
         raise ValueError(f"mmap_mode must be None, 'r', 'r+' or 'c', got {mmap_mode!r}")
@@ -161,9 +201,9 @@ def load(
         if not beginning:
             raise EOFError(f"cannot load {name}: it has no data left")
         if any(magic.startswith(beginning) for magic in _ZIP_MAGIC):
-            return Archive(stream, name, target, cleanup)
+            return Archive(stream, name, target, cleanup, read)
         if mmap_mode is None:
-            return convert.asarray(npy.read(stream, size, name), device=target)
+            return _loaded(read(stream, size, name), name, target)
         if stream is file:
             raise ValueError(f"cannot map {name}: mmap_mode needs a path, not an open file")
         shape, is_fortran, dtype = npy.read_header(stream, size, name)
@@ -173,4 +213,4 @@ def load(
         raise ValueError(
             f"cannot map {name} for writing: {dtype} from there needs a copy to be on {target}"
         )
-    return convert.asarray(mapped, device=target)
+    return _loaded(mapped, name, target)

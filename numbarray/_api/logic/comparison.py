@@ -1,6 +1,5 @@
 """Finding and replacing NaN and infinities, and comparing within a tolerance."""
 
-from contextlib import ContextDecorator
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from ..data_types.limits import finfo
 from ..math.elementwise import isfinite, isinf, isnan, signbit
 
 __all__ = [
-    "allclose", "array_equal", "array_equiv", "errstate", "isclose", "isneginf", "isposinf",
+    "allclose", "array_equal", "array_equiv", "isclose", "isneginf", "isposinf",
     "nan_to_num",
 ]  # fmt: skip
 
@@ -80,17 +79,3 @@ def nan_to_num(
         ):
             elementwise.apply("where", (found, value, part), part)
     return result
-
-
-class errstate(ContextDecorator):
-    """Accepts NumPy's settings and has no effect: there are no floating-point warnings here."""
-
-    def __init__(self, **settings: Any) -> None:
-        with np.errstate(**settings):  # Refuses what NumPy would.
-            pass
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *exception: object) -> None:
-        pass

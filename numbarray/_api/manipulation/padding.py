@@ -132,6 +132,8 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", **options: Any) -> N
     for axis, (extent, pair) in enumerate(sides):
         # The borders of earlier axes are padded too, which fills the corners.
         line = views.move_axes(result[(*[slice(None)] * (axis + 1), *inside[axis + 1 :])], axis, 0)
+        if mode in ("maximum", "minimum") and line.size and 0 in settings[axis].tolist():
+            raise ValueError(f"a stat_length of 0 leaves no {mode}")
         for end, width, setting in zip((line, line[::-1]), pair, settings[axis], strict=True):
             if width and line.size:
                 fill(end, width, extent, setting)

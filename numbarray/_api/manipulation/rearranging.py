@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 from ..._core import execute, views
 from ..._core.array import NDArray
 from ..._ir.shapes import AxesLike, ShapeLike, as_axes, as_axis, as_shape, check_size, integers
-from ..._ops import nonzeros
+from ..._ops import indexing, nonzeros
 from ..._ops.on_host import or_numpys
 from ..._planning.elementwise import roll_call
 from ..creation.basic import asarray, empty, ones, zeros
@@ -74,8 +74,12 @@ def delete(arr: Any, obj: Any, axis: SupportsIndex | None = None) -> NDArray:
     array, along = _with_axis(arr, axis)
     key = list(obj) if isinstance(obj, tuple) else obj
     kept = ones(array.shape[along], bool, device=array.device)
+    mask = asarray(key, device=array.device) if indexing.is_array(key) else kept
+    if mask.dtype.kind == "b" and mask.shape != kept.shape:
+        raise ValueError(f"a mask of shape {mask.shape} does not fit an axis of {kept.size}")
     kept[key] = False
-    return array.compress(kept, along)
+    result = array.compress(kept, along)
+    return result.astype(result.dtype, "F", copy=False) if array.flags.fnc else result
 
 
 def insert(arr: Any, obj: Any, values: Any, axis: SupportsIndex | None = None) -> NDArray:
@@ -85,7 +89,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: SupportsIndex | None = None) -
     places = asarray(range(extent)[obj] if isinstance(obj, slice) else obj, device=device)
     if places.ndim > 1:
         raise ValueError(f"the positions must be one number or a vector, got shape {places.shape}")
-    if places.dtype.kind == "b" or not places.size:
+    if places.dtype.kind == "b" or not (places.size or hasattr(obj, "dtype")):
         places = places.nonzero()[0]
     if places.dtype.kind not in "iu" or ((places < -extent) | (places > extent)).any():
         raise IndexError(f"positions must be integers within an axis of size {extent}, got {obj}")

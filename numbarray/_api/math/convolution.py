@@ -15,9 +15,18 @@ __all__ = ["convolve", "correlate"]
 Mode = Literal["full", "same", "valid"]
 
 
-def _vectors(a: Any, v: Any, mode: str) -> list[NDArray]:
-    if mode not in ("full", "same", "valid"):
-        raise ValueError(f"mode must be 'full', 'same' or 'valid', got {mode!r}")
+_MODES = "valid", "same", "full"
+
+
+def _named(mode: str | int) -> str:
+    name = _MODES[mode] if isinstance(mode, int) and 0 <= mode < len(_MODES) else mode
+    if name not in _MODES:
+        kind = ValueError if isinstance(mode, (str, int)) else TypeError
+        raise kind(f"mode must be 'full', 'same' or 'valid', got {mode!r}")
+    return str(name)
+
+
+def _vectors(a: Any, v: Any) -> list[NDArray]:
     vectors = [atleast_1d(x) for x in convert.arrays((a, v))]
     for vector in vectors:
         if vector.ndim != 1 or not vector.size:
@@ -53,15 +62,15 @@ def _overhanging(end: NDArray, kernel: NDArray, before: int, after: int) -> NDAr
 
 def convolve(a: Any, v: Any, mode: Mode = "full") -> NDArray:
     """The convolution of two vectors: wherever they meet, the longer's length, or full overlaps."""
-    longer, shorter = sorted(_vectors(a, v, mode), key=len, reverse=True)
-    return _sliding_products(longer, shorter[::-1], mode)
+    longer, shorter = sorted(_vectors(a, v), key=len, reverse=True)
+    return _sliding_products(longer, shorter[::-1], _named(mode))
 
 
 def correlate(a: Any, v: Any, mode: Mode = "valid") -> NDArray:
     """The sum of `a[n + k] * conj(v[n])` for each shift `k`. The modes are those of `convolve`."""
-    signal, kernel = _vectors(a, v, mode)
+    signal, kernel = _vectors(a, v)
     if kernel.dtype.kind == "c":
         kernel = kernel.conj()
     if signal.size < kernel.size:
-        return _sliding_products(kernel, signal, mode)[::-1].copy()
-    return _sliding_products(signal, kernel, mode)
+        return _sliding_products(kernel, signal, _named(mode))[::-1].copy()
+    return _sliding_products(signal, kernel, _named(mode))

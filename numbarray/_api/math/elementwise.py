@@ -68,6 +68,14 @@ class _Method(partial[Any]):
     def __reduce__(self) -> str:
         return f"{self.args[0]}.{self.func.__name__}"
 
+    def around(self, call: Callable[..., Any]) -> "_Method":
+        """A method of the same name, whose calls go to `call`."""
+        twin = _Method(
+            wraps(self.func)(lambda _, *given, **named: call(*given, **named)), *self.args
+        )
+        twin.__doc__ = self.__doc__
+        return twin
+
 
 _METHODS = ufuncs.METHODS | {name: fast()(ufuncs.METHODS[name]) for name in ("outer", "reduce")}
 

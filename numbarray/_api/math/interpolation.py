@@ -51,14 +51,15 @@ def interp(
         result = _lines(flat, segments, knots, values)
     where(flat < knots[0], values[0] if left is None else left, result, out=result)
     where(flat > knots[-1], values[-1] if right is None else right, result, out=result)
-    return result.reshape(places.shape)
+    return result.reshape(places.shape) if places.ndim else result[0]
 
 
 def _lines(places: NDArray, segments: NDArray, knots: NDArray, values: NDArray) -> NDArray:
     """Each place's value on the line that starts at the knot which `segments` names."""
     slopes = diff(values) / diff(knots)
     # A line from an infinity gives NaN, but has one value all along when seen from its far end.
-    limits = where(values[:-1] == values[1:], values[1:], values[1:] - slopes)
+    from_end = values[1:] - where(knots[1:] == math.inf, slopes * math.inf, slopes)
+    limits = where(values[:-1] == values[1:], values[1:], from_end)
     start, height, slope, limit = (
         sorting.reordered(table, segments)
         for table in (knots, values, append(slopes, 0.0), append(limits, math.nan))

@@ -7,25 +7,50 @@ from ..._core import convert, results, views
 from ..._core.array import NDArray
 from ..._fast import fast
 from ..._ir import dtypes, subscripts
-from ..._ir.shapes import MAX_DIMENSIONS, as_axes, as_axis
+from ..._ir.shapes import MAX_DIMENSIONS, as_axes, as_axis, broadcast_shapes, integers
 from ..._ops import contraction, elementwise, ufuncs
 from ..._ops import matmul as products
-from ..creation.basic import asarray
+from ..._planning.elementwise import Casting
+from ..creation.basic import asarray, empty
 
 __all__ = [
-    "dot", "einsum", "inner", "kron", "matmul", "matrix_transpose", "matvec", "outer", "tensordot",
-    "vdot", "vecdot", "vecmat",
+    "cross", "dot", "einsum", "inner", "kron", "matmul", "matrix_transpose", "matvec", "outer",
+    "tensordot", "vdot", "vecdot", "vecmat",
 ]  # fmt: skip
 
 
 @fast()
-def matmul(x1: Any, x2: Any, /, out: NDArray | None = None, *, dtype: Any = None) -> NDArray:
-    """The matrix product. Leading axes are batches, which broadcast; a vector is allowed."""
-    if dtype is not None:
-        x1, x2 = (
-            x.astype(dtype, "K", "same_kind", copy=False) for x in convert.arrays((x1, x2), out)
-        )
-    return products.matmul(x1, x2, out)
+def matmul(
+    x1: Any,
+    x2: Any,
+    /,
+    out: NDArray | None = None,
+    *,
+    dtype: Any = None,
+    casting: Casting = "same_kind",
+    axes: Any = None,
+) -> NDArray:
+    """The matrix product. Leading axes are batches, which broadcast; a vector is allowed.
+
+    `axes` names other axes than the last for the matrices of `x1`, `x2` and the result.
+    """
+    if dtype is None and casting == "same_kind" and axes is None:
+        return products.matmul(x1, x2, out)
+    pair = convert.arrays((x1, x2), out)
+    common = dtypes.promote(*(x.dtype for x in pair)) if dtype is None else dtype
+    pair = [x.astype(common, "K", casting, copy=False) for x in pair]
+    if axes is None:
+        if casting == "same_kind":
+            return products.matmul(pair[0], pair[1], out)
+        return results.deliver(products.matmul(pair[0], pair[1]), out, casting)
+    named = list(map(integers, axes))
+    if list(map(len, named[:2])) != [min(x.ndim, 2) for x in pair] or len(named) > 3:
+        raise ValueError(f"axes {axes} do not name the matrices of both operands and the result")
+    a, b = (
+        views.move_axes(x, own, range(-len(own), 0)) for x, own in zip(pair, named, strict=False)
+    )
+    last = named[2] if len(named) == 3 else ()
+    return results.deliver(views.move_axes(a @ b, range(-len(last), 0), last), out, casting)
 
 
 def matrix_transpose(x: Any, /) -> NDArray:
@@ -47,14 +72,29 @@ def dot(a: Any, b: Any, out: NDArray | None = None) -> NDArray:
 
 
 @fast()
-def vecdot(x1: Any, x2: Any, /, out: NDArray | None = None, *, axis: SupportsIndex = -1) -> NDArray:
+def vecdot(
+    x1: Any,
+    x2: Any,
+    /,
+    out: NDArray | None = None,
+    *,
+    axis: SupportsIndex = -1,
+    dtype: Any = None,
+    keepdims: bool = False,
+) -> NDArray:
     """The sum of `conj(x1) * x2` along `axis`. The other axes broadcast."""
     a, b = convert.arrays((x1, x2), out)
+    if dtype is not None:
+        a, b = (x.astype(dtype, "K", "same_kind", copy=False) for x in (a, b))
+    if keepdims:
+        return results.deliver(views.expand_dims(vecdot(a, b, axis=axis), axis), out)
     if not (a.ndim and b.ndim) or a.shape[as_axis(axis, a.ndim)] != b.shape[as_axis(axis, b.ndim)]:
         raise ValueError(f"vecdot: shapes {a.shape} and {b.shape} do not align on axis {axis}")
     a, b = (views.move_axes(x, axis, -1) for x in (a.conj() if a.dtype.kind == "c" else a, b))
     if max(a.ndim, b.ndim) == MAX_DIMENSIONS:  # There is no room for the axis of a matrix.
         return results.deliver((a * b).sum(-1, dtypes.promote(a.dtype, b.dtype)), out)
+    if a.ndim == b.ndim == 1:
+        return results.deliver(a @ b, out)
     return results.deliver((a[..., None, :] @ b[..., None])[..., 0, 0], out)
 
 
@@ -131,7 +171,12 @@ def outer(a: Any, b: Any, out: NDArray | None = None) -> NDArray:
 
 
 def einsum(
-    *operands: Any, out: NDArray | None = None, dtype: Any = None, optimize: Any = None
+    *operands: Any,
+    out: NDArray | None = None,
+    dtype: Any = None,
+    order: str = "K",
+    casting: Casting = "safe",
+    optimize: Any = None,
 ) -> NDArray:
     """Evaluate Einstein's summation convention, as in `einsum("ij,jk->ik", a, b)`.
 
@@ -150,6 +195,49 @@ def einsum(
     common = dtypes.promote(*(x.dtype for x in (*arrays, out) if x is not None))
     if dtype is not None:
         given, common = dtypes.promote(*(array.dtype for array in arrays)), dtypes.as_dtype(dtype)
+        if not dtypes.can_cast(given, common, casting):
+            raise TypeError(f"einsum cannot cast {given} to {common} by the rule {casting!r}")
         if not dtypes.can_cast(given, common):
-            raise TypeError(f"einsum cannot safely cast its operands from {given} to {common}")
-    return results.deliver(contraction.evaluate(equation, arrays, common), out)
+            arrays = [array.astype(common, copy=False) for array in arrays]
+    result = contraction.evaluate(equation, arrays, common)
+    if order in ("A", "a"):
+        order = "CF"[all(array._layout.f_contiguous for array in arrays)]
+    if order != "K" and out is None:
+        return result.astype(common, order, copy=False)
+    return results.deliver(result, out, "unsafe" if casting == "unsafe" else "same_kind")
+
+
+def cross(
+    a: Any,
+    b: Any,
+    axisa: SupportsIndex = -1,
+    axisb: SupportsIndex = -1,
+    axisc: SupportsIndex = -1,
+    axis: SupportsIndex | None = None,
+) -> NDArray:
+    """The cross product of vectors along the axes named, or all along `axis`.
+
+    A vector of two elements lies in the plane. Two of those give only the third component.
+    """
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    left, right = convert.arrays((a, b))
+    if not (left.ndim and right.ndim):
+        raise ValueError("a cross product needs vectors, got a 0-d array")
+    u, v = views.move_axes(left, axisa, -1), views.move_axes(right, axisb, -1)
+    if not {u.shape[-1], v.shape[-1]} <= {2, 3}:
+        raise ValueError(
+            f"a cross product needs 2 or 3 elements along its axes, got {u.shape[-1]} and "
+            f"{v.shape[-1]} in shapes {left.shape} and {right.shape}"
+        )
+    if u.shape[-1] == v.shape[-1] == 2:
+        return u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0]
+    shape = *broadcast_shapes(u.shape[:-1], v.shape[:-1]), 3
+    result = empty(shape, dtypes.promote(u.dtype, v.dtype), device=u.device)
+    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        terms = [
+            u[..., m] * v[..., n] if m < u.shape[-1] and n < v.shape[-1] else 0
+            for m, n in ((j, k), (k, j))
+        ]
+        elementwise.apply("subtract", terms, result[..., i])
+    return views.move_axes(result, -1, axisc)

@@ -24,8 +24,9 @@ def sort(
     descending: bool = False,
 ) -> NDArray:
     """A copy that is sorted along `axis`, or flattened and sorted."""
+    array = asarray(a)  # First, since `order` is right for an array of NumPy's records.
     sorting.check_options(kind, order, stable)
-    return sorting.sort(asarray(a), axis, descending)
+    return sorting.sort(array, axis, descending)
 
 
 def argsort(
@@ -38,8 +39,9 @@ def argsort(
     descending: bool = False,
 ) -> NDArray:
     """The indices along `axis` that would sort the array."""
+    array = asarray(a)
     sorting.check_options(kind, order, stable)
-    return sorting.sort(asarray(a), axis, descending, is_argsort=True)
+    return sorting.sort(array, axis, descending, is_argsort=True)
 
 
 def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> NDArray:

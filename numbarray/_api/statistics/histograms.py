@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -46,6 +47,18 @@ def _automatic(x: NDArray) -> float:
     return min(max(_freedman_diaconis(x), _WIDTHS["sqrt"](x) / 2), _WIDTHS["sturges"](x))
 
 
+def _stone(x: NDArray, first: Any, last: Any) -> float:
+    """The width with the least estimated error under cross-validation."""
+    if x.size <= 1 or not (extent := _extent(x)):
+        return 0
+
+    def error(count: int) -> float:
+        shares = histogram(x, count, (first, last))[0] / x.size
+        return (2 - (x.size + 1) * float(shares @ shares)) * count / extent
+
+    return extent / min(range(1, max(100, math.isqrt(x.size)) + 1), key=error)
+
+
 # Rules that estimate a good width of bin from the values.
 _WIDTHS: dict[str, Callable[[NDArray], float]] = {
     "auto": _automatic,
@@ -68,10 +81,11 @@ def _outer_edges(values: NDArray, limits: Any) -> tuple[Any, Any]:
 
 
 def _estimated_count(rule: str, values: NDArray, first: Any, last: Any, is_limited: bool) -> int:
-    if rule not in _WIDTHS:
-        raise ValueError(f"bins must be a count, edges or one of {', '.join(_WIDTHS)}: {rule!r}")
+    rules = _WIDTHS | {"stone": partial(_stone, first=first, last=last)}
+    if rule not in rules:
+        raise ValueError(f"bins must be a count, edges or one of {', '.join(rules)}: {rule!r}")
     inside = values[(values >= first) & (values <= last)] if is_limited else values
-    width = _WIDTHS[rule](inside) if inside.size else 0
+    width = rules[rule](inside) if inside.size else 0
     if width and values.dtype.kind in "iu":
         width = max(width, 1)
     return math.ceil((float(last) - float(first)) / width) if width else 1
@@ -85,6 +99,8 @@ def _known_count(bins: Any) -> int:
     """The number of bins, or 1 if only the values can tell."""
     if isinstance(bins, str):
         return 1
+    if not _are_edges(bins) and bins < 1:
+        raise ValueError(f"the number of bins must be positive, got {bins}")
     return max(len(bins) - 1 if _are_edges(bins) else operator.index(bins), 1)
 
 
@@ -134,9 +150,15 @@ def _with_weights(samples: tuple[Any, ...], weights: Any) -> list[Any]:
     return [*map(_samples, arrays[: len(samples)]), None if weights is None else arrays[-1]]
 
 
-def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None) -> NDArray:
+def _check_rule(bins: Any, weights: Any) -> None:
+    if isinstance(bins, str) and weights is not None:
+        raise TypeError("the number of bins cannot be estimated for weighted values")
+
+
+def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> NDArray:
     """The edges that `histogram` would use."""
-    return _edges(_samples(asarray(a)), bins, range)
+    _check_rule(bins, weights)
+    return _edges(_with_weights((asarray(a),), weights)[0], bins, range)
 
 
 def histogram(
@@ -148,8 +170,7 @@ def histogram(
     With `density`, the result is scaled so that its integral is 1.
     """
     values, amounts = _with_weights((a,), weights)
-    if isinstance(bins, str) and weights is not None:
-        raise TypeError("the number of bins cannot be estimated for weighted values")
+    _check_rule(bins, weights)
     edges = _edges(values, bins, range)
     totals = _totals(_slots(values, edges), amounts, edges.size + 1)[1:-1]
     totals = totals.astype(totals.dtype if amounts is None else amounts.dtype)
@@ -219,13 +240,19 @@ def _in_boxes(
 def digitize(x: Any, bins: Any, right: bool = False) -> NDArray:
     """The number of each value's bin. The edges ascend or descend; `right` closes the upper one."""
     values, edges = convert.arrays((x, bins))
-    if values.dtype.kind == "c":
-        raise TypeError(f"only real numbers fall in bins, got {values.dtype}")
+    if "c" in (values.dtype.kind, edges.dtype.kind):
+        raise TypeError(f"only real numbers fall in bins, got {values.dtype} and {edges.dtype}")
     if edges.ndim != 1:
         raise ValueError(f"the edges of bins must be a vector, got shape {edges.shape}")
     side = "left" if right else "right"
-    if not (edges[:-1] > edges[1:]).any():
+    # As in NumPy, the first edge that differs gives the direction, and NaN counts as descending.
+    if edges.size < 2:
         return searchsorted(edges, values, side)
-    if (edges[:-1] < edges[1:]).any():
+    earlier, later = edges[:-1], edges[1:]
+    turn = (differs := later != edges[0]).argmax()
+    is_ascending = not differs[turn] or earlier[turn] < later[turn]
+    if (earlier > later if is_ascending else earlier < later).any():
         raise ValueError("the edges of bins must increase or decrease monotonically")
+    if is_ascending:
+        return searchsorted(edges, values, side)
     return edges.size - searchsorted(edges[::-1], values, side)

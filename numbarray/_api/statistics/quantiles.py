@@ -85,7 +85,9 @@ class _Rows:
         result = views.move_axes(found, -1, 0).reshape(leading + self.kept)
         if keepdims:
             result = views.expand_dims(result, tuple(len(leading) + axis for axis in self.axes))
-        return results.deliver(result.compact(), out, "unsafe")
+        if out is not None and not result.ndim and getattr(out, "shape", None) == (1,):
+            result = result[None]
+        return results.deliver(result.compact() if result.ndim else result[()], out, "unsafe")
 
 
 def _median(

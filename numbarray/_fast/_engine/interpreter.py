@@ -46,7 +46,11 @@ def _call_python(function: int, word: int) -> int:
 @inlined
 def _new_object(state: Any, frame: Any, code: int, op: int, a: int, b: int) -> int:
     if op == Op.ARRAY:
-        return objects.new_array(state, a, b, frame[read_16(code + 8)], frame[read_16(code + 10)])
+        array = objects.new_array(state, a, b, frame[read_16(code + 8)], frame[read_16(code + 10)])
+        viewed = frame[read_16(code + 12)]
+        if viewed and array != ERROR:
+            objects.set_base(state, array, viewed)
+        return array
     if op == Op.ELEMENT:
         return objects.element(state, a, b)
     if op == Op.TAKE:

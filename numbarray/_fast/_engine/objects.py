@@ -35,6 +35,12 @@ def new_array(state: Any, buffer: int, address: int, layout: int, writeable: int
 
 
 @inlined
+def set_base(state: Any, view: int, viewed: int) -> None:
+    base = field(state, viewed, Field.BASE)
+    share(state, view, Field.BASE, base if base else viewed)
+
+
+@inlined
 def element(state: Any, layout: int, nbytes: int) -> int:
     """A 0-d array over memory of its own. Loops drop each at once, so a few are used again."""
     recent, true = words_at(state[State.ELEMENTS.value]), state[State.TRUE.value]
