@@ -118,7 +118,7 @@ def vectorize(  # type: ignore[misc]
         return functools.partial(vectorize, otypes=otypes, **options)
     if not callable(given):
         raise TypeError(f"vectorize takes a function, got {type(given).__name__}")
-    interpreted = np.vectorize(given, otypes, **options)  # type: ignore[arg-type]
+    interpreted = np.vectorize(given, otypes, **options)
     name, obstacle, requested = getattr(given, "__name__", repr(given)), None, None
     try:
         if excluded or signature:

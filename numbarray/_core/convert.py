@@ -87,7 +87,7 @@ def _host_array(source: Any, dtype: DType | None) -> tuple[NDArray, bool]:
     )
     if not is_literal and hasattr(source, "__dlpack__") and not isinstance(source, np.ndarray):
         return sharing.from_dlpack(source, None, None), False
-    if hasattr(source, "mask") and isinstance(source, np.ma.MaskedArray):
+    if hasattr(source, "mask") and np.ma.is_masked(source):
         raise TypeError("a masked array would lose its mask: pass its filled() or its data")
     try:
         host = np.asarray(source)

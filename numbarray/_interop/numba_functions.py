@@ -13,7 +13,7 @@ from .._core.array import NDArray
 class ArrayType(types.Array):
     """Compiled code sees an ordinary array. Only the way from the Python object differs."""
 
-    def __init__(self, dtype: Any, ndim: int, layout: str, readonly: bool = False) -> None:
+    def __init__(self, dtype: Any, ndim: int, layout: Any, readonly: bool = False) -> None:
         name = f"{'readonly ' * readonly}numbarray({dtype}, {ndim}d, {layout})"
         super().__init__(dtype, ndim, layout, readonly, name)
 

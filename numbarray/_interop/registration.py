@@ -18,6 +18,7 @@ from . import module_aliases, numba_kernels
 _ADAPTERS = {
     "dask.array": f"{__package__}.dask_chunks",
     "numba": f"{__package__}.numba_functions",
+    "torch": f"{__package__}.torch_buffers",
     "einops": f"{__package__}.einops_backend",
 }
 

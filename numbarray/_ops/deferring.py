@@ -23,8 +23,7 @@ _OPERATORS = {
 }  # fmt: skip
 
 
-@lru_cache(256)
-def overrides(kind: type) -> bool:
+def _overrides(kind: type) -> bool:
     """Whether NumPy would let this class compute, or give its result this class."""
     if kind is np.ndarray or issubclass(kind, (NDArray, Variable, np.generic, np.memmap)):
         return False
@@ -35,6 +34,9 @@ def overrides(kind: type) -> bool:
     priority = getattr(kind, "__array_priority__", 0)
     is_senior = isinstance(priority, (int, float)) and priority > 0
     return is_senior or any(hasattr(kind, name) for name in _OVERRIDES)
+
+
+overrides: Callable[[type], bool] = lru_cache(256)(_overrides)
 
 
 def needs_numpy(other: Any) -> bool:
@@ -79,7 +81,7 @@ def defers_to(other: Any) -> bool:
 def through_numpy(name: str, a: Any, b: Any, is_in_place: bool = False) -> Any:
     """The operator of the operation `name`, with NumPy's arrays in place of ours."""
     function: Callable[..., Any] = getattr(operator, f"__{'i' * is_in_place}{_OPERATORS[name]}__")
-    if is_in_place and isinstance(b, np.ma.MaskedArray):
+    if is_in_place and np.ma.is_masked(b):
         raise TypeError("an operation in place would lose the operand's mask: pass its filled()")
     label = f"{name} of {type(a).__name__} and {type(b).__name__}"
     return on_host.call(label, function, (a, b), {}, may_write=is_in_place)

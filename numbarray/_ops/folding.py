@@ -12,9 +12,17 @@ from .._planning.scan import fold_call, fold_from_first_call
 from . import derived
 
 # The order of these does not change their result.
-IN_ANY_ORDER = ("gcd", "bitwise_and", "bitwise_or", "bitwise_xor", "logical_xor", "fmax", "fmin")
+IN_ANY_ORDER: tuple[str, ...] = (
+    "gcd",
+    "bitwise_and",
+    "bitwise_or",
+    "bitwise_xor",
+    "logical_xor",
+    "fmax",
+    "fmin",
+)
 # Folding these by halves keeps their error small, and vectorizes.
-BY_HALVES = ("hypot", "logaddexp", "logaddexp2")
+BY_HALVES: tuple[str, ...] = ("hypot", "logaddexp", "logaddexp2")
 NEGATIVE_EXPONENT = "integers to negative integer powers are not allowed"
 # A long vector that may be reordered is cut into this many parts, which threads can share.
 PARTS, SHORTEST_PART = 64, 1 << 14

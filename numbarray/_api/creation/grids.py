@@ -68,7 +68,7 @@ def indices(
 
 def _length_of(item: slice) -> int:
     if isinstance(item.step, complex | np.complexfloating):
-        return int(abs(item.step))
+        return int(abs(complex(item.step)))
     start = 0 if item.start is None else item.start
     return range_length(*range_arguments(start, item.stop, item.step))
 
