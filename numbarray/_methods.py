@@ -356,6 +356,14 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     __array_interface__ = property(memory.array_interface)
     __buffer__ = memory.buffer
 
+    @property
+    def __pandas_priority__(self) -> int:
+        # A DataFrame's operators refuse a matrix of ours, so they must leave it to ours. They take
+        # a vector, and pandas' operators in place cannot defer.
+        if self.ndim < 2:
+            raise AttributeError("only a matrix takes precedence over pandas")
+        return 5000
+
     @fast(operands=("inputs",))
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return numpy_ufuncs.apply_ufunc(ufunc, method, inputs, options)

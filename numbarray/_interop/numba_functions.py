@@ -4,7 +4,7 @@ from typing import Any
 
 from numba.core import types
 from numba.core.boxing import unbox_array
-from numba.extending import models, register_model, typeof_impl, unbox
+from numba.extending import lower_cast, models, register_model, typeof_impl, unbox
 from numba.np.numpy_support import from_dtype
 
 from .._core.array import NDArray
@@ -22,6 +22,11 @@ class ArrayType(types.Array):
 
 
 register_model(ArrayType)(models.ArrayModel)
+
+
+@lower_cast(ArrayType, types.Array)
+def _cast(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    return value  # Typing has checked the layouts, and the two types have one representation.
 
 
 @typeof_impl.register(NDArray)

@@ -3,7 +3,7 @@
 from functools import lru_cache, partial
 
 from .._ir import dtypes
-from .._ir.layout import MEMO_SIZE, Layout, dense
+from .._ir.layout import MEMO_SIZE, Layout, dense, of_result
 from .._ir.plans import PartitionPlan, SearchPlan, SelectPlan, SortPlan
 from .._runtime.launching import lower
 from .call import Call
@@ -32,7 +32,7 @@ def random_order_call(words: Layout) -> Call:
 
 @lru_cache(MEMO_SIZE)
 def search_call(items: Layout, values: Layout, inclusive: bool) -> Call:
-    out, device = dense(values.shape, dtypes.INT64, items.device), items.device
+    out, device = of_result(values.shape, dtypes.INT64, items.device), items.device
     if not (items.size and values.size):
         return Call(out, partial(fill_commands, out, 0), [None, None])
     plan = SearchPlan(items.dtype, items.size, values.size, inclusive)

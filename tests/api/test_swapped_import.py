@@ -120,7 +120,7 @@ ON_OUR_KERNELS = [
     *("xp.matmul(m, m, axes=[(1, 0), (0, 1), (1, 0)])", "xp.matmul(m, v, axes=[(1, 0), 0, 0])"),
     *(
         "xp.matmul(m, m, dtype=int, casting='unsafe')",
-        "xp.einsum('ij,jk', m, m, order='F').strides",
+        "xp.einsum('i,j', v, v, order='F').strides",
     ),
     *("xp.einsum('ij->i', m, dtype='f4', casting='same_kind')", "xp.vecdot(m, v, keepdims=True)"),
     *("xp.vecdot(m, v, dtype=complex)", "xp.cross(m, m.T, 0, 1, 0)", "xp.cross(a=m, b=v, axisc=0)"),

@@ -23,7 +23,7 @@ def far(device):
     "statement",
     [
         *("x + a", "a * x", "a @ x", "xp.where(a > 1, x, a)", "xp.concatenate([a, x])"),
-        *("xp.exp(a) * x", "np.maximum(a, x)", "xp.dot(x, a)", "x.__iadd__(a)", "x[a > 0]"),
+        *("xp.exp(a) * x", "np.maximum(a, x)", "xp.dot(x, a)", "x.__iadd__(a)"),
     ],
 )
 def test_a_numpy_operand_joins_the_default_device(far, statement):

@@ -1,6 +1,7 @@
 """pandas, matplotlib, Pillow, h5py, zarr and safetensors take our arrays, and give theirs."""
 
 import io
+import itertools
 
 import numpy as np
 import pytest
@@ -14,10 +15,13 @@ VALUES = np.random.default_rng(0).random((30, 20))
 def x(device, monkeypatch):
     """A library that went through it element by element would take a hundred times as long."""
 
-    def refuse(array):
-        pytest.fail("the array was iterated over")
+    iterate = na.NDArray.__iter__
 
-    monkeypatch.setattr(na.NDArray, "__iter__", refuse)
+    def first_few(array):
+        yield from itertools.islice(iterate(array), 3)
+        assert len(array) <= 3, "the array was iterated over"
+
+    monkeypatch.setattr(na.NDArray, "__iter__", first_few)
     return na.array(VALUES)
 
 

@@ -29,7 +29,7 @@ MAKERS = {
     "pandas": lambda: pytest.importorskip("pandas").DataFrame(VALUES, ["a", "b"], ["c", "d"]),
     "xarray": lambda: pytest.importorskip("xarray").DataArray(VALUES, dims=("y", "x")),
     "astropy": lambda: VALUES * pytest.importorskip("astropy.units").m,
-    "pint": lambda: pytest.importorskip("pint").Quantity(VALUES, "m"),
+    "pint": lambda: pytest.importorskip("pint").get_application_registry().Quantity(VALUES, "m"),
     "masked": lambda: np.ma.array(VALUES, mask=[[0, 1], [0, 0]]),
     "matrix": lambda: np.matrix(VALUES),
     "subclass": lambda: VALUES.view(Tagged),
@@ -52,7 +52,7 @@ def outline(value):
     [
         *("x * other", "other * x", "x / other", "other / x", "xp.sqrt(other)", "xp.mean(other)"),
         *("xp.multiply(x, other)", "xp.divide(other, x)", "np.multiply(x, other)"),
-        *("xp.sum(other, axis=0)", "xp.transpose(other)", "xp.cumsum(other, axis=1)"),
+        *("xp.sum(other, axis=0)", "xp.squeeze(other)", "xp.cumsum(other, axis=1)"),
         *("xp.concatenate([other, other])", "xp.round(other, 1)", "xp.max(other)"),
     ],
 )

@@ -132,6 +132,8 @@ def vdot(a: Any, b: Any, /) -> NDArray:
 def inner(a: Any, b: Any, /) -> NDArray:
     """The sum of products over the last axis of each."""
     left, right = convert.arrays((a, b))
+    if left.ndim == right.ndim == 1:
+        return left @ right
     return tensordot(left, right, (-1, -1)) if left.ndim and right.ndim else left * right
 
 
@@ -200,6 +202,7 @@ def einsum(
         if not dtypes.can_cast(given, common):
             arrays = [array.astype(common, copy=False) for array in arrays]
     result = contraction.evaluate(equation, arrays, common)
+    result = result if result.ndim or out is not None else result[()]
     if order in ("A", "a"):
         order = "CF"[all(array._layout.f_contiguous for array in arrays)]
     if order != "K" and out is None:
