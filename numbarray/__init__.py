@@ -151,7 +151,7 @@ def __getattr__(name: str) -> _typing.Any:
 
 
 _methods.attach()
-_guarding.guard_modules(_sys.modules[__name__], fft, lib.stride_tricks, linalg, testing)
+_guarding.guard_modules(lib.stride_tricks, _sys.modules[__name__], fft, linalg, testing)
 _public_paths.publish(_sys.modules[__name__], **_UNLISTED)
 for _module in (backends, cuda, fft, linalg, needle.cpu, needle.cuda, nn, random, testing):
     _public_paths.publish(_module)

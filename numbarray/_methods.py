@@ -113,7 +113,7 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     base = property(memory.base)
     data = property(memory.data)
     ctypes = property(memory.ctypes)
-    resize = memory.resize
+    resize = memory.resize_in_place
     byteswap = memory.byteswap
     getfield = memory.getfield
     setfield = memory.setfield

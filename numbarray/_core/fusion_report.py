@@ -26,6 +26,7 @@ _OPERATIONS = {
     "T": "a transposed view",
 }
 _PASSING_ON = (
+    "guard",
     *("__array_ufunc__", "__array_function__", "apply_ufunc", "apply_function"),
     *("<lambda>", "wrapper", "fused", "choosing"),
 )

@@ -9,7 +9,7 @@ import importlib
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import wraps
+from functools import partial, wraps
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -20,7 +20,9 @@ from .._core.array import NDArray
 from .._core.trace import PendingArray
 from .._fast import entry_points
 from .._ir.errors import UnsupportedError
+from .._ir.shapes import NotIntegersError
 from .._ops import deferring, downloads, on_host
+from .._runtime.backend import MissingKernelError
 from .._scalar.user import compiled_as, set_equivalent
 from . import numpy_functions
 from .numpy_functions import Function
@@ -42,6 +44,10 @@ _UNGUARDED = frozenset(
     ]
 )
 _UNGUARDED_METHODS = frozenset(["dump", "dumps", "resize", "setflags", "to_device", "tofile"])
+_UFUNC_METHODS = "accumulate", "at", "outer", "reduce", "reduceat"
+_UFUNC_ATTRIBUTES = (
+    *("identity", "nargs", "nin", "nout", "ntypes", "resolve_dtypes", "signature", "types"),
+)
 
 
 def guarded(ours: Function, theirs: Function) -> Function:
@@ -49,7 +55,7 @@ def guarded(ours: Function, theirs: Function) -> Function:
     is_scanned, depth = name not in _CONVERTING, 4 if name == "block" else 1
 
     @wraps(ours)
-    def function(*arguments: Any, **options: Any) -> Any:
+    def guard(*arguments: Any, **options: Any) -> Any:
         if is_scanned:
             values = (*arguments, *options.values()) if options else arguments
             is_plain = _PLAIN.issuperset(map(type, values))
@@ -59,13 +65,20 @@ def guarded(ours: Function, theirs: Function) -> Function:
             return ours(*arguments, **options)
         except TypeError as error:
             is_ours = numpy_functions.is_our_spelling(ours, arguments, options)
-            if is_ours and not isinstance(error, UnsupportedError):
+            if is_ours and not _is_for_numpy(error, name):
                 raise
             if not (is_ours or numpy_functions.may_accept(theirs, len(arguments), *options)):
                 raise
             return _try_again(ours, theirs, arguments, options, is_ours)
 
-    return function
+    return guard
+
+
+def _is_for_numpy(error: TypeError, name: str | None) -> bool:
+    """Bad input must not cost a download, and a backend's author must see what it lacks."""
+    if isinstance(error, NotIntegersError):
+        return name == "roll"
+    return isinstance(error, UnsupportedError) and not isinstance(error, MissingKernelError)
 
 
 def _hand_over(
@@ -120,21 +133,31 @@ def _public(ours: Any, theirs: Function) -> Function:
     for name, method in vars(ours).items():
         if isinstance(method, _Method):
             setattr(function, name, method.around(guarded(method, getattr(theirs, name))))
+    if isinstance(theirs, np.ufunc):
+        for name in _UFUNC_ATTRIBUTES:
+            vars(function).setdefault(name, getattr(theirs, name))
+        for name in _UFUNC_METHODS:
+            method = vars(function).setdefault(name, partial(_numpys_method, theirs, name))
+            vars(method).setdefault("__doc__", "It runs through NumPy.")
     return function
+
+
+def _numpys_method(ufunc: np.ufunc, name: str, /, *arguments: Any, **options: Any) -> Any:
+    return on_host.call_method(ufunc.__name__, name, *arguments, **options)
 
 
 def guard_modules(*modules: ModuleType) -> None:
     """A function that has several names keeps one identity."""
-    guards: dict[tuple[Function, Function], Function] = {}
+    guards: dict[Function, Function] = {}
     for module in modules:
         name = module.__name__.replace("numbarray", "numpy")
         for public, ours in list(vars(module).items()):
             if not isinstance(ours, FunctionType) or public[0] == "_" or public in _UNGUARDED:
                 continue
-            if theirs := _numpys(name, ours.__name__) or _numpys(name, public):
-                key = ours, theirs
-                guards[key] = guards.get(key) or _public(ours, theirs)
-                setattr(module, public, guards[key])
+            theirs = _numpys(name, ours.__name__) or _numpys(name, public)
+            if theirs and ours not in guards:
+                guards[ours] = _public(ours, theirs)
+            setattr(module, public, guards.get(ours, ours))
 
 
 def _numpys(module: str, name: str) -> Function | None:

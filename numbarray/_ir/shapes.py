@@ -18,6 +18,10 @@ MAX_DIMENSIONS = 32
 MAX_BYTES = 2**63 - 1
 
 
+class NotIntegersError(UnsupportedError):
+    """A shape, an axis or a shift is no integer. Of these, NumPy takes only such a shift."""
+
+
 def as_integer(value: Any) -> int:
     """Some of NumPy's functions take more than integers, such as the float in `roll(x, 2.0)`."""
     try:
@@ -32,7 +36,7 @@ def integers(values: Any) -> tuple[int, ...]:
     try:
         return tuple(map(as_index, values)) if is_sequence else (as_index(values),)
     except TypeError as error:  # As in `as_integer`, which would be a call for each.
-        raise UnsupportedError(str(error)) from None
+        raise NotIntegersError(str(error)) from None
 
 
 def as_shape(shape: ShapeLike) -> Shape:
@@ -59,8 +63,15 @@ def check_size(shape: Shape, itemsize: int) -> None:
         raise ValueError(f"array is too big: shape {shape} overflows a 64-bit count of bytes")
 
 
+def _one_integer(value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError as error:
+        raise NotIntegersError(str(error)) from None
+
+
 def as_axis(axis: SupportsIndex, ndim: int) -> int:
-    index = axis if type(axis) is int else as_integer(axis)
+    index = axis if type(axis) is int else _one_integer(axis)
     if not -ndim <= index < ndim:
         raise AxisError(index, ndim)
     return index % ndim

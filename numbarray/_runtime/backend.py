@@ -31,8 +31,12 @@ Device: TypeAlias = Any  # A `Device` holds its backend, so its class is defined
 Launch: TypeAlias = Callable[..., object]
 
 
+class MissingKernelError(UnsupportedError):
+    """A backend has left out a family of kernels."""
+
+
 def _missing(device: Device, family: str) -> UnsupportedError:
-    return UnsupportedError(f"the backend {device.type!r} has no {family} kernel")
+    return MissingKernelError(f"the backend {device.type!r} has no {family} kernel")
 
 
 class Backend(ABC):

@@ -15,7 +15,6 @@ CASES = [
     ("a + xp.ones(5)", ValueError, "(3, 4)", "(5,)"),
     ("a += xp.ones((2, 3, 4))", ValueError, "(3, 4)", "(2, 3, 4)"),
     ("xp.add(a, a, out=a[0])", ValueError, "(4,)", "(3, 4)"),
-    ("xp.add(a, a, out=[0])", TypeError, "list"),
     ("xp.where(a, a, i[:2])", ValueError, "(2,)"),
     ("xp.exp(a[0], out=i)", TypeError, "float32", "int8"),
     ("xp.exp(a, out=xp.broadcast_to(a, (3, 4)))", ValueError, "read-only"),
@@ -23,7 +22,6 @@ CASES = [
     ("-(a > 0)", TypeError, "bool"),
     ("a + 'text'", TypeError, "str"),
     ("a + None", TypeError, "NoneType"),
-    ("xp.add(a, 'text')", TypeError, "U4"),
     ("i += 300", OverflowError, "300", "int8"),
     ("i /= 2", TypeError, "float64", "int8"),
     ("i **= -1", ValueError, "-1"),
@@ -113,25 +111,25 @@ def test_what_numpy_refuses(device, case):
     assert_matches(i, j)
 
 
+@pytest.mark.host_fallback
+@pytest.mark.filterwarnings("ignore::numbarray.HostFallbackWarning")
 @pytest.mark.parametrize(
-    "value",
-    ["text", ["1", "2"], b"ab", None, [1, None], 2**70, np.zeros(2, "M8[s]"), np.zeros(2, "i4,i4")],
-    ids=repr,
+    "statement",
+    ["xp.add(a, a, out=[0])", "xp.add(a, 'text', a)", "xp.sum(['1'])", "a.sum(dtype='V2')"],
 )
-def test_unsupported_data_is_refused_by_its_dtype(device, value):
-    for convert in (na.asarray, na.sum):
-        with pytest.raises(TypeError) as caught:
-            convert(value)
-        assert str(np.asarray(value).dtype) in str(caught.value)
+def test_what_is_left_to_numpy_may_be_refused_there(device, statement):
+    a, x = arrays((3, 4))
+    for names in ({"xp": np, "a": x}, {"xp": na, "a": a}):
+        with pytest.raises(TypeError):
+            exec(statement, names)
+    assert_matches(a, x)
 
 
-@pytest.mark.parametrize("dtype", ["U3", object, "m8[s]", "V2", [("a", "f4")]])
-def test_unsupported_dtypes(device, dtype):
-    a = na.ones(2)
-    for use in (a.astype, lambda d: na.zeros(2, d), lambda d: a.sum(dtype=d)):
-        with pytest.raises(TypeError) as caught:
-            use(dtype)
-        assert str(np.dtype(dtype)) in str(caught.value)
+@pytest.mark.parametrize("value", ["text", [1, None], 2**70, np.zeros(2, "M8[s]")], ids=repr)
+def test_a_function_that_numpy_lacks_names_the_dtype(device, value):
+    with pytest.raises(TypeError) as caught:
+        na.nn.relu(value if isinstance(value, np.ndarray) else np.asarray(value))
+    assert str(np.asarray(value).dtype) in str(caught.value)
 
 
 def test_a_memoised_plan_still_checks_its_scalar(device):

@@ -184,7 +184,6 @@ def test_too_many_bytes(memory, statement):
         ("xp.einsum(v, [52])", ValueError, "0 to 51, got 52"),
         ("xp.as_strided(v, (1,), (2**63,))", OverflowError, "64 bits"),
         ("xp.array_split(v, 2**62)", MemoryError, None),
-        (f"xp.vectorize(lambda {', '.join('abcdefghijklmnopqrstuvwxy')}: a)", TypeError, "24"),
     ],
 )
 def test_other_limits(memory, statement, error, message):

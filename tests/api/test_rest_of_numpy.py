@@ -18,8 +18,7 @@ ON_THE_HOST = {
     "format_float_scientific fromstring typename",
     "dates": "busday_count busday_offset datetime_as_string datetime_data is_busday isnat",
     "files and buffers": "frombuffer fromfile fromregex genfromtxt loadtxt savetxt",
-    "settings": "get_include getbufsize geterr geterrcall info setbufsize seterr seterrcall "
-    "show_config show_runtime test",
+    "settings": "get_include getbufsize info setbufsize show_config show_runtime test",
     "calls back into Python": "apply_along_axis apply_over_axes fromfunction fromiter frompyfunc "
     "iterable nested_iters piecewise",
     "dtypes and shapes alone": "common_type einsum_path min_scalar_type mintypecode",

@@ -38,6 +38,9 @@ def test_submodules_can_be_imported():
 def test_ufuncs_are_recognized():
     assert all(isinstance(x, na.ufunc) for x in (na.add, na.modf, na.isnat, np.sin))
     assert not isinstance(na.sum, na.ufunc)
+    names = [name for name in np.__all__ if isinstance(vars(np).get(name), np.ufunc)]
+    members = [name for name in dir(np.ufunc) if name[0] != "_"]
+    assert [(x, y) for x in names for y in members if not hasattr(getattr(na, x), y)] == []
 
 
 def test_bit_generators_are_seeds(device):
@@ -97,7 +100,7 @@ def test_such_an_array_goes_on_through_numpy():
 
 
 @pytest.mark.parametrize(
-    "array", [np.array(["a", "bc"]), np.zeros(2, "i4,M8[s]"), np.array([{}, 1])]
+    "array", [np.array(["a", "bc"]), np.zeros(2, "i4,M8[s]"), np.array([{}, 1]), np.zeros(2, "V2")]
 )
 def test_files_of_other_dtypes(device, tmp_path, array):
     na.save(tmp_path / "one", array, allow_pickle=True)

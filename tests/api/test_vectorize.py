@@ -13,6 +13,9 @@ import numbarray as na
 
 from ..helpers import LAYOUTS, arrays, assert_matches, both, counted, run_python
 
+Fallback = na.HostFallbackWarning
+strictly = pytest.mark.filterwarnings("error::numbarray.HostFallbackWarning")
+
 OFFSET = 1
 
 
@@ -194,24 +197,26 @@ SETTINGS, LONG, TABLE = {"scale": 2}, list(range(5000)), np.ones(3)
 @pytest.mark.parametrize(
     ("function", "error", "named"),
     [
-        (raises, TypeError, "raise"),
-        (recurses, TypeError, "calls itself"),
-        (lambda x: x * SETTINGS["scale"], TypeError, "SETTINGS, which is a dict"),
+        (raises, Fallback, "raise"),
+        (recurses, Fallback, "calls itself"),
+        (lambda x: x * SETTINGS["scale"], Fallback, "SETTINGS, which is a dict"),
         (lambda x: LONG[0], ValueError, "5000 items"),
-        (lambda x: x + random.random(), TypeError, "random.random"),
-        (lambda x: TABLE[int(x) % TABLE.size], TypeError, "both TABLE and TABLE.size"),
-        (lambda x, low=None: x, TypeError, "argument low"),
-        (lambda x: print(x), TypeError, "print"),
+        (lambda x: x + random.random(), Fallback, "random.random"),
+        (lambda x: TABLE[int(x) % TABLE.size], Fallback, "both TABLE and TABLE.size"),
+        (lambda x, low=None: x, Fallback, "argument low"),
+        (lambda x: print(x), Fallback, "print"),
         (lambda x: missing, NameError, "missing"),  # noqa: F821
-        (lambda x: (x, x), TypeError, "one number"),
-        (lambda x: x if x > 0 else None, TypeError, "every path"),
-        (lambda x: x << 1, TypeError, r"<lambda>\(float64\) cannot be compiled"),
-        (lambda x: np.zeros(3)[0], TypeError, "cannot be compiled"),
-        (lambda x, y: x, TypeError, "missing a required argument: 'y'"),
-        (lambda *x: 1, TypeError, "plain parameters"),
-        (abs, TypeError, "Python function"),
+        (lambda x: (x, x), Fallback, "one number"),
+        (lambda x: x if x > 0 else None, Fallback, "every path"),
+        (lambda x: x << 1, Fallback, r"<lambda>\(float64\) cannot be compiled"),
+        (lambda x: np.zeros(3)[0], Fallback, "cannot be compiled"),
+        (lambda x, y: x, Fallback, "missing a required argument: 'y'"),
+        (lambda *x: 1, Fallback, "plain parameters"),
+        (eval(f"lambda {', '.join('abcdefghijklmnopqrstuvwxy')}: a"), Fallback, "24"),
+        (abs, Fallback, "Python function"),
     ],
 )
+@strictly
 def test_what_cannot_be_a_kernel(device, function, error, named):
     with pytest.raises(error, match=named):
         na.vectorize(function)(na.ones(2))
@@ -223,7 +228,8 @@ def test_no_module_of_the_users_is_imported_by_accident(tmp_path):
     assert run_python(code, PYTHONPATH=tmp_path) == "[0 2]"
 
 
-def test_a_try_is_refused():
+@strictly
+def test_a_try_is_no_kernel():
     @na.vectorize
     def guarded(k):
         try:
@@ -231,10 +237,11 @@ def test_a_try_is_refused():
         except Exception:
             return -1
 
-    with pytest.raises(TypeError, match="has a try"):
+    with pytest.raises(Fallback, match="has a try"):
         guarded(na.arange(3))
 
 
+@strictly
 def test_a_signature_of_numbas_converts(device):
     narrow = numba.njit("uint8(int64)")(lambda v: v)
     whole = numba.njit("float64(int32)")(lambda v: v / 2)
@@ -242,5 +249,5 @@ def test_a_signature_of_numbas_converts(device):
     assert na.vectorize(narrow)(na.asarray([300])).tolist() == [44]
     assert na.vectorize(lambda v: whole(v))(na.asarray([3.9])).tolist() == [whole(3.9)]
     several = numba.njit(["int8(int8)", "int64(int64)"])(lambda v: v)
-    with pytest.raises(TypeError, match="several signatures"):
+    with pytest.raises(Fallback, match="several signatures"):
         na.vectorize(lambda v: several(v))(na.arange(2))

@@ -187,8 +187,7 @@ def test_arrays_in_an_unusual_container_do_not_recurse(device):
 
 
 def test_the_package_admits_only_to_what_works():
-    absent = ["float128", "longdouble", "str_", "object_", "datetime64", "timedelta64", "matrix"]
-    absent += ["ma", "core", "test", "get_include", "_globals", "__wrapped__", "no_such_name"]
+    absent = ["core", "test", "get_include", "_globals", "__wrapped__", "no_such_name"]
     assert [name for name in absent if hasattr(na, name)] == []
     assert na.exceptions.AxisError is np.exceptions.AxisError
     assert inspect.signature(na.piecewise) == inspect.signature(np.piecewise)
@@ -196,8 +195,8 @@ def test_the_package_admits_only_to_what_works():
     names = {}
     exec("from numbarray import *", names)
     assert "piecewise" not in {*names, *dir(na)}
-    with pytest.raises(AttributeError, match=r"use numpy\.matrix"):
-        _ = na.matrix
+    with pytest.raises(AttributeError, match=r"use numpy\.get_include"):
+        _ = na.get_include
 
 
 @pytest.mark.host_fallback
@@ -221,7 +220,7 @@ def test_a_fallback_that_a_test_has_not_asked_for_fails_it(device):
     "call",
     [
         *("roll(x, 2.0)", "repeat(x, 2.0)", "tril(x, 1.0)", "rot90(x, 1.0)", "isin(x, {1, 2})"),
-        *("geomspace([1, 2], x[1, 1], 3)", "sum(x, dtype='longdouble').astype(float)"),
+        "sum(x, dtype='longdouble').astype(float)",
     ],
 )
 def test_arguments_that_only_numpy_takes_are_left_to_it(device, call):

@@ -36,7 +36,7 @@ def test_only_other_options_go_through_numpy(device):
     assert roots.tolist() == pytest.approx([2, 3])
     assert (wholes.tolist(), totals.tolist()) == ([8, 27], [35])
     with through_host(device):
-        assert np.add(x, 1, out=x, where=[True, False], order="C") is x
+        assert np.add(x, 1, out=x, where=[True, False], signature="dd->d") is x
     assert np.modf(x, out=(None, wholes))[1] is wholes
     na.fmax.at(x, [1, 1], [29, 28])
     assert (x.tolist(), wholes.tolist()) == ([9, 29], [9, 27])

@@ -44,9 +44,10 @@ def test_results_are_those_on_numpy_and_stay_ours(home, statement):
     assert_agrees(actual.data, expected.data, home)
 
 
-def test_pandas_cannot_hold_our_arrays_so_its_own_are_converted():
+@pytest.mark.host_fallback
+def test_pandas_cannot_hold_our_arrays_so_it_gets_numpys():
     series = pytest.importorskip("pandas").Series([1.0, 2.0])
     x = na.asarray([10.0, 20.0], device="cpu")
-    assert_matches(x + series, [11.0, 22.0])
-    assert_matches(np.add(x, series), [11.0, 22.0])
+    assert (x + series).equals(series * 11)
+    assert np.add(x, series).equals(series * 11)
     assert_matches(x @ series, 50.0)

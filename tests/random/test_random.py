@@ -336,7 +336,7 @@ def test_seeds():
     children = [*rng.spawn(2), *rng.spawn(1)]
     assert first(rng) == first(5)
     assert len({first(5), *map(first, children)}) == 4
-    for seed, error in ((-1, ValueError), (1.5, TypeError), (np.random.default_rng(), TypeError)):
+    for seed, error in ((-1, ValueError), (1.5, TypeError), (object(), TypeError)):
         with pytest.raises(error, match="a seed is"):
             default_rng(seed)
 
@@ -380,8 +380,6 @@ def test_an_outside_backend_gets_other_distributions_from_numpy():
         assert na.random.exponential(size=3).device == first.device == device
     assert first.tolist() != second.tolist()
     assert 850 < first[:, 1].mean() < 950
-    assert not hasattr(rng, "bit_generator")
-    assert not hasattr(na.random, "PCG64")
 
 
 @pytest.mark.parametrize("call", ["standard_normal(9999, 'f4')", "integers(2**40, size=9999)"])

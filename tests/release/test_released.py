@@ -21,6 +21,10 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/names.js
 REFUSED = {("e63964f", "na.NDArray"), ("e63964f", "na.ndarray")}
 # These only stood in for NumPy's names, which are real now and take NumPy's arguments.
 STAND_INS = ("na.cbrt", "na.random.Generator.__getattr__", "na.random.RandomState.__getattr__")
+# Its default is now NumPy's None, with which `axisa`, `axisb` and `axisc` are all -1.
+SAME_MEANING = {"na.cross: axis=-1 cannot be passed by name"}
+# These were other names of one function. Their pickles still give that function.
+FORMER_ALIASES = {"na.asanyarray": "na.asarray", "na.linalg.cross": "na.cross"}
 BY_POSITION = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 BY_NAME = ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")
 
@@ -73,7 +77,7 @@ def test_every_name_and_signature_still_works(release):
             new = snapshot.parameters(value)
             reasons = ["it has no signature"] if new is None else breaks(old, new)
             problems += [f"{expression}: {reason}" for reason in reasons]
-    assert problems == []
+    assert [problem for problem in problems if problem not in SAME_MEANING] == []
 
 
 @pytest.mark.parametrize(
@@ -140,7 +144,9 @@ def outcome(method, x):
 def test_every_pickle_loads(release):
     for expression, content in stored_pickles(release).items():
         try:
-            assert_same(pickle.loads(content), snapshot.evaluate(expression))
+            assert_same(
+                pickle.loads(content), snapshot.evaluate(FORMER_ALIASES.get(expression, expression))
+            )
         except Exception as error:
             error.add_note(f"This is the pickle of {expression}.")
             raise

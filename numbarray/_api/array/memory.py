@@ -112,7 +112,7 @@ def _references(array: NDArray) -> int:
     return sys.getrefcount(array)
 
 
-def resize(array: NDArray, *new_shape: Any, refcheck: bool = True) -> None:
+def resize_in_place(array: NDArray, *new_shape: Any, refcheck: bool = True) -> None:
     """Change the shape and size in place. The elements keep their order, and new ones are 0."""
     if not new_shape or new_shape[0] is None:
         return
@@ -121,7 +121,7 @@ def resize(array: NDArray, *new_shape: Any, refcheck: bool = True) -> None:
         raise ValueError(f"only a contiguous array can be resized, got strides {old.strides}")
     axes = None if old.c_contiguous else tuple(reversed(range(len(shape))))
     layout = dense(shape, old.dtype, old.device, axes)
-    capture.interrupt("{} changes an array's memory", "use numbarray.resize")
+    capture.interrupt("resize changes an array's memory", "use numbarray.resize")
     storage.expose(array)
     if math.prod(shape) == old.size:
         array._address  # noqa: B018 (a pending array has its own entry's shape)
@@ -146,7 +146,7 @@ def resize(array: NDArray, *new_shape: Any, refcheck: bool = True) -> None:
 
 
 def _counts_of_a_lone_array() -> tuple[int, int]:
-    """What `resize` sees of an array with one name. It differs between versions of Python."""
+    """What a method sees of an array with one name. It differs between versions of Python."""
 
     def method(array: Any) -> tuple[int, int]:
         return sys.getrefcount(array._buffer), _references(array)

@@ -41,7 +41,7 @@ def test_a_0d_result_formats_and_rounds_like_a_scalar(device):
 
 def test_arrays_are_not_hashable(device):
     with pytest.raises(TypeError, match="unhashable"):
-        hash(na.asarray(1))
+        hash(na.asarray([1]))
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int64", "uint8", "float32", "float64", "complex128"])

@@ -72,7 +72,7 @@ def test_bytes_are_the_elements_own(device):
 
 def test_what_would_be_lost_is_refused(device):
     with pytest.raises(TypeError, match="mask"):
-        na.mean(np.ma.array([1.0, 1e9], mask=[False, True]))
+        na.asarray(np.ma.array([1.0, 1e9], mask=[False, True]))
     with pytest.raises(ValueError, match="too big"):
         na.repeat(na.ones(4), [2**62] * 3 + [2**62 + 3])
     with pytest.raises(ValueError, match="read-only"):

@@ -83,8 +83,8 @@ def test_an_archive_is_a_mapping_until_it_is_closed(tmp_path):
         x = archive["x"]
         with pytest.raises(KeyError, match=r"'y'.*a\.npz"):
             archive["y"]
-        with pytest.raises(TypeError, match=r"'names' from .*a\.npz.*<U1"):
-            archive["names"]
+        with pytest.warns(na.HostFallbackWarning, match=r"<U1.*'names' from .*a\.npz"):
+            assert archive["names"].tolist() == ["p", "q"]
     assert x.device == "cpu"
     assert x.tolist() == [1, 2]
     with pytest.raises(ValueError, match="closed"):
@@ -125,10 +125,8 @@ GOOD = npy_bytes(np.arange(4.0))
     [
         (b"", EOFError, "no data"),
         (b"1,2,3\n", ValueError, "not a .npy or .npz file"),
-        (pickle.dumps(Unwanted()), ValueError, "never unpickles"),
-        (npy_bytes(np.array([Unwanted()])), ValueError, "never unpickles"),
-        (npy_bytes(np.zeros(2, "V2")), TypeError, "V2"),
-        (npy_bytes(np.zeros(2, "M8[s]")), TypeError, "datetime64"),
+        (pickle.dumps(Unwanted()), ValueError, "looks like a pickle"),
+        (npy_bytes(np.array([Unwanted()])), ValueError, "only with allow_pickle"),
         (GOOD.replace(b"(4,), }" + b" " * 14, b"(999999999999999,), }"), ValueError, "truncated"),
         (GOOD.replace(b"(4,), ", b"(-4,),"), ValueError, "damaged"),
         (GOOD.replace(b"}", b"("), ValueError, "damaged"),
@@ -144,7 +142,7 @@ GOOD = npy_bytes(np.arange(4.0))
 def test_a_foreign_or_damaged_file_is_named_with_the_cause(content, error, cause, tmp_path):
     (tmp_path / "data.bin").write_bytes(content)
     with pytest.raises(error, match=rf"data\.bin.*{cause}"):
-        dict(na.load(tmp_path / "data.bin", allow_pickle=True))
+        dict(na.load(tmp_path / "data.bin"))
 
 
 @pytest.mark.parametrize("save", [np.save, np.savez, np.savez_compressed])
