@@ -30,7 +30,7 @@ from ._ir import dtypes
 from ._ir.layout import as_order, reshaped
 from ._ir.shapes import AxesLike, ShapeLike, integers, resolve_unknown
 from ._ir.symbols import type_of
-from ._ops import deferring, elementwise, indexing, matmul, shortcuts
+from ._ops import deferring, elementwise, indexing, matmul, on_host, shortcuts
 from ._planning.elementwise import Casting
 from ._runtime.device import DeviceLike, as_device
 from .cuda import Stream
@@ -355,6 +355,12 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     __array__ = to_numpy = memory.as_numpy
     __array_interface__ = property(memory.array_interface)
     __buffer__ = memory.buffer
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        if isinstance(array, np.ndarray) and not on_host.fits(array):
+            return array
+        wrapped = convert.asarray(array, None, self.device)
+        return wrapped[()] if return_scalar else wrapped
 
     @property
     def __pandas_priority__(self) -> int:

@@ -32,6 +32,7 @@ _calls_left = 1 if _switch == "eager" else CALLS_BEFORE_LOADING
 _is_settled = _switch == "0"  # Whether the engine is loaded, or never will be.
 # Each wrapper, with its function and a way to give it its entry point.
 _wrappers: dict[Callable[..., Any], tuple[Parameters, Callable[[Any], None]]] = {}
+_listeners: list[tuple[Callable[..., Any], Callable[[Any], None]]] = []
 engine: "Engine | None" = None
 
 
@@ -78,6 +79,12 @@ def rewrap(function: Function, decorate: Callable[[Any], Any]) -> Function:
     return cast(Function, wraps(function)(fast(operands, extents)(decorate(plain))))
 
 
+def when_loaded(wrapper: Callable[..., Any], listen: Callable[[Any], None]) -> None:
+    """Have `listen` given a wrapper's entry point, which is quicker to call, if it gets one."""
+    if wrapper in _wrappers:
+        _listeners.append((wrapper, listen))
+
+
 def load() -> bool:
     """Load the engine now, compiling it if the cache lacks it. Return whether it is in use."""
     if not _is_settled and (failure := run_compiler(_install)):
@@ -103,6 +110,8 @@ def _install() -> str | None:
     entries: dict[Any, Any] = {}
     for wrapper, (parameters, connect) in _wrappers.items():
         connect(entries.setdefault(wrapper, loaded.entry_point(parameters, wrapper)))
+    for wrapper, listen in _listeners:
+        listen(entries[wrapper])
     # Methods are reached without their wrappers.
     for name, member in list(vars(NDArray).items()):
         if isinstance(member, property) and member.fget in entries:

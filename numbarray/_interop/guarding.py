@@ -10,7 +10,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial, wraps
-from types import FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from .._runtime.backend import MissingKernelError
 from .._scalar.user import compiled_as, set_equivalent
 from . import numpy_functions
 from .numpy_functions import Function
+from .unbound import unbound
 
 _PLAIN = frozenset([NDArray, PendingArray, np.ndarray, bool, int, float, str, type(None), type])
 # As in NumPy, these convert whatever they are given, or look only at its shape and dtype.
@@ -127,6 +128,8 @@ def _has_numpys(arguments: Sequence[Any]) -> bool:
 def _public(ours: Any, theirs: Function) -> Function:
     """The guard goes behind the fast path, so that the calls which that serves pay nothing."""
     function: Any = entry_points.rewrap(ours, lambda plain: guarded(plain, theirs))
+    if ours.__name__ in ("array", "asanyarray", "asarray"):  # Their guard would cost the most.
+        function = entry_points.fast()(function)
     function._unguarded = ours
     if (scalar := compiled_as(ours)) is not ours:
         set_equivalent(function, scalar)
@@ -139,7 +142,7 @@ def _public(ours: Any, theirs: Function) -> Function:
         for name in _UFUNC_METHODS:
             method = vars(function).setdefault(name, partial(_numpys_method, theirs, name))
             vars(method).setdefault("__doc__", "It runs through NumPy.")
-    return function
+    return unbound(function) if isinstance(theirs, (np.ufunc, BuiltinFunctionType)) else function
 
 
 def _numpys_method(ufunc: np.ufunc, name: str, /, *arguments: Any, **options: Any) -> Any:

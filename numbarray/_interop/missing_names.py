@@ -4,16 +4,17 @@ They are found on request, and never stored, so `dir` and `import *` give only o
 """
 
 import importlib
+import inspect
 import sys
 from collections.abc import Callable
 from functools import cache, wraps
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from .._api.array.flat import Flat
 from .numpy_functions import through_numpy
+from .unbound import Unbound, unbound
 
 # These describe NumPy itself.
 _WITHHELD = frozenset(
@@ -61,7 +62,7 @@ class _Ufunc:
 
 class _IsUfunc(type):
     def __instancecheck__(cls, value: Any) -> bool:
-        is_ours = isinstance(value, FunctionType) and hasattr(value, "nin")
+        is_ours = isinstance(value, Unbound) and hasattr(value, "nin")
         return is_ours or isinstance(value, (np.ufunc, _Ufunc))
 
 
@@ -85,7 +86,7 @@ def _stand_in(name: str) -> Any:
         return found
     function = hosted(found, f"numpy.{name}")
     function.__module__, function.__qualname__ = "numbarray", name  # So that it pickles.
-    return function
+    return unbound(function) if inspect.isbuiltin(found) else function
 
 
 def module_attribute(name: str) -> Any:

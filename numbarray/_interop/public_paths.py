@@ -18,6 +18,7 @@ from .._api.sorting.sets import UniqueAllResult, UniqueCountsResult, UniqueInver
 from .._api.synced import Head
 from .._runtime.memory_tracking import Allocation, Holder, MemoryTrace
 from .missing_names import _Ufunc
+from .unbound import Unbound
 
 _NAMESPACE_FILES = (
     *("convolution", "covariance", "creation", "cumulative", "data_types", "differences"),
@@ -73,7 +74,7 @@ def publish(module: ModuleType, **unlisted: Any) -> None:
     """Name public objects after a module, which must also serve those that are `unlisted`."""
     public = {name: value for name, value in vars(module).items() if not name.startswith("_")}
     for name, value in (public | unlisted).items():
-        if isinstance(value, (type, FunctionType)) and value.__name__ == name:
+        if isinstance(value, (type, FunctionType, Unbound)) and value.__name__ == name:
             _rename(value, module.__name__, name)
     for value in (public | unlisted).values():
         if isinstance(value, type) and value.__module__ == module.__name__:

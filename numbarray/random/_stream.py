@@ -2,6 +2,7 @@
 
 import os
 import struct
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -120,4 +121,8 @@ def drawn(
     if not layout.size:
         return storage.empty(layout)
     runs = dense((plans.padded(distribution, layout.size),), dtype, device)
-    return storage.view(execute.run(plans.runs_call(distribution, runs), (first, *scalars)), layout)
+    padded = execute.run(plans.runs_call(distribution, runs), (first, *scalars))
+    result = storage.view(padded, layout)
+    with suppress(AttributeError):  # A pending view has no base.
+        del result._base  # Nothing else has the padded array, so the result owns the memory.
+    return result

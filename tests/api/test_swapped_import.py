@@ -1,7 +1,9 @@
 """What NumPy's users write: its whole namespace, its rarer arguments, and dtypes that we lack."""
 
+import copy
 import importlib
 import math
+import pickle
 import warnings
 
 import numpy as np
@@ -41,6 +43,24 @@ def test_ufuncs_are_recognized():
     names = [name for name in np.__all__ if isinstance(vars(np).get(name), np.ufunc)]
     members = [name for name in dir(np.ufunc) if name[0] != "_"]
     assert [(x, y) for x in names for y in members if not hasattr(getattr(na, x), y)] == []
+
+
+def test_compiled_functions_do_not_become_methods(device):
+    class Layer:
+        activation, make, parse = na.tanh, na.array, na.fromiter
+
+    assert Layer().activation(Layer().make([0.0])).tolist() == [0]
+    assert Layer().parse is na.fromiter
+    assert pickle.loads(pickle.dumps(na.tanh)) is copy.deepcopy(na.tanh) is na.tanh
+    apply = na.jit(lambda function, x: function(x), strict=True)
+    for function in (na.negative, na.square, na.negative):
+        assert apply(function, na.full(1, 3)) == function(3)
+
+
+def test_a_draw_owns_its_memory(device):
+    drawn = na.random.rand(3)
+    assert drawn.base is None
+    assert drawn.__array_wrap__(np.ones(2)).device == drawn.device
 
 
 def test_bit_generators_are_seeds(device):

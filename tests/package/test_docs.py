@@ -119,7 +119,7 @@ def test_the_reference_lists_what_exists():
     text = text_of("docs/reference.md")
     mentioned = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
     assert {name for name in dir(na.NDArray) if not name.startswith("_")} <= mentioned
-    functions = {name for name in na.__all__ if inspect.isfunction(getattr(na, name))}
+    functions = {name for name in na.__all__ if inspect.isroutine(getattr(na, name))}
     summed_up = {name for name in functions if isinstance(getattr(np, name, None), np.ufunc)}
     assert functions - summed_up <= mentioned
     table = text[text.index("## Functions") : text.index("| Module |")]

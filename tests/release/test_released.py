@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import numbarray as na
+from numbarray._interop.unbound import Unbound
 
 from ..helpers import assert_matches, run_python
 from . import snapshot
@@ -24,7 +25,7 @@ STAND_INS = ("na.cbrt", "na.random.Generator.__getattr__", "na.random.RandomStat
 # Its default is now NumPy's None, with which `axisa`, `axisb` and `axisc` are all -1.
 SAME_MEANING = {"na.cross: axis=-1 cannot be passed by name"}
 # These were other names of one function. Their pickles still give that function.
-FORMER_ALIASES = {"na.asanyarray": "na.asarray", "na.linalg.cross": "na.cross"}
+FORMER_ALIASES = {"na.asanyarray": "na.asarray", "na.cross": "na.linalg.cross"}
 BY_POSITION = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 BY_NAME = ("POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY")
 
@@ -103,8 +104,8 @@ def assert_same(loaded, expected):
     if isinstance(loaded, functools.partial):  # A ufunc's method, which is made anew.
         assert outcome(loaded, na.arange(1, 5)) == outcome(expected, na.arange(1, 5))
         return
-    if inspect.isfunction(expected) or inspect.isclass(expected):
-        assert loaded is expected
+    if inspect.isfunction(expected) or isinstance(expected, (type, Unbound)):
+        assert inspect.unwrap(loaded) is inspect.unwrap(expected)  # It may lack the guard.
         return
     if inspect.ismethod(expected):
         assert loaded.__name__ == expected.__name__

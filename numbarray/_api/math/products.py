@@ -1,12 +1,13 @@
 """Matrix products, and the contractions that are built on them."""
 
 import operator
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, get_args
 
 from ..._core import convert, results, views
 from ..._core.array import NDArray
 from ..._fast import fast
 from ..._ir import dtypes, subscripts
+from ..._ir.layout import as_order
 from ..._ir.shapes import MAX_DIMENSIONS, as_axes, as_axis, broadcast_shapes, integers
 from ..._ops import contraction, elementwise, ufuncs
 from ..._ops import matmul as products
@@ -192,6 +193,8 @@ def einsum(
         text, values = subscripts.from_sublists(operands[1:pairs:2], output), operands[:pairs:2]
     else:
         raise ValueError("einsum needs subscripts and at least one operand")
+    if casting not in get_args(Casting):
+        raise ValueError(f"casting must be one of {get_args(Casting)}, got {casting!r}")
     arrays = convert.arrays(values, out)
     equation = subscripts.parse(text, tuple(array.shape for array in arrays))
     common = dtypes.promote(*(x.dtype for x in (*arrays, out) if x is not None))
@@ -203,7 +206,7 @@ def einsum(
             arrays = [array.astype(common, copy=False) for array in arrays]
     result = contraction.evaluate(equation, arrays, common)
     result = result if result.ndim or out is not None else result[()]
-    if order in ("A", "a"):
+    if as_order(order, "K") == "A":
         order = "CF"[all(array._layout.f_contiguous for array in arrays)]
     if order != "K" and out is None:
         return result.astype(common, order, copy=False)
