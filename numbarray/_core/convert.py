@@ -18,11 +18,11 @@ from .._ir.symbols import type_of
 from .._ir.variables import Variable
 from .._runtime import dry_runs
 from .._runtime.device import Device, as_device
-from .._runtime.host_memory import address_of
+from .._runtime.host_memory import address_of, transient_view
 from .._runtime.pool import PooledBuffer
-from . import execute, sharing, storage, transfer
+from . import capture, execute, sharing, storage, transfer
 from .array import NDArray
-from .trace import PendingArray
+from .trace import PendingArray, traces
 
 SCALAR_TYPES = frozenset([bool, int, float, complex, *(d.type for d in dtypes.SUPPORTED)])
 
@@ -46,8 +46,8 @@ def asarray(
     if nested and (nested[0].device.type != "cpu" or dtypes.BFLOAT16 in (nested[0].dtype, dtype)):
         array, is_private = _assemble(source, dtype, nested[0].device), True
     elif array is None:
-        array, is_private = _host_array(source, dtype)
         device = device or (nested[0].device if nested else as_device(None))
+        array, is_private = _host_array(source, dtype, is_kept=device == "cpu")
 
     converts = dtype is not None and dtype != array._layout.dtype
     moves = device is not None and device is not array._layout.device
@@ -79,8 +79,11 @@ def _device_array(source: Any) -> NDArray | None:
     return None if interface is None else storage.borrow(cuda_interface.borrow(source, interface))
 
 
-def _host_array(source: Any, dtype: DType | None) -> tuple[NDArray, bool]:
-    """Return a CPU array, and whether it is a copy that nobody else has."""
+def _host_array(source: Any, dtype: DType | None, is_kept: bool = False) -> tuple[NDArray, bool]:
+    """Return a CPU array, and whether it is a copy that nobody else has.
+
+    A literal that `is_kept` on the CPU goes straight to the pool, unless that would be recorded.
+    """
     dry_runs.refuse("NumPy converts an operand")
     is_literal = (
         isinstance(source, (list, tuple, range, np.generic)) or type_of(source) in SCALAR_TYPES
@@ -107,6 +110,16 @@ def _host_array(source: Any, dtype: DType | None) -> tuple[NDArray, bool]:
     native = dtypes.as_dtype(host.dtype)
     if not (host.dtype.isnative and host.flags.aligned):
         host, is_literal = host.astype(native), True
+    if (
+        is_kept
+        and is_literal
+        and host.size
+        and host.flags.c_contiguous
+        and not (traces or capture.captures)
+    ):
+        array = storage.empty(dense(host.shape, native, as_device("cpu")))
+        transient_view(array._address, host.shape, native)[...] = host
+        return array, True
     layout = strided(host.shape, host.strides, native, as_device("cpu"))
     return storage.borrow(Foreign(address_of(host), layout, host.flags.writeable, host)), is_literal
 

@@ -32,7 +32,7 @@ def _set_call(kind: Any, function: Callable[..., Any]) -> None:
 
 
 def unbound(function: Callable[..., Any]) -> Any:
-    kind = type(function.__name__, (Unbound,), {"__doc__": function.__doc__})
+    kind = type(function.__name__, (Unbound,), {})
     _set_call(kind, function)
     entry_points.when_loaded(function, partial(_set_call, kind))
     result = update_wrapper(kind(), function)

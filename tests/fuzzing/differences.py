@@ -25,13 +25,13 @@ def stood_for(dtype, dtypes):
     return np.dtype(na.bfloat16) if is_stand_in else dtype
 
 
-@documented("Reductions and full integer indexing give 0-d arrays, not scalars")
+@documented("Reductions and full integer indexing give 0-d arrays")
 def is_scalar(theirs):
     """Such a result is only read: NumPy's has no memory to view or write."""
     return isinstance(theirs, np.generic)
 
 
-@documented("A call with several faults may raise the error of any of them")
+@documented("a call with several faults may raise the error of any of them")
 def is_another_fault(ours, theirs, is_spoiled):
     """Any line may have faults of dtype and of range. A spoiled one also has one of shape."""
     return len({ours, theirs} & {TypeError, OverflowError}) >= (1 if is_spoiled else 2)
@@ -137,8 +137,7 @@ def sort_options():
 
 
 @documented("A Python int that does not fit the dtype in `where`")
-@documented("A negative integer exponent, even on an empty array")
-@documented("An index out of range in `take`, even if the result is empty")
+@documented("A negative integer exponent or an index out of range, even for an empty result")
 def is_refused(name, error):
     """Whether we refuse on purpose what NumPy has accepted."""
     if name == "where":

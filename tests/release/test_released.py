@@ -125,6 +125,8 @@ def assert_same(loaded, expected):
         assert (loaded.gpu_data() == 9).all()
     elif isinstance(expected, (na.random.Generator, na.random.RandomState)):
         assert_same(loaded.random(9), expected.random(9))
+    elif isinstance(expected, na.flatiter):
+        assert list(loaded) == list(expected)
     elif isinstance(expected, tuple):
         for pair in zip(loaded, expected, strict=True):
             assert_same(*pair)

@@ -47,7 +47,7 @@ class Flat(convert.Flattened):
             return (*self.base.shape[:1], *[0] * (self.base.ndim - 1))
         return tuple(map(int, full_index(self.base, self.index)))
 
-    def copy(self) -> NDArray:
+    def copy(self, /) -> NDArray:
         """The elements as a new vector."""
         return self.base.flatten()
 
@@ -63,7 +63,7 @@ class Flat(convert.Flattened):
         self.index += 1
         return self[self.index - 1]
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, /, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return self.base.ravel().__array__(dtype, copy)
 
     __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
