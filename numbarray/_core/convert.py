@@ -72,11 +72,16 @@ def _device_array(source: Any) -> NDArray | None:
         return None
     if isinstance(source, Flattened):
         return source.base.ravel()
-    # DLPack comes first, because PyTorch's CUDA array interface names no stream.
-    if hasattr(source, "__dlpack_device__") and not sharing.is_on_host(source):
-        return sharing.from_dlpack(source, None, None)
-    interface = getattr(source, "__cuda_array_interface__", None)
-    return None if interface is None else storage.borrow(cuda_interface.borrow(source, interface))
+    try:
+        # DLPack comes first, because PyTorch's CUDA array interface names no stream.
+        if hasattr(source, "__dlpack_device__") and not sharing.is_on_host(source):
+            return sharing.from_dlpack(source, None, None)
+        interface = getattr(source, "__cuda_array_interface__", None)
+        if interface is None:
+            return None
+        return storage.borrow(cuda_interface.borrow(source, interface))
+    except UnsupportedError as error:  # NumPy could not read it either.
+        raise TypeError(str(error)) from None
 
 
 def _host_array(source: Any, dtype: DType | None, is_kept: bool = False) -> tuple[NDArray, bool]:

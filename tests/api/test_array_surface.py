@@ -21,7 +21,8 @@ def test_a_result_hashes_by_value(device):
     assert Counter(x)[2] == 2
     assert {0: "first", 1: "second"}[x.argmin()] == "second"
     assert hash(na.array([0.1], "float32")[0]) == hash(np.float32(0.1))
-    assert (nan := na.full(1, na.nan)[0]) in {nan}
+    nan = na.full(1, na.nan)[0]
+    assert nan in {nan}
     with pytest.raises(TypeError, match="unhashable"):
         hash(x)
 

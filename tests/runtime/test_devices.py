@@ -108,7 +108,7 @@ def test_two_devices_in_one_call(device, other, call):
 
 def test_what_the_host_may_give_to_another_device(device, other):
     a = na.zeros(3, device=other if device == "cpu" else device)
-    with pytest.raises(ValueError, match=r"cpu.*to_device"):
+    with na.default_device("cpu"), pytest.raises(ValueError, match=r"cpu.*to_device"):
         a + np.ones(3)
     with pytest.raises(ValueError, match="to_device"):
         na.zeros(3, device="cpu")[...] = a
