@@ -30,6 +30,7 @@ LONG_FUNCTION = 60
 # On the CPU, which has no `bytes_per_launch`.
 LAUNCH, ROW, ROW_OPERAND = 4000, 30, 6
 SHORTEST_VECTOR_LOOP, LONG_LOOP, VECTOR_BYTES = 8, 32, 48
+LINE_BYTES, FAR_LOAD = 64, 20  # A load that starts a new cache line, as in a transposed array.
 CACHED_BYTES, CACHED_SPEED = 1 << 20, 3
 
 
@@ -112,5 +113,7 @@ def _cost(kernel: Merged, part: Part) -> float:
         )
         singly = len(loads) if is_long else sum(count for count, _ in work)
         each = each * is_long + CHEAP * VECTOR_BYTES * singly
+        steps = [strides[-1] for strides in loop.strides[-len(part.inputs) :]]
+        each += FAR_LOAD * is_long * sum(abs(step) >= LINE_BYTES for step in steps)
     each += (ROW + ROW_OPERAND * len(loads)) / loop.shape[-1]
     return LAUNCH + size * each + moved / (CACHED_SPEED if moved < CACHED_BYTES else 1)
