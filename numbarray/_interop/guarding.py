@@ -32,7 +32,15 @@ _PLAIN = frozenset([NDArray, PendingArray, np.ndarray, bool, int, float, str, ty
 # As in NumPy, these convert whatever they are given, or look only at its shape and dtype.
 _CONVERTING = frozenset(
     [
-        *("array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "from_dlpack"),
+        *(
+            "array",
+            "asanyarray",
+            "asarray",
+            "ascontiguousarray",
+            "asfortranarray",
+            "astype",
+            "from_dlpack",
+        ),
         *("can_cast", "finfo", "iinfo", "iscomplexobj", "isrealobj", "result_type"),
         *("may_share_memory", "ndim", "shape", "shares_memory", "size"),
     ]
@@ -61,7 +69,10 @@ def guarded(ours: Function, theirs: Function) -> Function:
             values = (*arguments, *options.values()) if options else arguments
             is_plain = _PLAIN.issuperset(map(type, values))
             if not is_plain and (others := [*deferring.overriding(values, depth)]):
-                return _hand_over(theirs, others, arguments, options)
+                # A parameter that only we have, such as `descending`, keeps the call here.
+                names = [option for option in options if option != "device"]
+                if numpy_functions.may_accept(theirs, len(arguments), *names):
+                    return _hand_over(theirs, others, arguments, options)
         try:
             return ours(*arguments, **options)
         except TypeError as error:

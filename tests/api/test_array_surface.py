@@ -83,6 +83,13 @@ def test_resize(device, shape, order):
     assert (x.tolist(), x.shape) == (expected.tolist(), expected.shape)
 
 
+def test_a_compiled_function_that_asks_for_the_owner_is_not_replayed(device):
+    own, x = na.jit(lambda x: na.require(x, requirements="O")), na.ones(3)
+    with pytest.warns(na.ReplayWarning, match="who owns"):
+        assert own(x) is x
+    assert own(x[:]).flags.owndata
+
+
 def test_resize_leaves_no_view_without_memory():
     x = na.arange(1000.0, device="cpu")
     with pytest.raises(ValueError, match="does not own"):

@@ -101,6 +101,12 @@ def test_conversions_convert(device):
     assert type(na.array(matrix, subok=True)) is type(na.zeros_like(matrix)) is np.matrix
 
 
+def test_what_only_we_offer_converts(device):
+    series = pytest.importorskip("pandas").Series([1.0, 3.0])
+    assert na.astype(series, "int8").tolist() == [1, 3]
+    assert na.where(series > 1, series, 0, out=na.empty(2)).tolist() == [0, 3]
+
+
 def test_dask_stays_lazy(device):
     lazy = pytest.importorskip("dask.array").ones(4, chunks=2)
     assert type(na.sqrt(lazy)) is type(na.sum(lazy)) is type(lazy)

@@ -24,6 +24,8 @@ from ..._ops import downloads
 
 def base(array: NDArray) -> Any:
     """The array whose memory this one views, or None if the memory is its own."""
+    # That is no part of a trace's signature.
+    capture.interrupt("{} depends on who owns an array's memory", "ask outside the function")
     if (found := getattr(array, "_base", None)) is not None:
         return found
     owner = getattr(array._buffer, "_owner", None)

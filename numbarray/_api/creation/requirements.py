@@ -54,5 +54,4 @@ def require(
     if {"C", "F"} <= flags:
         raise ValueError('an array cannot be required in both "C" and "F" order')
     array = asarray(a, dtype, min(flags & {"C", "F"}, default=None))
-    lacks = {"O": not array.flags.owndata, "W": not array._writeable}
-    return array.copy("A") if any(map(lacks.get, flags)) else array
+    return array if all(array.flags[name] for name in flags - {"E"}) else array.copy("A")
