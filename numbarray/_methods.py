@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from ._api.array import memory, values
+from ._api.array import host, memory, raw_bytes, values
 from ._api.array.flags import Flags
 from ._api.array.flat import Flat
 from ._api.creation import basic
@@ -111,17 +111,17 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
     # Memory
 
     base = property(memory.base)
-    data = property(memory.data)
-    ctypes = property(memory.ctypes)
+    data = property(host.data)
+    ctypes = property(host.ctypes)
     resize = memory.resize_in_place
-    byteswap = memory.byteswap
-    getfield = memory.getfield
-    setfield = memory.setfield
-    tofile = memory.tofile
-    dump = memory.dump
-    dumps = memory.dumps
-    get = memory.get
-    set = memory.set
+    byteswap = raw_bytes.byteswap
+    getfield = raw_bytes.getfield
+    setfield = raw_bytes.setfield
+    tofile = raw_bytes.tofile
+    dump = raw_bytes.dump
+    dumps = raw_bytes.dumps
+    get = host.get
+    set = host.set
 
     # Views
 
@@ -201,7 +201,7 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
         """A view without axes of length one."""
         return views.squeeze(self, axis)
 
-    view = memory.view
+    view = raw_bytes.view
 
     __getitem__ = fast(operands=("key",))(indexing.get_item)
 
@@ -352,9 +352,9 @@ class _Methods(NDArray if TYPE_CHECKING else object):  # type: ignore[misc]
             )
         return sys.modules["numbarray"]
 
-    __array__ = to_numpy = memory.as_numpy
-    __array_interface__ = property(memory.array_interface)
-    __buffer__ = memory.buffer
+    __array__ = to_numpy = host.as_numpy
+    __array_interface__ = property(host.array_interface)
+    __buffer__ = host.buffer
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         if isinstance(array, np.ndarray) and not on_host.fits(array):

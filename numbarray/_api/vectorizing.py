@@ -130,7 +130,7 @@ def vectorize(  # type: ignore[misc]
     @functools.wraps(getattr(given, "py_func", given))
     def vectorized(*arguments: Any, **named: Any) -> Any:
         cause, out = obstacle, None if obstacle else named.pop("out", None)
-        if not cause and any(True for _ in deferring.overriding(arguments, 0)):
+        if not cause and deferring.has_overriding(arguments):
             cause = "an argument belongs to another library"
         if not cause:
             try:

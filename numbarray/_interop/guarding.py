@@ -32,15 +32,8 @@ _PLAIN = frozenset([NDArray, PendingArray, np.ndarray, bool, int, float, str, ty
 # As in NumPy, these convert whatever they are given, or look only at its shape and dtype.
 _CONVERTING = frozenset(
     [
-        *(
-            "array",
-            "asanyarray",
-            "asarray",
-            "ascontiguousarray",
-            "asfortranarray",
-            "astype",
-            "from_dlpack",
-        ),
+        *("array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray"),
+        *("astype", "from_dlpack"),
         *("can_cast", "finfo", "iinfo", "iscomplexobj", "isrealobj", "result_type"),
         *("may_share_memory", "ndim", "shape", "shares_memory", "size"),
     ]
@@ -148,8 +141,7 @@ def _public(ours: Any, theirs: Function) -> Function:
         if isinstance(method, _Method):
             setattr(function, name, method.around(guarded(method, getattr(theirs, name))))
     if isinstance(theirs, np.ufunc):
-        for name in _UFUNC_ATTRIBUTES:
-            vars(function).setdefault(name, getattr(theirs, name))
+        vars(function).update({name: getattr(theirs, name) for name in _UFUNC_ATTRIBUTES})
         for name in _UFUNC_METHODS:
             method = vars(function).setdefault(name, partial(_numpys_method, theirs, name))
             vars(method).setdefault("__doc__", "It runs through NumPy.")

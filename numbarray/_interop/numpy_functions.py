@@ -67,7 +67,7 @@ def _refuse_records(dtype: Any) -> None:
 
 def _apply(function: Function, arguments: Sequence[Any], options: Mapping[str, Any]) -> Any:
     """NumPy computes only if ours lacks a parameter of the call, or says that it cannot do it."""
-    if any(True for _ in deferring.overriding((*arguments, *options.values()), 1)):
+    if deferring.has_overriding((*arguments, *options.values()), 1):
         return through_numpy(function, arguments, options, dispatches=True)
     if ours := _counterpart(function):
         with suppress(UnsupportedError):
@@ -164,7 +164,7 @@ def through_numpy(
     name = name or f"{getattr(function, '__module__', 'numpy')}.{function.__name__}"
     # This skips the dispatch, which an array in some unusual container would start again.
     implementation = getattr(function, "_implementation", function)
-    if dispatches and any(True for _ in deferring.overriding((*arguments, *options.values()), 4)):
+    if dispatches and deferring.has_overriding((*arguments, *options.values()), 4):
         implementation = function
     if function in _OUTLINE_ONLY:
         outlines, keywords = on_host.mapped(_outline, (tuple(arguments), dict(options)))

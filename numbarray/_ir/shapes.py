@@ -22,12 +22,12 @@ class NotIntegersError(UnsupportedError):
     """A shape, an axis or a shift is no integer. Of these, NumPy takes only such a shift."""
 
 
-def as_integer(value: Any) -> int:
+def as_integer(value: Any, refusal: type[UnsupportedError] = UnsupportedError) -> int:
     """Some of NumPy's functions take more than integers, such as the float in `roll(x, 2.0)`."""
     try:
         return operator.index(value)
     except TypeError as error:
-        raise UnsupportedError(str(error)) from None
+        raise refusal(str(error)) from None
 
 
 def integers(values: Any) -> tuple[int, ...]:
@@ -63,15 +63,8 @@ def check_size(shape: Shape, itemsize: int) -> None:
         raise ValueError(f"array is too big: shape {shape} overflows a 64-bit count of bytes")
 
 
-def _one_integer(value: Any) -> int:
-    try:
-        return operator.index(value)
-    except TypeError as error:
-        raise NotIntegersError(str(error)) from None
-
-
 def as_axis(axis: SupportsIndex, ndim: int) -> int:
-    index = axis if type(axis) is int else _one_integer(axis)
+    index = axis if type(axis) is int else as_integer(axis, NotIntegersError)
     if not -ndim <= index < ndim:
         raise AxisError(index, ndim)
     return index % ndim

@@ -57,6 +57,10 @@ def overriding(values: Iterable[Any], depth: int) -> Iterator[Any]:
             yield from overriding(value, depth - 1)
 
 
+def has_overriding(values: Iterable[Any], depth: int = 0) -> bool:
+    return any(True for _ in overriding(values, depth))
+
+
 def is_left_to(other: Any) -> bool:
     """Whether `other` should get our array itself, in a ufunc or an operator that is not in place.
 

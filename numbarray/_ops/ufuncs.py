@@ -241,12 +241,6 @@ def _for_numpy(item: Any) -> Any:
     return transfer.to_numpy(item) if isinstance(item, NDArray) else item
 
 
-def describe(function: Any) -> None:
-    """Give a function the attributes of NumPy's ufunc of its name."""
-    for name in ("identity", "nargs", "nin", "nout", "ntypes", "signature", "types"):
-        setattr(function, name, getattr(getattr(np, function.__name__), name))
-
-
 def compound(function: on_host.Function) -> on_host.Function:
     """For a ufunc that takes its outputs after its inputs. NumPy serves any other option."""
     ufunc = getattr(np, function.__name__)
@@ -258,5 +252,4 @@ def compound(function: on_host.Function) -> on_host.Function:
             raise UnsupportedError(f"{ufunc.__name__} takes no options, and only our arrays as out")
         return function(*operands[: ufunc.nin], *outputs)
 
-    describe(either := on_host.or_numpys(with_outputs))
-    return cast(on_host.Function, either)
+    return cast(on_host.Function, on_host.or_numpys(with_outputs))

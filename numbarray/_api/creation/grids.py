@@ -131,7 +131,7 @@ class _Joiner:
 
     def __getitem__(self, key: Any) -> Any:
         items = key if isinstance(key, tuple) else (key,)
-        if not any(True for _ in deferring.overriding(items, 0)):
+        if not deferring.has_overriding(items):
             with suppress(UnsupportedError):
                 return self._join(items)
         theirs, name = (np.c_, "numpy.c_") if self._as_columns else (np.r_, "numpy.r_")

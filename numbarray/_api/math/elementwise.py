@@ -97,7 +97,6 @@ def _named(function: Any, name: str, meaning: str, methods: dict[str, Any]) -> A
     if name in BUILT_IN_ONLY:
         function = on_host.or_numpys(function)
     set_equivalent(function, getattr(np, name))
-    ufuncs.describe(function)
     for method, own in methods.items():
         bound = _Method(_or_numpys_method(own) if name in BUILT_IN_ONLY else own, name)
         bound.__doc__ = bound.func.__doc__
