@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401, F403, F405 (this file is the namespace; each chapter lists its own names)
 
+import importlib as _importlib
 import sys as _sys
 import typing as _typing
 from math import e, inf, nan, pi
@@ -147,6 +148,8 @@ _UNLISTED = _public_paths.returned_classes()
 
 
 def __getattr__(name: str) -> _typing.Any:
+    if name == "scipy":  # It is imported on request, since most programs never use it.
+        return _importlib.import_module("numbarray.scipy")
     return _UNLISTED.get(name) or _missing_names.module_attribute(name)
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from .dtypes import DType
 
-WORDS = 7  # The integers that every item function is given.
+WORDS = 7  # The fewest integers that an item function is given.
 
 
 class ItemFunction(NamedTuple):

@@ -69,6 +69,7 @@ def call(
     device: Device | None = None,
     may_write: bool = True,
     cause: str | None = None,
+    is_announced: bool = False,
 ) -> Any:
     """Run `function` on views of CPU arrays, and on copies of any others.
 
@@ -81,7 +82,7 @@ def call(
     arrays = arrays_in(given)
     target = device or _common_device(arrays)
     remote = [x for x in arrays if x.device.type != "cpu"]
-    if remote:
+    if remote and not is_announced:
         announce(f"{name} runs on the host, not on {remote[0].device}{f'. {cause}' * bool(cause)}")
 
     hosts = {id(x): transfer.to_numpy(x) for x in arrays}
@@ -100,7 +101,7 @@ def call(
         if not _same_bytes(hosts[id(array)], before):
             array[...] = hosts[id(array)]
 
-    is_announced = bool(remote) or target.type == "cpu"
+    is_announced = is_announced or bool(remote) or target.type == "cpu"
 
     def adopt(value: Any) -> Any:
         nonlocal is_announced

@@ -22,6 +22,7 @@ from .._runtime.threads import get_num_threads
 from . import (
     _batch,
     _copy,
+    _distances,
     _elementwise,
     _gather,
     _matmul,
@@ -31,6 +32,7 @@ from . import (
     _scan,
     _select,
     _sort,
+    _sparse,
     _tasks,
 )
 from ._kernels.specs import CACHE_LINE, ReplaySpec
@@ -52,6 +54,8 @@ _LOWERINGS: dict[str, Callable[..., Commands]] = {
     "sort": _sort.lower,
     "search": _sort.lower_search,
     "batch": _batch.lower,
+    **_sparse.LOWERINGS,
+    **_distances.LOWERINGS,
     "select": _select.lower,
     "partition": _select.lower_partition,
 }

@@ -20,7 +20,7 @@ def lower(plan: BatchPlan) -> Commands:
     columns = min(loop.shape[-1], items)
     tile, spec = (
         (len(loop.shape) - 2, items // columns, columns),
-        BatchSpec(plan.function, count + 1, workspace),
+        BatchSpec(plan.function, count + 1, workspace, len(plan.words)),
     )
     command = walk(spec, (*plan.roles, "scalar"), plan.outputs, loop, tile, loop.size * plan.cost)
     return on(command, *slots(count), words(plan.words))

@@ -21,6 +21,7 @@ from .._runtime.threads import running_meanwhile
 from . import (
     _batch,
     _bounds_check,
+    _distances,
     _elementwise,
     _fourier,
     _gather,
@@ -34,6 +35,7 @@ from . import (
     _select,
     _solver,
     _sort,
+    _sparse,
 )
 from ._deferred_release import DeferredRelease
 from ._driver import Driver
@@ -62,6 +64,8 @@ _LOWERINGS: dict[str, Callable[..., Commands]] = {
     "select": _select.lower,
     "partition": _select.lower_partition,
     "batch": _batch.lower,
+    **_sparse.LOWERINGS,
+    **_distances.LOWERINGS,
     "fourier": _fourier.lower,
     "solver": _solver.lower,
 }

@@ -19,7 +19,7 @@ def lower(gpu: Gpu, plan: BatchPlan) -> Commands:
     pitch = rows | 1  # So that a row's elements are in different banks of shared memory.
     nbytes, given = (
         pitch * columns * itemsize,
-        (plan.function, plan.roles, plan.outputs, len(loop.shape)),
+        (plan.function, plan.roles, plan.outputs, len(loop.shape), len(plan.words)),
     )
     if plan.function.extents or not rows:
         spec = BatchSpec(*given, "registers", max(rows * columns, 1), rows)

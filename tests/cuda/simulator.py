@@ -19,7 +19,7 @@ from numbarray.cuda import _kernels
 from numbarray.cuda._backend import CudaBackend
 from numbarray.cuda._driver import Properties
 from numbarray.cuda._gpu import Gpu
-from numbarray.cuda._kernels import pointers, specs
+from numbarray.cuda._kernels import pointers
 
 from . import atomic_stand_ins, graphs, library_stand_ins, stand_ins, tensor_stand_ins
 from .timeline import Timeline
@@ -36,7 +36,10 @@ def compiler():
     sys.modules[f"{PACKAGE}.primitives"] = stand_ins
     sys.modules[f"{PACKAGE}.atomics"] = atomic_stand_ins
     sys.modules[f"{PACKAGE}.tensor_cores"] = tensor_stand_ins
-    sys.modules[f"{PACKAGE}.specs"] = specs
+    for file in Path(_kernels.__file__).parent.glob("*specs.py"):
+        sys.modules[f"{PACKAGE}.{file.stem}"] = importlib.import_module(
+            f".{file.stem}", _kernels.__name__
+        )
     sys.modules[f"{PACKAGE}.pointers"] = pointers
     return importlib.import_module(f"{PACKAGE}.compiler")
 

@@ -29,6 +29,7 @@ LEVELS = [
     ["_interop"],
     ["_methods"],
     ["linalg", "fft", "nn", "random", "testing", "lib", "needle", "typing"],
+    ["scipy"],
     ["__init__"],
     ["_command_line"],
     ["__main__"],

@@ -8,7 +8,7 @@ single thread is one lane.
 
 from ..._ir.items import ItemFunction
 from ..target import Function
-from . import elimination, householder, jacobi, ranges, spectra
+from . import elimination, householder, jacobi, ranges, sparse, spectra, triangular
 from .kit import Kit
 
 _BUILDERS = {
@@ -24,6 +24,8 @@ _BUILDERS = {
     "svdvals": jacobi.build_svd,
     "fold_range": ranges.build,
     "hermitian_part": spectra.build,
+    **sparse.BUILDERS,
+    **triangular.BUILDERS,
 }
 
 

@@ -6,7 +6,6 @@ from ..._codegen.lowering import private_allocator
 from ..._codegen.source import Source, tuple_of
 from ..._codegen.target import Function
 from ..._ir import dtypes
-from ..._ir.items import WORDS
 from .memory import loader, storer, tuple_loader
 from .specs import BatchSpec
 from .target import TARGET, inlined, kernel
@@ -30,7 +29,7 @@ def build(spec: BatchSpec) -> Function:
     item, read, read_words = (
         items.build(kit, spec.function),
         tuple_loader(count),
-        tuple_loader(WORDS),
+        tuple_loader(spec.words),
     )
     located = Source(TARGET, "bases, down, across, row, column").finish(
         tuple_of(f"bases[{i}] + row * down[{i}] + column * across[{i}]" for i in range(count))

@@ -257,6 +257,7 @@ class BatchSpec(Spec):
     function: ItemFunction
     operands: int
     workspace: tuple[int, int]
+    words: int
 
 
 class NonzeroSpec(Spec):

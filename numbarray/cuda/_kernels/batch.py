@@ -10,7 +10,6 @@ from ..._codegen.source import Source
 from ..._codegen.target import Function
 from ..._ir import dtypes
 from ..._ir.dtypes import DType
-from ..._ir.items import WORDS
 from .access import locator, row_bases, words
 from .primitives import (
     TARGET,
@@ -79,5 +78,5 @@ def build(spec: BatchSpec) -> tuple[Any, tuple[Any, ...]]:
             own = located(pointers(operands), number, axes, strides)
             item(own, given, find_work(own, pitch), 0 if lanes == 1 else thread)
 
-    shapes = (), (spec.rank, 3), (len(spec.roles), spec.rank), (WORDS,), ()
+    shapes = (), (spec.rank, 3), (len(spec.roles), spec.rank), (spec.words,), ()
     return batch, tuple(words(True, *shape) for shape in shapes)

@@ -4,7 +4,21 @@ from typing import Any
 
 from numba import types
 
-from . import batch, elementwise, gather, numba_cuda, reduce, rows, scan, select, sort, specs, tiled
+from . import (
+    batch,
+    distances,
+    elementwise,
+    gather,
+    numba_cuda,
+    reduce,
+    rows,
+    scan,
+    select,
+    sort,
+    sparse,
+    specs,
+    tiled,
+)
 from .matmul import ampere, hopper, portable, small, thin
 from .pointers import operand_types
 
@@ -27,6 +41,8 @@ BUILDERS = {
     specs.SideCountSpec: select.build_sides,
     specs.PartitionSpec: select.build_partition,
     specs.BatchSpec: batch.build,
+    **sparse.BUILDERS,
+    **distances.BUILDERS,
     specs.SmallMatmulSpec: small.build,
     specs.ThinMatmulSpec: thin.build,
     specs.MatmulSpec: portable.build,

@@ -466,6 +466,7 @@ class BatchSpec(Spec):
     given: tuple[Any, ...]  # The roles of the item's operands.
     outputs: int
     rank: int
+    words: int
     place: Literal["registers", "shared", "scratch"]
     elements: int = 0  # The room in the first two places.
     rows: int = 0  # Of the workspace, if they are compiled in.
@@ -484,7 +485,7 @@ class BatchSpec(Spec):
 
     @property
     def threads(self) -> int:
-        return 2 * WARP if self.place == "registers" else WARP
+        return WARP if self.place != "registers" else 2 * WARP if self.rows else THREADS
 
 
 @dataclass(frozen=True)

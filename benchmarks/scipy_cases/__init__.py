@@ -1,0 +1,1 @@
+"""`numbarray.scipy` beside SciPy or `cupyx.scipy`: `python -m benchmarks.scipy_cases`."""

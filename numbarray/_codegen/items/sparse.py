@@ -1,0 +1,5 @@
+"""Item functions."""
+
+from typing import Any
+
+BUILDERS: dict[str, Any] = {}

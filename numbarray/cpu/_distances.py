@@ -1,0 +1,5 @@
+"""Lowering distances between rows."""
+
+from typing import Any
+
+LOWERINGS: dict[str, Any] = {}

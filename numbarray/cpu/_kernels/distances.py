@@ -1,0 +1,5 @@
+"""Distances between rows."""
+
+from typing import Any
+
+BUILDERS: dict[Any, Any] = {}

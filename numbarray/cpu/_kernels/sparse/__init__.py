@@ -1,0 +1,5 @@
+"""The kernels of sparse matrices."""
+
+from typing import Any
+
+BUILDERS: dict[Any, Any] = {}

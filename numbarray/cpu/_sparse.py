@@ -1,0 +1,5 @@
+"""Lowering the plans of sparse matrices."""
+
+from typing import Any
+
+LOWERINGS: dict[str, Any] = {}
