@@ -14,3 +14,15 @@ class ItemFunction(NamedTuple):
     dtype: DType
     option: Any = None
     extents: tuple[int, ...] | None = None  # The first three words, if they are compiled in.
+
+
+class Interpolation(NamedTuple):
+    """The option of the item function "interpolate"."""
+
+    source: DType
+    rank: int
+    order: int
+    mode: str  # SciPy's name.
+    # Where a result's coordinates come from: an array of this dtype, an affine map from so many
+    # indices, or if None, `(index + a) * b + c` for each axis.
+    mapping: DType | int | None

@@ -34,6 +34,7 @@ from . import (
     _sort,
     _sparse,
     _tasks,
+    _windows,
 )
 from ._kernels.specs import CACHE_LINE, ReplaySpec
 from ._loader import KernelAddress, compile_jobs
@@ -54,6 +55,7 @@ _LOWERINGS: dict[str, Callable[..., Commands]] = {
     "sort": _sort.lower,
     "search": _sort.lower_search,
     "batch": _batch.lower,
+    "windows": _windows.lower,
     **_sparse.LOWERINGS,
     **_distances.LOWERINGS,
     "select": _select.lower,

@@ -36,6 +36,7 @@ from . import (
     _solver,
     _sort,
     _sparse,
+    _windows,
 )
 from ._deferred_release import DeferredRelease
 from ._driver import Driver
@@ -64,6 +65,7 @@ _LOWERINGS: dict[str, Callable[..., Commands]] = {
     "select": _select.lower,
     "partition": _select.lower_partition,
     "batch": _batch.lower,
+    "windows": _windows.lower,
     **_sparse.LOWERINGS,
     **_distances.LOWERINGS,
     "fourier": _fourier.lower,

@@ -8,7 +8,18 @@ single thread is one lane.
 
 from ..._ir.items import ItemFunction
 from ..target import Function
-from . import elimination, householder, jacobi, ranges, sparse, spectra, triangular
+from . import (
+    elimination,
+    householder,
+    jacobi,
+    labels,
+    ranges,
+    sparse,
+    spectra,
+    splines,
+    triangular,
+    windows,
+)
 from .kit import Kit
 
 _BUILDERS = {
@@ -24,6 +35,12 @@ _BUILDERS = {
     "svdvals": jacobi.build_svd,
     "fold_range": ranges.build,
     "hermitian_part": spectra.build,
+    "window": windows.build,
+    "interpolate": splines.build,
+    "link_pixels": labels.build_link,
+    "join_pixels": labels.build_join,
+    "find_label": labels.build_find,
+    "label_in_order": labels.build_in_order,
     **sparse.BUILDERS,
     **triangular.BUILDERS,
 }

@@ -11,12 +11,14 @@ class Kit(NamedTuple):
     target: Target
     loader: Callable[[DType], Function]  # Gives `load(address, offset)`.
     storer: Callable[[DType], Function]  # Gives `store(address, offset, value)`.
+    reloader: Callable[[DType], Function]  # As `loader`, for memory that the item stores to.
     get: Function  # (work, row, column)
     put: Function  # (work, row, column, value)
     in_registers: bool = False  # If so, every row and column of `work` must be a constant.
     lanes: int = 1
     sync_lanes: Function | None = None  # After it, each lane sees what the others have put.
     shuffler: Callable[[DType], Function] | None = None  # See the GPU's primitives.
+    swapper: Callable[[DType], Function] | None = None  # See the GPU's atomics.
 
     @property
     def sync(self) -> Function:

@@ -25,7 +25,8 @@ def build(spec: BatchSpec) -> Function:
         work[i * pitch + j] = value
 
     get = inlined(lambda work, i, j: work[i * pitch + j])
-    kit = Kit(TARGET, loader, storer, get, put, bool(extents and rows <= LARGEST_IN_REGISTERS))
+    in_registers = bool(extents and rows <= LARGEST_IN_REGISTERS)
+    kit = Kit(TARGET, loader, storer, lambda dtype: loader(dtype, "output"), get, put, in_registers)
     item, read, read_words = (
         items.build(kit, spec.function),
         tuple_loader(count),

@@ -35,6 +35,8 @@ from . import (
     thread_pool,
     walk,
     weighted_rows,
+    window_walk,
+    windows,
 )
 
 BUILDERS = {
@@ -53,6 +55,10 @@ BUILDERS = {
     specs.DenseRowsSpec: dense_rows.build,
     specs.IndexSpec: gather.build,
     specs.BatchSpec: batch.build,
+    specs.WindowWalkSpec: window_walk.build,
+    specs.WindowStageSpec: windows.build_stage,
+    specs.WindowFoldSpec: windows.build_fold,
+    specs.WindowEmitSpec: windows.build_emit,
     **sparse.BUILDERS,
     **distances.BUILDERS,
     specs.ScanSpec: scan.build,

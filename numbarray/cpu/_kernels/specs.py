@@ -7,6 +7,7 @@ from ..._ir.dtypes import DType
 from ..._ir.expression import Expression
 from ..._ir.items import ItemFunction
 from ..._ir.passes import Pass
+from ..._ir.windows import WindowFunction
 
 # An operand's stride in the innermost loop, in bytes; None if it is only known at run time.
 InnerStride: TypeAlias = int | None
@@ -258,6 +259,23 @@ class BatchSpec(Spec):
     operands: int
     workspace: tuple[int, int]
     words: int
+
+
+class WindowWalkSpec(Spec):
+    pass
+
+
+class WindowStageSpec(Spec):
+    function: WindowFunction
+
+
+class WindowFoldSpec(Spec):
+    function: WindowFunction
+    lanes: int
+
+
+class WindowEmitSpec(Spec):
+    function: WindowFunction
 
 
 class NonzeroSpec(Spec):

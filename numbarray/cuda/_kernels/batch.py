@@ -11,6 +11,7 @@ from ..._codegen.target import Function
 from ..._ir import dtypes
 from ..._ir.dtypes import DType
 from .access import locator, row_bases, words
+from .atomics import swapper
 from .primitives import (
     TARGET,
     cuda,
@@ -62,7 +63,9 @@ def _workspace(spec: BatchSpec) -> tuple[Function, Function, Function]:
 def build(spec: BatchSpec) -> tuple[Any, tuple[Any, ...]]:
     find_work, get, put = _workspace(spec)
     lanes, per_block = spec.lanes, spec.threads // spec.lanes
-    kit = Kit(TARGET, TARGET.loader, _offset_storer, get, put, in_registers=lanes == 1)
+    kit = Kit(
+        TARGET, TARGET.loader, _offset_storer, TARGET.loader, get, put, lanes == 1, swapper=swapper
+    )
     if lanes > 1:
         kit = kit._replace(lanes=lanes, sync_lanes=sync_warp, shuffler=shuffler)
     item, source = items.build(kit, spec.function), Source(TARGET, "operands, row, axes, strides")

@@ -18,6 +18,8 @@ from . import (
     sparse,
     specs,
     tiled,
+    window_specs,
+    windows,
 )
 from .matmul import ampere, hopper, portable, small, thin
 from .pointers import operand_types
@@ -41,6 +43,7 @@ BUILDERS = {
     specs.SideCountSpec: select.build_sides,
     specs.PartitionSpec: select.build_partition,
     specs.BatchSpec: batch.build,
+    window_specs.WindowSpec: windows.build,
     **sparse.BUILDERS,
     **distances.BUILDERS,
     specs.SmallMatmulSpec: small.build,

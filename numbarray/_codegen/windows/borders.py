@@ -1,0 +1,33 @@
+"""Where the elements beyond the ends of an axis come from."""
+
+from ..._ir.windows import CONSTANT, NEAREST, REFLECT, WRAP
+from ..._scalar.primitives import Scalar, like
+
+
+def extended(position: Scalar, extent: Scalar, mode: int) -> Scalar:
+    """The position within the axis that stands for this one, or -1 for the constant."""
+    if 0 <= position < extent:
+        return position
+    if mode == CONSTANT:
+        return like(position, -1)
+    if mode == NEAREST or extent == 1:
+        return like(position, 0 if position < 0 else extent - 1)
+    if mode == WRAP:
+        return like(position, position % like(position, extent))
+    repeats_end = 1 if mode == REFLECT else 0
+    period = like(position, 2 * (extent - 1 + repeats_end))
+    phase = like(position, -position - repeats_end if position < 0 else position)
+    if phase >= period:
+        phase = like(position, phase % period)
+    return like(position, phase if phase < extent else period - phase - repeats_end)
+
+
+def extended_by_channel(position: Scalar, extent: Scalar, mode: int, channels: Scalar) -> Scalar:
+    """The same, for an axis of interleaved channels."""
+    if 0 <= position < extent:
+        return position
+    if channels == 1:
+        return extended(position, extent, mode)
+    pixel = like(position, position // channels)
+    source = extended(pixel, like(position, extent // channels), mode)
+    return like(position, -1 if source < 0 else position + (source - pixel) * channels)
