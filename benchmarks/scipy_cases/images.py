@@ -87,10 +87,12 @@ def _labels() -> Iterator[Case]:
 
 def _convolutions(is_gpu: bool) -> Iterator[Case]:
     plane, line = ((2048, 2048), (2**22,)) if is_gpu else ((512, 512), (2**20,))
-    for call, shape, sides in [("convolve", line, (31, 4095)), ("convolve", plane, (5, 15, 63))]:
+    for shape, sides in [(line, (31, 255, 4095)), (plane, (5, 15, 63))]:
         for side in sides:
-            name, inputs = f"{call}, {_size(shape)} by {side}", partial(with_kernel, shape, side)
-            yield Case(name, f"sp.signal.{call}(a, k, 'same')", inputs, (None, None), tolerance=1e-4)
+            name, inputs = f"convolve, {_size(shape)} by {side}", partial(with_kernel, shape, side)
+            yield Case(
+                name, "sp.signal.convolve(a, k, 'same')", inputs, (None, None), tolerance=1e-4
+            )
 
 
 def cases(is_gpu: bool) -> Iterator[Case]:

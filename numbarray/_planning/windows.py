@@ -88,7 +88,7 @@ def _cost(axes: Sequence[Axis], tile: Shape, machine: _Machine, taps: int) -> fl
 
 
 def _tile(axes: Sequence[Axis], machine: _Machine, taps: int) -> tuple[Shape, float] | None:
-    """Enlarge whichever side saves the most, for as long as one saves anything and there is room."""
+    """Enlarge whichever side saves the most, while one saves anything and there is room."""
     units, tile = (1, 1, machine.width), (1, 1, machine.width)
     if _pitches(axes, tile, machine)[0] > machine.room:
         return None

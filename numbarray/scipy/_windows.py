@@ -15,12 +15,13 @@ from .._ir.errors import UnsupportedError
 from .._ir.layout import Layout, dense
 from .._ir.shapes import Shape
 from .._ir.windows import CONSTANT, MIRROR, NEAREST, REFLECT, WRAP, Fold, Table, WindowFunction
-from .._ops import on_host
+from .._ops import elementwise, on_host, scan
 from .._planning.windows import padded_window_call, window_call
 from .._runtime.device import Device
 
 # A larger network takes too long to compile, and spills its registers.
 MOST_NETWORK_TAPS = 49
+SCAN_COST = 800  # Of folding a line by scans, in bytes of taps.
 PAD_MODES = {NEAREST: "edge", WRAP: "wrap", REFLECT: "symmetric", MIRROR: "reflect"}
 
 
@@ -81,6 +82,37 @@ def _with_network(function: WindowFunction, window: Window) -> WindowFunction:
     return function._replace(table=None, network=(window.rank, taps))
 
 
+def _by_scans(source: NDArray, window: Window, carrier: DType) -> NDArray:
+    """Fold a long line in a time that does not depend on its length, as van Herk does.
+
+    The axis is cut into blocks of one element less, so each window is the end of one block and the
+    start of the next. Unlike a running sum, that lets no NaN or rounding error out of its windows.
+    """
+    axis, size = window.shape.index(max(window.shape)), max(window.shape)
+    extent, before, shape = source.shape[axis], window.before[axis], source.shape
+    blocks = -(-extent // (size - 1)) + 1
+    widths = [(0, 0)] * source.ndim
+    widths[axis] = before, blocks * (size - 1) - extent - before
+    whole = padded(source.astype(carrier, copy=False), widths, window.mode, window.constant)
+    cut = whole.reshape(*shape[:axis], blocks, size - 1, *shape[axis + 1 :])
+    name = "add" if window.fold == "mean" else window.fold
+    starts = scan.accumulate(name, cut, axis + 1)
+    ends = storage.empty(dense(cut.shape, carrier, source.device))
+    scan.accumulate(name, views.flip(cut, axis + 1), axis + 1, out=views.flip(ends, axis + 1))
+    first = views.span(ends.reshape(whole.shape), axis, 0, extent)
+    last = views.span(starts.reshape(whole.shape), axis, size - 1, size - 1 + extent)
+    folded = elementwise.apply(name, (first, last))
+    return folded / size if window.fold == "mean" else folded
+
+
+def _is_long_line(window: Window, source: NDArray, carrier: DType) -> bool:
+    size = max(window.shape, default=1)
+    is_plain_line = window.fold != "rank" and not window.kind and size == math.prod(window.shape)
+    # A GPU takes as long for any tap. A CPU's time goes by bytes, but it compares floats slowly.
+    tap_cost = carrier.itemsize * (3 if carrier.kind == "f" and window.fold != "mean" else 1)
+    return is_plain_line and size * (tap_cost if source.device.type == "cpu" else 8) >= SCAN_COST
+
+
 def fold_windows(
     source: NDArray, window: Window, carrier: DType, out: Any, shape: Shape | None = None
 ) -> NDArray:
@@ -91,6 +123,10 @@ def fold_windows(
     layout = result_layout(out, source.shape if shape is None else shape, device)
     if not layout.size:
         return out if isinstance(out, NDArray) else storage.empty(layout)
+    if _is_long_line(window, source, carrier):
+        folded = _by_scans(source, window, carrier)
+        folded = elementwise.apply("trunc", (folded,)) if layout.dtype == dtypes.BOOL else folded
+        return execute.copy_into(out if isinstance(out, NDArray) else storage.empty(layout), folded)
     function = WindowFunction(window.fold, source.dtype, carrier, layout.dtype, window.kind)
     fastest = _with_network(function, window) if window.fold == "rank" else function
     given = window.shape, window.before, window.mode, bits_of(window.constant), window.rank

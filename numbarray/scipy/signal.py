@@ -155,7 +155,7 @@ def choose_conv_method(in1: Any, in2: Any, mode: str = "full", measure: bool = F
 
 
 def convolve(in1: Any, in2: Any, mode: str = "full", method: str = "auto") -> NDArray:
-    """The convolution wherever the two meet, in the first's shape, or where one covers the other."""
+    """The convolution wherever the two meet, in the first's shape, or of full overlaps."""
     a, b = _operands(in1, in2, mode)
     if method not in ("auto", "direct", "fft"):
         raise ValueError(f"method must be 'auto', 'direct' or 'fft', got {method!r}")

@@ -50,7 +50,7 @@ def _resampled(
     sampling: _Sampling,
     carried: tuple[int, ...] = (),
 ) -> NDArray:
-    """`mapping` and `numbers` are as in `Interpolation`. The `carried` axes are not interpolated."""
+    """`mapping` and `numbers` are as in `Interpolation`. The `carried` axes stay as they are."""
     order, mode, cval, prefilter = sampling
     if not shape:
         raise RuntimeError("the output must have at least one dimension")
@@ -92,7 +92,7 @@ def map_coordinates(
     cval: Any = 0.0,
     prefilter: bool = True,
 ) -> NDArray:
-    """The spline of this `order` through the image, at points whose first axis is `coordinates`'."""
+    """The image's spline of this `order` at some points. `coordinates[i]` are along axis i."""
     image = arguments.as_image(input, coordinates, output)
     sampling = _checked(image, _Sampling(order, mode, cval, prefilter))
     points = convert.on_device(arguments.real_image(coordinates, image), None, image.device)
@@ -212,7 +212,7 @@ def zoom(
     *,
     grid_mode: bool = False,
 ) -> NDArray:
-    """The image enlarged by `zoom`. Its outer pixels' centres stay, or with `grid_mode` their edges."""
+    """The image enlarged. Its outer pixels' centres stay, or with `grid_mode` their edges."""
     image = arguments.as_image(input, output)
     sampling = _checked(image, _Sampling(order, mode, cval, prefilter))
     factors = [float(x) for x in arguments.per_axis(zoom, image.ndim, "zoom")]
@@ -252,7 +252,7 @@ def rotate(
     cval: Any = 0.0,
     prefilter: bool = True,
 ) -> NDArray:
-    """The image turned by `angle` degrees in the plane of two axes. It grows to fit if `reshape`."""
+    """The image turned by `angle` degrees in the plane of `axes`. It grows to fit if `reshape`."""
     image = arguments.as_image(input, output)
     if image.ndim < 2 or len(axes) != 2 or not all(float(axis).is_integer() for axis in axes):
         raise ValueError(f"axes must be two of the input's {image.ndim} axes, got {axes}")

@@ -96,7 +96,7 @@ def mean(input: Any, labels: Any = None, index: Any = None) -> NDArray:
 
 
 def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
-    """The coordinates' mean, weighted by the input: a tuple, or a list of them if `index` is one."""
+    """The coordinates' mean, weighted by the input: a tuple, or a list with one for each label."""
     image = arguments.as_image(input, labels, index)
     total, centres = _summer(image, labels, index), []
     mass = total(image)
