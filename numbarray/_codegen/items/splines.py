@@ -28,7 +28,7 @@ def _within(x: Scalar, extent: Scalar, mode: int) -> Scalar:
     size = -x if x < 0 else x
     size -= period * trunc(size / period)
     if mode == MIRROR:
-        return period - size if size > extent - 1 else size
+        return period - size if size >= (extent - 1 if x < 0 else extent) else size
     if x < 0:
         return period - size if size > extent else size - 1
     return period - size - 1 if size >= extent else size
@@ -44,6 +44,7 @@ def _wrapped(x: Scalar, period: Scalar, slack: float) -> Scalar:
 
 def _coordinate_rule(mode: str) -> Function:
     """Return `move(x, extent)`, for a coordinate beyond the ends. NaN stands for the constant."""
+    far = FARTHEST / 2
     rules: dict[str, Function] = {
         "constant": lambda x, extent: math.nan,
         "wrap": lambda x, extent: _wrapped(x, np.float64(extent - 1), 0.0),
@@ -51,7 +52,7 @@ def _coordinate_rule(mode: str) -> Function:
         "reflect": lambda x, extent: _within(x, extent, REFLECT),
         "mirror": lambda x, extent: _within(x, extent, MIRROR),
     }
-    return rules.get(mode, lambda x, extent: min(max(x, -8.0), extent + 8.0) if x == x else x)
+    return rules.get(mode, lambda x, extent: min(max(x, -far), far) if x == x else x)
 
 
 # Where the taps beyond the ends come from.

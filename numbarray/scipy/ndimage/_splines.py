@@ -11,14 +11,12 @@ from ..._core.array import NDArray
 from . import _arguments as arguments
 from ._correlation import correlate1d
 
-# The poles of each order's recursive filter.
-_POLES = {
-    2: (math.sqrt(8) - 3,),
-    3: (math.sqrt(3) - 2,),
-    4: tuple(math.sqrt(664 - s * math.sqrt(438976)) + s * math.sqrt(304) - 19 for s in (1, -1)),
-    5: tuple(
-        math.sqrt(67.5 - s * math.sqrt(4436.25)) + s * math.sqrt(26.25) - 6.5 for s in (1, -1)
-    ),
+# For each pole z of an order's recursive filter, -(z + 1 / z).
+_POLE_SUMS = {
+    2: (6.0,),
+    3: (4.0,),
+    4: (228 / (38 + math.sqrt(1216)), 38 + math.sqrt(1216)),
+    5: (64 / (13 + math.sqrt(105)), 13 + math.sqrt(105)),
 }
 # How the image goes on while its coefficients are found. Other modes mirror it.
 _EXTENSIONS = {
@@ -33,9 +31,10 @@ def _response(order: int) -> np.ndarray:
 
     Correlating with it gives the same coefficients, and does not wait for the element before.
     """
-    radius = math.ceil(-54 / math.log2(-_POLES[order][0]))
+    poles = [-2 / (w + math.sqrt(w * w - 4)) for w in _POLE_SUMS[order]]
+    radius = math.ceil(-54 / math.log2(-poles[0]))
     distances, response = abs(np.arange(-2 * radius, 2 * radius + 1)), np.ones(1)
-    for pole in _POLES[order]:
+    for pole in poles:
         response = np.convolve(response, (1 - pole) / (1 + pole) * pole**distances)
     half = response[response.size // 2 :][: radius + 1]
     return np.concatenate([half[:0:-1], half])
