@@ -12,7 +12,7 @@ from .._ir.windows import Axis, Border, Taps, WindowFunction, WindowPlan
 from .._runtime.launching import lower
 from ..cpu import _windows as cpu_windows
 from ..cuda._kernels.specs import THREADS, WARP
-from ..cuda._kernels.window_specs import TILE_BYTES, lanes_of
+from ..cuda._kernels.window_specs import MOST_ROWS, TILE_BYTES, lanes_of
 from .batches import batch_call
 from .call import Call
 
@@ -26,6 +26,7 @@ class _Machine(NamedTuple):
     """What a tile's time depends on. Costs are in staged elements."""
 
     room: int  # In elements.
+    most_rows: float
     width: int  # A tile's rows are a multiple of it.
     line: int  # If not 0, staged rows are an odd multiple of it, so as to share no cache sets.
     turn: int  # The results that are folded at once, whether or not there are so many.
@@ -77,6 +78,11 @@ def _pitches(axes: Sequence[Axis], tile: Shape, machine: _Machine) -> tuple[int,
     return planes * rows * columns, rows * columns, columns
 
 
+def _fits(axes: Sequence[Axis], tile: Shape, machine: _Machine) -> bool:
+    whole, _, row = _pitches(axes, tile, machine)
+    return whole <= machine.room and whole // row <= machine.most_rows
+
+
 def _cost(axes: Sequence[Axis], tile: Shape, machine: _Machine, taps: int) -> float:
     whole, _, row = _pitches(axes, tile, machine)
     tiles = axes[0].outputs * math.prod(
@@ -90,7 +96,7 @@ def _cost(axes: Sequence[Axis], tile: Shape, machine: _Machine, taps: int) -> fl
 def _tile(axes: Sequence[Axis], machine: _Machine, taps: int) -> tuple[Shape, float] | None:
     """Enlarge whichever side saves the most, while one saves anything and there is room."""
     units, tile = (1, 1, machine.width), (1, 1, machine.width)
-    if _pitches(axes, tile, machine)[0] > machine.room:
+    if not _fits(axes, tile, machine):
         return None
 
     def larger(side: int, factor: float) -> Shape:
@@ -102,7 +108,7 @@ def _tile(axes: Sequence[Axis], machine: _Machine, taps: int) -> tuple[Shape, fl
     cost = partial(_cost, axes, machine=machine, taps=taps)
     while True:
         options = [larger(side, factor) for side in (2, 1, 0) for factor in (2, 1.5)]
-        fitting = [x for x in options if _pitches(axes, x, machine)[0] <= machine.room]
+        fitting = [x for x in options if _fits(axes, x, machine)]
         if (best := min([tile, *fitting], key=cost)) == tile:
             return tile, cost(tile)
         tile = best
@@ -110,7 +116,7 @@ def _tile(axes: Sequence[Axis], machine: _Machine, taps: int) -> tuple[Shape, fl
 
 def _on_cpu(function: WindowFunction, axes: Sequence[Axis], taps: int) -> tuple[Shape, _Machine]:
     lanes, itemsize = cpu_windows.lanes(function), function.staged.itemsize
-    machine = _Machine(0, lanes, CACHE_LINE // itemsize, 1, 512 // itemsize + 32, 256, 1)
+    machine = _Machine(0, math.inf, lanes, CACHE_LINE // itemsize, 1, 512 // itemsize + 32, 256, 1)
     # A large window needs a buffer of several times its size, or most of the work is staging.
     room = max(CACHED_BYTES // itemsize, 4 * _pitches(axes, (1, 1, lanes), machine)[0])
     found = _tile(axes, machine := machine._replace(room=room), taps)
@@ -121,16 +127,13 @@ def _on_cpu(function: WindowFunction, axes: Sequence[Axis], taps: int) -> tuple[
 def _on_gpu(
     function: WindowFunction, axes: Sequence[Axis], taps: int
 ) -> tuple[Shape, _Machine] | None:
-    """The larger buffer leaves fewer blocks to hide each other's waits, so it must save a third."""
-    options, turn = [], lanes_of(function) * THREADS
-    for nbytes, handicap in zip(TILE_BYTES, (1, 1.5), strict=True):
-        for width in {min(WARP, axes[3].outputs), min(WARP // 4, axes[3].outputs)}:
-            machine = _Machine(nbytes // function.staged.itemsize, width, 0, turn, 8, 1024, 256)
-            if found := _tile(axes, machine, taps):
-                is_partial = width < WARP and found[0][2] % WARP
-                options.append(
-                    (found[1] * handicap * (1.25 if is_partial else 1), found[0], machine)
-                )
+    """Rows narrower than a warp make room for a tall window, but waste parts of cache lines."""
+    room, turn, options = TILE_BYTES // function.staged.itemsize, lanes_of(function) * THREADS, []
+    for width in {min(WARP, axes[3].outputs), min(WARP // 4, axes[3].outputs)}:
+        machine = _Machine(room, MOST_ROWS, width, 0, turn, 8, 1024, 256)
+        if found := _tile(axes, machine, taps):
+            is_partial = width < WARP and found[0][2] % WARP
+            options.append((found[1] * (1.25 if is_partial else 1), found[0], machine))
     return min(options)[1:] if options else None
 
 

@@ -1,4 +1,7 @@
-"""The loops over a window's taps. They add in SciPy's order, and so round as it does."""
+"""The loops over a window's taps. They add in SciPy's order, and so round as it does.
+
+They are `while` loops, since a GPU spends several instructions a turn on one over a `range`.
+"""
 
 import sys
 from collections.abc import Callable
@@ -23,6 +26,7 @@ class Packs(NamedTuple):
     spread: Function  # (value) -> pack
     # Gives an operation of the scalar table on packs, by name. Here "less" gives 0 or 1.
     operation: Callable[[str], Function]
+    counter: Any = np.int64  # The type that counts taps.
 
 
 def scalar_operation(target: Target, function: WindowFunction, name: str) -> Function:
@@ -47,19 +51,22 @@ def _over_taps(target: Target, function: WindowFunction, packs: Packs, step: Fun
         "heights": lambda entry: entry == entry,
         "mask": lambda entry: entry,
     }
+    count = packs.counter
     is_used = target.jit(tests.get(kind, lambda entry: True))
 
     def fold(state: Any, place: Any, table: Any, taps: Any, given: Any) -> Any:
-        at = 0
-        for i in range(taps[0]):
-            first = plane(place, taps, i)
-            for j in range(taps[1]):
-                for k in range(taps[2]):
+        at, i = 0, count(0)
+        while i < taps[0]:
+            row, j = plane(place, taps, i), count(0)
+            while j < taps[1]:
+                offset, k = row, count(0)
+                while k < taps[2]:
                     entry = entry_of(table, at)
-                    at += itemsize
                     if is_used(entry):
-                        value = read(place, first + j * taps[4] + k * taps[5])
-                        state = step(state, value, entry, given)
+                        state = step(state, read(place, offset), entry, given)
+                    at, offset, k = at + itemsize, offset + taps[5], count(k + 1)
+                row, j = row + taps[4], count(j + 1)
+            i = count(i + 1)
         return state
 
     return target.jit(fold)
@@ -92,12 +99,12 @@ def symmetry(target: Target, function: WindowFunction) -> Function:
     load = target.loader(dtypes.FLOAT64)
 
     def find(table: Any, taps: Any) -> int:
-        count = taps[2]
-        is_even = is_odd = count & 1 == 1
-        for k in range(count >> 1):
-            first, last = load(table, 8 * k), load(table, 8 * (count - 1 - k))
-            is_even &= first == last
-            is_odd &= first == -last
+        first, last = 0, 8 * (taps[2] - 1)
+        is_even = is_odd = taps[2] & 1 == 1
+        while first < last:
+            a, b = load(table, first), load(table, last)
+            is_even, is_odd = is_even & (a == b), is_odd & (a == -b)
+            first, last = first + 8, last - 8
         return 1 if is_even else -1 if is_odd else 0
 
     return target.jit(find)
@@ -107,21 +114,21 @@ def _line(target: Target, function: WindowFunction, packs: Packs) -> Function:
     read, spread, load = packs.read, packs.spread, target.loader(dtypes.FLOAT64)
     add, subtract, multiply = map(packs.operation, ("add", "subtract", "multiply"))
 
+    count = packs.counter
+
     def line(place: Any, table: Any, taps: Any, sign: int) -> Any:
-        last, step = taps[2] - 1, taps[5]
-        first = last >> 1 if sign else last
+        last, step = count(taps[2] - 1), taps[5]
+        first, k, near, far = count(last >> 1 if sign else last), count(0), 0, last * step
         total = multiply(read(place, first * step), spread(load(table, 8 * first)))
-        if sign > 0:
-            for k in range(first):
-                pair = add(read(place, k * step), read(place, (last - k) * step))
-                total = add(total, multiply(pair, spread(load(table, 8 * k))))
-        elif sign < 0:
-            for k in range(first):
-                pair = subtract(read(place, k * step), read(place, (last - k) * step))
-                total = add(total, multiply(pair, spread(load(table, 8 * k))))
-        else:
-            for k in range(first):
-                total = add(total, multiply(read(place, k * step), spread(load(table, 8 * k))))
+        while k < first and sign > 0:
+            pair = add(read(place, near), read(place, far))
+            total = add(total, multiply(pair, spread(load(table, 8 * k))))
+            k, near, far = count(k + 1), near + step, far - step
+        while k < first:
+            value = read(place, near)
+            value = subtract(value, read(place, far)) if sign else value
+            total = add(total, multiply(value, spread(load(table, 8 * k))))
+            k, near, far = count(k + 1), near + step, far - step
         return total
 
     return target.jit(line)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from ..._ir.windows import WindowFunction
 from .specs import Role, Spec
 
-# Each has a kernel of its own. The smaller it is, the more blocks fit on a multiprocessor.
-TILE_BYTES = 24 << 10, 48 << 10
+TILE_BYTES, MOST_ROWS = 32 << 10, 512  # Of a staged buffer, in shared memory.
 
 
 def lanes_of(function: WindowFunction) -> int:
@@ -17,7 +16,6 @@ def lanes_of(function: WindowFunction) -> int:
 @dataclass(frozen=True)
 class WindowSpec(Spec):
     function: WindowFunction
-    elements: int  # Of the staged buffer.
     wide: bool
 
     @property

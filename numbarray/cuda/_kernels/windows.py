@@ -7,6 +7,7 @@ from numba import types
 
 from ..._codegen.target import Function
 from ..._codegen.windows import borders, folds, values
+from ..._ir.dtypes import INT32
 from ..._ir.windows import Axis, Taps
 from .access import divider, index_type, words
 from .primitives import (
@@ -20,7 +21,7 @@ from .primitives import (
     unrolled,
 )
 from .specs import THREADS
-from .window_specs import WindowSpec
+from .window_specs import MOST_ROWS, TILE_BYTES, WindowSpec
 
 OUTPUTS, INPUTS, OUT_STRIDE, IN_STRIDE, BEFORE, _, TILE, _ = range(len(Axis._fields))
 LOADS = 4  # That a thread has in flight.
@@ -28,57 +29,91 @@ LOADS = 4  # That a thread has in flight.
 divide = divider(False)
 
 
-@device
-def _split(number: int, rows: Any, columns: Any) -> tuple[int, int, int]:
-    rest, x = divide(number, columns)
-    z, y = divide(rest, rows)
-    return z, y, x
+def _row_lister(spec: WindowSpec) -> Function:
+    """Return a function that fills the tables of a tile's rows, and returns them.
+
+    They say where each staged row comes from, where each row of results goes, and where its
+    windows begin in the staged buffer. Then an element needs only its row and its column.
+    """
+    index, extended = index_type(spec.wide), TARGET.bind(borders.extended)
+    new_sources, new_targets = (shared_allocator(np.dtype(index), MOST_ROWS) for _ in range(2))
+    new_starts, nowhere = shared_allocator(INT32, MOST_ROWS), _nowhere(spec)
+
+    @device
+    def list_rows(z: int, y: int, planes: Any, rows: Any, staged: Any, tile: Any, mode: int) -> Any:
+        sources, targets, starts = new_sources(), new_targets(), new_starts()
+        row = np.int32(cuda.threadIdx.x)
+        while row < staged[0][0]:
+            i, j = divide(row, staged[1])
+            a = extended(index(z + i - planes[BEFORE]), planes[INPUTS], mode)
+            b = extended(index(y + j - rows[BEFORE]), rows[INPUTS], mode)
+            offset = index(a * planes[IN_STRIDE] + b * rows[IN_STRIDE])
+            sources[row] = offset if (a | b) >= 0 else nowhere
+            i, j = divide(row, tile[1])
+            a, b = index(z + i), index(y + j)
+            offset = index(a * planes[OUT_STRIDE] + b * rows[OUT_STRIDE])
+            is_wanted = (a < planes[OUTPUTS]) & (b < rows[OUTPUTS]) & (row < tile[0][0])
+            targets[row] = offset if is_wanted else nowhere
+            starts[row] = np.int32((i * staged[1][0] + j) * staged[2][0])
+            row = np.int32(row + THREADS)
+        return sources, targets, starts
+
+    return list_rows
+
+
+def _nowhere(spec: WindowSpec) -> Any:
+    """In place of the offset of a row that the array lacks."""
+    return index_type(spec.wide)(np.iinfo(index_type(spec.wide)).min)
 
 
 def _stager(spec: WindowSpec) -> Function:
-    function, index = spec.function, index_type(spec.wide)
+    function, index, nowhere = spec.function, index_type(spec.wide), _nowhere(spec)
     load, stage = guarded_loader(function.source), values.stager(TARGET, function, function.source)
-    extended, by_channel = map(TARGET.bind, (borders.extended, borders.extended_by_channel))
+    extended, stage_constant = (
+        TARGET.bind(borders.extended_by_channel),
+        values.constant_stager(TARGET, function),
+    )
 
     @device
     def locate(
-        k: int, first: int, count: int, corner: Any, axes: Any, shape: Any, border: Any
+        k: int,
+        first: int,
+        last: int,
+        sources: Any,
+        left: int,
+        columns: Any,
+        width: Any,
+        border: Any,
     ) -> Any:
-        """The offset of one element to stage, and whether it is in the array."""
-        number = np.int32(first + k * THREADS)
-        i, j, n = _split(number, shape[0], shape[1])
-        z, y, x = index(corner[0] + i), index(corner[1] + j), index(corner[2] + n)
-        is_inside = (0 <= z < axes[1][INPUTS]) & (0 <= y < axes[2][INPUTS])
-        is_inside &= 0 <= x < axes[3][INPUTS]
-        if not is_inside:
-            z, y = extended(z, axes[1][INPUTS], border[0]), extended(y, axes[2][INPUTS], border[0])
-            x = by_channel(x, axes[3][INPUTS], border[0], border[1])
-            is_inside = (z | y | x) >= 0
-        offset = z * axes[1][IN_STRIDE] + y * axes[2][IN_STRIDE] + x * axes[3][IN_STRIDE]
-        return index(offset), is_inside & (number < count)
+        """An element's number and offset, and whether it is in the array. The last is repeated."""
+        number = min(np.int32(first + k * THREADS), last)
+        row, column = divide(number, width)
+        x = extended(index(left + column), columns[INPUTS], border[0], border[1])
+        offset = index(sources[row] + index(x * columns[IN_STRIDE]))
+        return number, offset, (sources[row] != nowhere) & (x >= 0)
 
     locate_each = unrolled(locate, LOADS)
-    load_each = unrolled(device(lambda k, base, at: load(base + at[k][0], at[k][1])), LOADS)
+    load_each = unrolled(device(lambda k, base, at: load(base + at[k][1], at[k][2])), LOADS)
 
     @device
     def stage_tile(
-        staged: Any,
+        buffer: Any,
         base: Any,
-        count: int,
-        corner: Any,
-        axes: Any,
+        sources: Any,
+        left: int,
+        columns: Any,
         shape: Any,
         border: Any,
-        fill: Any,
+        bits: int,
     ) -> None:
-        first = np.int32(cuda.threadIdx.x)
+        count, constant = np.int32(shape[0][0] * shape[2][0]), stage_constant(bits)
+        first, last = np.int32(cuda.threadIdx.x), np.int32(count - 1)
         while first < count:
-            places = locate_each((first, count, corner, axes, shape, border))
+            places = locate_each((first, last, sources, left, columns, shape[2], border))
             found = load_each((base, places))
             for k in range(LOADS):
-                number = np.int32(first + k * THREADS)
-                if number < count:
-                    staged[number] = stage(found[k]) if places[k][1] else fill
+                if np.int32(first + k * THREADS) < count:
+                    buffer[places[k][0]] = stage(found[k]) if places[k][2] else constant
             first = np.int32(first + LOADS * THREADS)
 
     return stage_tile
@@ -92,67 +127,78 @@ def _packs(spec: WindowSpec) -> folds.Packs:
         each = unrolled(device(lambda k, a, b: scalar(a[k], b[k])), spec.lanes)
         return device(lambda a, b: each((a, b)))
 
-    read = unrolled(device(lambda k, staged, at, by: staged[np.int32(at[k] + by)]), spec.lanes)
+    read = unrolled(device(lambda k, staged, at, by: staged[np.int64(at[k]) + by]), spec.lanes)
     spread = unrolled(device(lambda k, value: value), spec.lanes)
     return folds.Packs(
-        device(lambda place, offset: read((place[0], place[1], np.int32(offset)))),
+        device(lambda place, offset: read((place[0], place[1], np.int64(offset)))),
         folds.regular_planes(TARGET),
         device(lambda value: spread((value,))),
         operation,
+        np.int32,
     )
 
 
 def build(spec: WindowSpec) -> tuple[Any, tuple[Any, ...]]:
     function, index, lanes = spec.function, index_type(spec.wide), spec.lanes
-    allocate = shared_allocator(function.staged, spec.elements)
-    stage_tile, stage_constant = _stager(spec), values.constant_stager(TARGET, function)
+    allocate = shared_allocator(function.staged, TILE_BYTES // function.staged.itemsize)
+    list_rows, stage_tile, nowhere = _row_lister(spec), _stager(spec), _nowhere(spec)
     fold, symmetry = folds.folder(TARGET, function, _packs(spec)), folds.symmetry(TARGET, function)
     finish, store = values.finisher(TARGET, function), guarded_storer(function.result)
 
     @device
-    def position(k: int, first: int, count: int, shape: Any) -> Any:
+    def position(k: int, first: int, last: int, width: Any) -> Any:
         """A thread with no result left folds the last one again."""
-        return _split(min(np.int32(first + k * THREADS), np.int32(count - 1)), shape[0], shape[1])
+        return divide(min(np.int32(first + k * THREADS), last), width)
 
-    @device
-    def start(k: int, at: Any, shape: Any) -> int:
-        return np.int32((at[k][0] * shape[0][0] + at[k][1]) * shape[1][0] + at[k][2])
-
-    positions, starts = unrolled(position, lanes), unrolled(start, lanes)
+    positions = unrolled(position, lanes)
+    beginnings = unrolled(
+        device(lambda k, starts, at: np.int32(starts[at[k][0]] + at[k][1])), lanes
+    )
 
     @cuda.jit
     def windows(
         axes: Any,
         grid: Any,  # Divisors by the numbers of tiles, innermost first.
-        shapes: Any,  # Divisors by the rows and columns of the staged buffer, and of a tile.
-        counts: Any,  # The elements of those two.
+        shapes: Any,  # For the staged buffer and a tile: by all rows, a plane's rows, and columns.
         taps: Any,
         border: Any,
         constant: int,
         operands: Any,
     ) -> None:
-        out, source, table = pointers(operands)
-        rest, row, column = _split(np.int32(cuda.blockIdx.x), grid[1], grid[0])
+        (out, source, table), (batch, planes, rows, columns) = pointers(operands), axes
+        (staged, tile), buffer = shapes, allocate()
+        rest, column = divide(np.int32(cuda.blockIdx.x), grid[0])
+        rest, row = divide(rest, grid[1])
         item, plane = divide(rest, grid[2])
-        z, y = index(plane * axes[1][TILE]), index(row * axes[2][TILE])
-        x, staged = index(column * axes[3][TILE]), allocate()
-        corner = index(z - axes[1][BEFORE]), index(y - axes[2][BEFORE]), index(x - axes[3][BEFORE])
-        base, fill = source + index(item * axes[0][IN_STRIDE]), stage_constant(constant)
-        stage_tile(staged, base, counts[0], corner, axes, shapes[0], border, fill)
-        sign, first = symmetry(table, taps), np.int32(cuda.threadIdx.x)
-        base = out + index(item * axes[0][OUT_STRIDE])
+        z, y, x = (
+            index(plane * planes[TILE]),
+            index(row * rows[TILE]),
+            index(column * columns[TILE]),
+        )
+        sources, targets, starts = list_rows(z, y, planes, rows, staged, tile, border[0])
         cuda.syncthreads()
-        while first < counts[1]:
-            at = positions((first, counts[1], shapes[1]))
-            folded = fold((staged, starts((at, shapes[0]))), table, taps, sign)
+        base, left = source + index(item * batch[IN_STRIDE]), index(x - columns[BEFORE])
+        stage_tile(buffer, base, sources, left, columns, staged, border, constant)
+        sign, count = symmetry(table, taps), np.int32(tile[0][0] * tile[2][0])
+        base = out + index(item * batch[OUT_STRIDE] + x * columns[OUT_STRIDE])
+        width, turn = index(columns[OUTPUTS] - x), np.int32(0)
+        cuda.syncthreads()
+        while turn < count:  # All threads take the same turns, so the taps' offsets are uniform.
+            first = np.int32(turn + cuda.threadIdx.x)
+            at = positions((first, np.int32(count - 1), tile[2]))
+            folded = fold((buffer, beginnings((starts, at))), table, taps, sign)
             for k in range(lanes):
-                a, b, c = index(z + at[k][0]), index(y + at[k][1]), index(x + at[k][2])
-                is_wanted = (a < axes[1][OUTPUTS]) & (b < axes[2][OUTPUTS]) & (c < axes[3][OUTPUTS])
-                is_wanted &= np.int32(first + k * THREADS) < counts[1]
-                offset = a * axes[1][OUT_STRIDE] + b * axes[2][OUT_STRIDE] + c * axes[3][OUT_STRIDE]
-                store(base + index(offset), is_wanted, finish(folded[k], taps))
-            first = np.int32(first + lanes * THREADS)
+                target, n = targets[at[k][0]], at[k][1]
+                is_wanted = (
+                    (target != nowhere) & (n < width) & (np.int32(first + k * THREADS) < count)
+                )
+                store(
+                    base + index(target + index(n * columns[OUT_STRIDE])),
+                    is_wanted,
+                    finish(folded[k], taps),
+                )
+            turn = np.int32(turn + lanes * THREADS)
 
-    narrow = (3, 3), (2, 2, 3), (2,), (len(Taps._fields),), (2,)
+    narrow = (3, 3), (2, 3, 3), (len(Taps._fields),), (2,)
     axes = words(spec.wide, 4, len(Axis._fields))
     return windows, (axes, *(words(False, *shape) for shape in narrow), types.int64)
