@@ -51,8 +51,10 @@ def _scope(case: Case, library: Library, inputs: dict[str, Any]) -> dict[str, An
     return scope
 
 
-def measure(case: Case, device: str, libraries: list[Library], is_timed: bool) -> list[float]:
-    """Our seconds and the peer's, once their results agree."""
+def measure(
+    case: Case, device: str, libraries: list[Library], is_timed: bool
+) -> tuple[float, list[float]]:
+    """How far the results differ, and our seconds and the peer's."""
     inputs, watches, found = case.inputs(), {}, []
     for library in libraries:
         statement = case.in_torch if library.name == "PyTorch" else case.statement
@@ -62,8 +64,7 @@ def measure(case: Case, device: str, libraries: list[Library], is_timed: bool) -
         found.append(np.asarray(library.download(eval(case.compared, {"x": result})), float))
         watches[library.name] = Stopwatch(statement, scope, library.synchronize)
     error = abs(found[0] - found[1]).max() / abs(found[1]).max()
-    assert error <= case.tolerance, f"{case.name}: the results differ by {error:.1e}"
-    return list(median_seconds(watches, device).values()) if is_timed else []
+    return error, list(median_seconds(watches, device).values()) if is_timed else []
 
 
 def cases(groups: list[str], is_gpu: bool) -> Iterator[Case]:
@@ -88,12 +89,18 @@ def main() -> None:
     ours, (first, step) = numbarray_library(args.device), map(int, (args.warm or "0/1").split("/"))
     chosen = [case for case in cases(args.groups, is_gpu) if re.search(args.k, case.name)]
     table = Table({"Case": 48} | dict.fromkeys([OURS, "Peer", "Speed-up", "Target", "Met"], 9))
+    faults = []
     for case in chosen[first::step]:
         libraries = [ours, torch_library("cuda") if is_gpu and case.in_torch else peer]
-        if seconds := measure(case, args.device, libraries, not args.warm):
+        error, seconds = measure(case, args.device, libraries, not args.warm)
+        if not error <= case.tolerance:
+            faults.append(f"{case.name}: the results differ by {error:.1e}")
+        if seconds:
             ratio, target = seconds[1] / seconds[0], case.targets[not is_gpu]
             verdict = f"{target}x" if target else "-", VERDICTS[target and ratio >= target]
             table.print_row(case.name, *map(duration, seconds), f"{ratio:.2f}x", *verdict)
+    if faults:
+        raise SystemExit("\n".join(faults))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Filters, interpolation, labelling and convolution."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,20 @@ from .case import Case
 PLANE, VOLUME = (4096, 4096), (256, 256, 256)
 
 
+@cache
 def noise(shape: tuple[int, ...], dtype: str = "float32") -> dict[str, Any]:
     values = np.random.default_rng(0).random(shape, np.float32)
     return {"a": (256 * values).astype(dtype)}
 
 
+@cache
 def with_points(shape: tuple[int, ...]) -> dict[str, Any]:
     """Each pixel is moved by a few pixels, as in an elastic deformation."""
     jitter = np.random.default_rng(1).uniform(-3, 3, (len(shape), *shape))
-    return noise(shape) | {"points": np.indices(shape) + jitter}
+    return noise(shape) | {"points": (np.indices(shape) + jitter).clip(0, shape[0] - 1)}
 
 
+@cache
 def blobs(shape: tuple[int, ...], sigma: float) -> dict[str, Any]:
     smooth = ndimage.gaussian_filter(noise(shape)["a"], sigma)
     return {"a": smooth > 128 + smooth.std() / 2}
@@ -87,11 +90,15 @@ def _labels() -> Iterator[Case]:
 
 def _convolutions(is_gpu: bool) -> Iterator[Case]:
     plane, line = ((2048, 2048), (2**22,)) if is_gpu else ((512, 512), (2**20,))
-    for shape, sides in [(line, (31, 255, 4095)), (plane, (5, 15, 63))]:
+    for call, shape, sides in [
+        ("convolve", line, (31, 255, 4095)),
+        ("convolve2d", plane, (5, 15, 31)),
+        ("fftconvolve", plane, (15,)),
+    ]:
         for side in sides:
-            name, inputs = f"convolve, {_size(shape)} by {side}", partial(with_kernel, shape, side)
+            name, inputs = f"{call}, {_size(shape)} by {side}", partial(with_kernel, shape, side)
             yield Case(
-                name, "sp.signal.convolve(a, k, 'same')", inputs, (None, None), tolerance=1e-4
+                name, f"sp.signal.{call}(a, k, 'same')", inputs, (None, None), tolerance=1e-4
             )
 
 

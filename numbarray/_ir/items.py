@@ -22,7 +22,7 @@ class Interpolation(NamedTuple):
     source: DType
     rank: int
     order: int
-    mode: str  # SciPy's name.
+    blends: bool  # Whether some taps may be the constant.
     # Where a result's coordinates come from: an array of this dtype, an affine map from so many
     # indices, or if None, `(index + a) * b + c` for each axis.
     mapping: DType | int | None

@@ -11,8 +11,11 @@ from .dtypes import DType
 
 # How an axis goes on beyond its ends.
 CONSTANT, NEAREST, WRAP, REFLECT, MIRROR = range(5)
+# Splines have two more, whose taps are mirrored: the constant begins right at the end, or the axis
+# wraps with its two ends joined into one element.
+CUT, JOINED = 5, 6
 
-# A "line" is a weighted sum along one axis, which saves half its products if it is symmetric.
+# A "mean" is along one axis. So is a "line": a weighted sum, which is faster if it is symmetric.
 Fold: TypeAlias = Literal["sum", "line", "mean", "minimum", "maximum", "rank"]
 # What a dense table says of each tap. Taps are left out where "sparse weights" are about zero,
 # where a "mask" is false, and where "heights", which are added to the values, are NaN.

@@ -18,6 +18,7 @@ def interpolation_call(
     carried: tuple[int, ...],
     constant: int,
     padding: int,
+    mode: int,
 ) -> Call:
     """The axes that are `carried` go from the source to the result as they are.
 
@@ -35,7 +36,7 @@ def interpolation_call(
         for axis, x in enumerate(zip(source.shape, source.strides, strict=True))
         if axis not in carried
     ]
-    words = (constant, *(word for axis in spanned for word in axis), padding, step)
+    words = (constant, *(word for axis in spanned for word in axis), padding, step, mode)
     function, cost = (
         ItemFunction("interpolate", out.dtype, spline),
         16 * (spline.order + 1) ** spline.rank,

@@ -10,9 +10,11 @@ from .._ir.layout import MEMO_SIZE, Layout
 from .._ir.shapes import Shape
 from .._ir.windows import Axis, Border, Taps, WindowFunction, WindowPlan
 from .._runtime.launching import lower
-from ..cpu import _windows as cpu_windows
+from ..cpu._steps import round_up
+from ..cpu._windows import lanes as cpu_lanes
 from ..cuda._kernels.specs import THREADS, WARP
-from ..cuda._kernels.window_specs import MOST_ROWS, TILE_BYTES, lanes_of
+from ..cuda._kernels.window_specs import DEPTH, MOST_ROWS, TILE_BYTES
+from ..cuda._windows import has_depth
 from .batches import batch_call
 from .call import Call
 
@@ -29,7 +31,8 @@ class _Machine(NamedTuple):
     most_rows: float
     width: int  # A tile's rows are a multiple of it.
     line: int  # If not 0, staged rows are an odd multiple of it, so as to share no cache sets.
-    turn: int  # The results that are folded at once, whether or not there are so many.
+    depth: int  # So many rows are taken at once, whether or not there are so many.
+    threads: int  # And so many columns of them.
     row_cost: int
     tile_cost: int
     workers: int  # That many tiles are wanted, at least.
@@ -75,7 +78,7 @@ def _pitches(axes: Sequence[Axis], tile: Shape, machine: _Machine) -> tuple[int,
     planes, rows, columns = (n + axis.halo for n, axis in zip(tile, axes[1:], strict=True))
     if machine.line:
         columns = (-(-columns // machine.line) | 1) * machine.line
-    return planes * rows * columns, rows * columns, columns
+    return round_up(planes * rows, machine.depth) * columns, rows * columns, columns
 
 
 def _fits(axes: Sequence[Axis], tile: Shape, machine: _Machine) -> bool:
@@ -88,8 +91,14 @@ def _cost(axes: Sequence[Axis], tile: Shape, machine: _Machine, taps: int) -> fl
     tiles = axes[0].outputs * math.prod(
         -(-x.outputs // n) for x, n in zip(axes[1:], tile, strict=True)
     )
-    results = -(-math.prod(tile) // machine.turn) * machine.turn
-    each = whole + whole // row * machine.row_cost + results * (1 + taps / 8) + machine.tile_cost
+    turn = machine.depth * machine.threads
+    results = round_up(round_up(tile[0] * tile[1], machine.depth) * tile[2], turn)
+    each = (
+        round_up(whole, turn)
+        + whole // row * machine.row_cost
+        + results * (1 + taps / 8)
+        + machine.tile_cost
+    )
     return max(tiles, machine.workers) * each
 
 
@@ -107,7 +116,7 @@ def _tile(axes: Sequence[Axis], machine: _Machine, taps: int) -> tuple[Shape, fl
 
     cost = partial(_cost, axes, machine=machine, taps=taps)
     while True:
-        options = [larger(side, factor) for side in (2, 1, 0) for factor in (2, 1.5)]
+        options = [larger(side, factor) for side in (2, 1, 0) for factor in (4, 2, 1.5, 1.25)]
         fitting = [x for x in options if _fits(axes, x, machine)]
         if (best := min([tile, *fitting], key=cost)) == tile:
             return tile, cost(tile)
@@ -115,8 +124,10 @@ def _tile(axes: Sequence[Axis], machine: _Machine, taps: int) -> tuple[Shape, fl
 
 
 def _on_cpu(function: WindowFunction, axes: Sequence[Axis], taps: int) -> tuple[Shape, _Machine]:
-    lanes, itemsize = cpu_windows.lanes(function), function.staged.itemsize
-    machine = _Machine(0, math.inf, lanes, CACHE_LINE // itemsize, 1, 512 // itemsize + 32, 256, 1)
+    lanes, itemsize = cpu_lanes(function), function.staged.itemsize
+    machine = _Machine(
+        0, math.inf, lanes, CACHE_LINE // itemsize, 1, 1, 512 // itemsize + 32, 256, 1
+    )
     # A large window needs a buffer of several times its size, or most of the work is staging.
     room = max(CACHED_BYTES // itemsize, 4 * _pitches(axes, (1, 1, lanes), machine)[0])
     found = _tile(axes, machine := machine._replace(room=room), taps)
@@ -128,9 +139,10 @@ def _on_gpu(
     function: WindowFunction, axes: Sequence[Axis], taps: int
 ) -> tuple[Shape, _Machine] | None:
     """Rows narrower than a warp make room for a tall window, but waste parts of cache lines."""
-    room, turn, options = TILE_BYTES // function.staged.itemsize, lanes_of(function) * THREADS, []
+    room, options = TILE_BYTES // function.staged.itemsize, []
+    depth = DEPTH if has_depth(axes) else 1
     for width in {min(WARP, axes[3].outputs), min(WARP // 4, axes[3].outputs)}:
-        machine = _Machine(room, MOST_ROWS, width, 0, turn, 8, 1024, 256)
+        machine = _Machine(room, MOST_ROWS, width, 0, depth, THREADS, 8, 1024, 256)
         if found := _tile(axes, machine, taps):
             is_partial = width < WARP and found[0][2] % WARP
             options.append((found[1] * (1.25 if is_partial else 1), found[0], machine))

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,11 @@ import numpy as np
 from ..._ir import dtypes
 from ..._ir.dtypes import DType
 from ..._ir.items import Interpolation, ItemFunction
-from ..._ir.windows import CONSTANT, MIRROR, NEAREST, REFLECT, WRAP
+from ..._ir.windows import CUT, JOINED, MIRROR, REFLECT, WRAP
 from ..._scalar.generic import horner
 from ..._scalar.primitives import Scalar, floor, from_bits, trunc
 from ..source import Source, binary_function, tuple_of
-from ..target import Function
+from ..target import Function, Target
 from ..windows.borders import extended
 from .kit import Kit
 
@@ -42,21 +43,16 @@ def _wrapped(x: Scalar, period: Scalar, slack: float) -> Scalar:
     return x - period * trunc(x / period)
 
 
-def _coordinate_rule(mode: str) -> Function:
-    """Return `move(x, extent)`, for a coordinate beyond the ends. NaN stands for the constant."""
-    far = FARTHEST / 2
-    rules: dict[str, Function] = {
-        "constant": lambda x, extent: math.nan,
-        "wrap": lambda x, extent: _wrapped(x, np.float64(extent - 1), 0.0),
-        "grid-wrap": lambda x, extent: _wrapped(x, np.float64(extent), 1.0),
-        "reflect": lambda x, extent: _within(x, extent, REFLECT),
-        "mirror": lambda x, extent: _within(x, extent, MIRROR),
-    }
-    return rules.get(mode, lambda x, extent: min(max(x, -far), far) if x == x else x)
-
-
-# Where the taps beyond the ends come from.
-_TAP_MODES = {"nearest": NEAREST, "grid-wrap": WRAP, "reflect": REFLECT, "grid-constant": CONSTANT}
+def _moved(x: Scalar, extent: Scalar, mode: int) -> Scalar:
+    """Where a coordinate beyond the ends is sampled. NaN stands for the constant."""
+    if mode == CUT:
+        return math.nan
+    if mode in (WRAP, JOINED):
+        slack = 1.0 if mode == WRAP else 0.0
+        return _wrapped(x, extent - 1 + slack, slack)
+    if mode in (REFLECT, MIRROR):
+        return _within(x, extent, mode)
+    return min(max(x, -FARTHEST / 2), FARTHEST / 2) if x == x else x
 
 
 def _weights(order: int) -> list[tuple[float, ...]]:
@@ -72,11 +68,11 @@ def _weights(order: int) -> list[tuple[float, ...]]:
     return [tuple(coefficient(k, n) for n in range(order, -1, -1)) for k in range(order + 1)]
 
 
-def _axis_function(kit: Kit, spline: Interpolation) -> Function:
-    """Return `taps(x, extent)`: whether there are any, their positions, and their weights."""
-    target, order, count = kit.target, spline.order, spline.order + 1
-    move, rounded = target.bind(_coordinate_rule(spline.mode)), target.bind(floor)
-    extend, mode = target.bind(extended), _TAP_MODES.get(spline.mode, MIRROR)
+@cache
+def _axis_function(target: Target, order: int) -> Function:
+    """Return `taps(x, extent, mode)`: whether there are any, their positions, and their weights."""
+    move, rounded, extend = map(target.bind, (_moved, floor, extended))
+    count = order + 1
 
     source = Source(target, "t")
     if order == 1:
@@ -88,21 +84,25 @@ def _axis_function(kit: Kit, spline: Interpolation) -> Function:
         )
     weigh = source.finish(tuple_of(weights))
     inner = Source(target, "first").finish(tuple_of(f"first + {k}" for k in range(count)))
-    source = Source(target, "first, extent")
+    source = Source(target, "first, extent, mode")
     outer = source.finish(
-        tuple_of([source.call(extend, f"first + {k}, extent, {mode}") for k in range(count)])
+        tuple_of([source.call(extend, f"first + {k}, extent, mode") for k in range(count)])
     )
     shift, before = 0.0 if order & 1 else 0.5, order // 2
 
-    def taps(x: Scalar, extent: int) -> Any:
+    def taps(x: Scalar, extent: int, mode: int) -> Any:
         if not 0 <= x <= extent - 1:
-            x = move(x, extent)
+            x = move(x, extent, mode)
         is_defined = abs(x) < FARTHEST
         x = (x if is_defined else 0.0) + shift
         knot = rounded(x)
         first = np.int64(knot) - before
         is_inner = (first >= 0) & (first + order < extent)
-        return is_defined, inner(first) if is_inner else outer(first, extent), weigh(x - knot)
+        return (
+            is_defined,
+            inner(first) if is_inner else outer(first, extent, min(mode, MIRROR)),
+            weigh(x - knot),
+        )
 
     return target.jit(taps)
 
@@ -115,7 +115,7 @@ def _summer(kit: Kit, spline: Interpolation, axis: int = 0) -> Function:
     target, count, rank = kit.target, spline.order + 1, spline.rank
     if axis == rank:
         source = Source(target, "total, base, offset, is_inside, chosen, axes, words")
-        has_constant = spline.mode == "grid-constant"
+        has_constant = spline.blends
         offset = "offset if is_inside else 0" if has_constant else "offset"
         value = source.call(kit.loader(spline.source), "base", offset)
         value = source.convert(value, spline.source, dtypes.FLOAT64)
@@ -181,12 +181,15 @@ def build(kit: Kit, function: ItemFunction) -> Function:
     """The option is an `Interpolation`.
 
     Operands: the result, the coefficients, the mapping's numbers, and the result's indices. Words:
-    the constant's bits, each axis's extent and stride, the padding, and the coordinates' stride.
+    the constant's bits, each axis's extent and stride, the padding, the coordinates' stride, and
+    the mode.
     """
     spline, target, rank = function.option, kit.target, function.option.rank
-    source, taps = Source(target, "operands, words"), _axis_function(kit, spline)
+    source, taps = Source(target, "operands, words"), _axis_function(target, spline.order)
     found = [
-        source.call(taps, f"{x} + words[{1 + 2 * rank}]", f"words[{1 + 2 * axis}]")
+        source.call(
+            taps, f"{x} + words[{1 + 2 * rank}]", f"words[{1 + 2 * axis}]", f"words[{3 + 2 * rank}]"
+        )
         for axis, x in enumerate(_coordinates(kit, spline, source))
     ]
     locate = source.finish(f"{' & '.join(f'{x}[0]' for x in found)}, {tuple_of(found)}")

@@ -40,7 +40,7 @@ def constant_stager(target: Target, function: WindowFunction) -> Function:
     return target.jit(lambda bits: stage(as_float(np.int64(bits))))
 
 
-def finisher(target: Target, function: WindowFunction) -> Function:
+def finisher(target: Target, function: WindowFunction, division: str = "divide") -> Function:
     """Return `finish(folded, taps)`. Floats are truncated as C does it, for booleans too."""
     source, value = Source(target, "x, taps"), "x"
     if function.fold == "rank" and function.carrier.kind == "f":
@@ -48,7 +48,8 @@ def finisher(target: Target, function: WindowFunction) -> Function:
     else:
         value = source.convert(value, function.staged, function.carrier)
     if function.fold == "mean":
-        value = f"{value} / {source.call(np.float64, 'taps[0] * taps[1] * taps[2]')}"
+        count = source.call(np.float64, "taps[2]")
+        value = source.operate(division, [value, count], [dtypes.FLOAT64] * 2, dtypes.FLOAT64)
     if function.result == dtypes.BOOL and function.carrier.kind == "f":
         value = source.call(target.bind(trunc), value)
     return source.finish(source.convert(value, function.carrier, function.result))

@@ -6,17 +6,14 @@ from ..._ir.windows import WindowFunction
 from .specs import Role, Spec
 
 TILE_BYTES, MOST_ROWS = 32 << 10, 512  # Of a staged buffer, in shared memory.
-
-
-def lanes_of(function: WindowFunction) -> int:
-    """The results that a thread folds side by side. A network needs the registers."""
-    return 1 if function.network else 4
+DEPTH = 4  # Of every tile that has so many rows.
 
 
 @dataclass(frozen=True)
 class WindowSpec(Spec):
     function: WindowFunction
     wide: bool
+    depth: int  # The rows that a thread stages at once.
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -24,8 +21,9 @@ class WindowSpec(Spec):
 
     @property
     def lanes(self) -> int:
-        return lanes_of(self.function)
+        """The results that it folds side by side. A network needs the registers for one."""
+        return 1 if self.function.network else self.depth
 
     @property
     def resident_blocks(self) -> int:
-        return 2 if self.function.network else 4
+        return 3 if self.function.network else 4

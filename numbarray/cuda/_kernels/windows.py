@@ -1,4 +1,7 @@
-"""The kernel in which a block stages a tile in shared memory, and folds its windows."""
+"""The kernel in which a block stages a tile in shared memory, and folds its windows.
+
+A thread takes one column of several rows at a time, so that they share its index arithmetic.
+"""
 
 from typing import Any
 
@@ -18,13 +21,13 @@ from .primitives import (
     guarded_storer,
     pointers,
     shared_allocator,
+    shared_loader,
     unrolled,
 )
 from .specs import THREADS
 from .window_specs import MOST_ROWS, TILE_BYTES, WindowSpec
 
 OUTPUTS, INPUTS, OUT_STRIDE, IN_STRIDE, BEFORE, _, TILE, _ = range(len(Axis._fields))
-LOADS = 4  # That a thread has in flight.
 
 divide = divider(False)
 
@@ -37,13 +40,13 @@ def _row_lister(spec: WindowSpec) -> Function:
     """
     index, extended = index_type(spec.wide), TARGET.bind(borders.extended)
     new_sources, new_targets = (shared_allocator(np.dtype(index), MOST_ROWS) for _ in range(2))
-    new_starts, nowhere = shared_allocator(INT32, MOST_ROWS), _nowhere(spec)
+    new_starts, nowhere, depth = shared_allocator(INT32, MOST_ROWS), _nowhere(spec), spec.depth
 
     @device
     def list_rows(z: int, y: int, planes: Any, rows: Any, staged: Any, tile: Any, mode: int) -> Any:
         sources, targets, starts = new_sources(), new_targets(), new_starts()
         row = np.int32(cuda.threadIdx.x)
-        while row < staged[0][0]:
+        while row < staged[0][0] * depth:
             i, j = divide(row, staged[1])
             a = extended(index(z + i - planes[BEFORE]), planes[INPUTS], mode)
             b = extended(index(y + j - rows[BEFORE]), rows[INPUTS], mode)
@@ -52,9 +55,9 @@ def _row_lister(spec: WindowSpec) -> Function:
             i, j = divide(row, tile[1])
             a, b = index(z + i), index(y + j)
             offset = index(a * planes[OUT_STRIDE] + b * rows[OUT_STRIDE])
-            is_wanted = (a < planes[OUTPUTS]) & (b < rows[OUTPUTS]) & (row < tile[0][0])
+            is_wanted = (a < planes[OUTPUTS]) & (b < rows[OUTPUTS]) & (i < planes[TILE])
             targets[row] = offset if is_wanted else nowhere
-            starts[row] = np.int32((i * staged[1][0] + j) * staged[2][0])
+            starts[row] = np.int32((i * staged[1][0] + j) * staged[2][0] if is_wanted else 0)
             row = np.int32(row + THREADS)
         return sources, targets, starts
 
@@ -67,33 +70,24 @@ def _nowhere(spec: WindowSpec) -> Any:
 
 
 def _stager(spec: WindowSpec) -> Function:
-    function, index, nowhere = spec.function, index_type(spec.wide), _nowhere(spec)
+    function, index, nowhere, depth = (
+        spec.function,
+        index_type(spec.wide),
+        _nowhere(spec),
+        spec.depth,
+    )
     load, stage = guarded_loader(function.source), values.stager(TARGET, function, function.source)
     extended, stage_constant = (
         TARGET.bind(borders.extended_by_channel),
         values.constant_stager(TARGET, function),
     )
+    read_rows = shared_loader(np.dtype(index), depth)
 
     @device
-    def locate(
-        k: int,
-        first: int,
-        last: int,
-        sources: Any,
-        left: int,
-        columns: Any,
-        width: Any,
-        border: Any,
-    ) -> Any:
-        """An element's number and offset, and whether it is in the array. The last is repeated."""
-        number = min(np.int32(first + k * THREADS), last)
-        row, column = divide(number, width)
-        x = extended(index(left + column), columns[INPUTS], border[0], border[1])
-        offset = index(sources[row] + index(x * columns[IN_STRIDE]))
-        return number, offset, (sources[row] != nowhere) & (x >= 0)
+    def load_one(k: int, base: Any, rows: Any, x: int, offset: int) -> Any:
+        return load(base + index(rows[k] + offset), (rows[k] != nowhere) & (x >= 0))
 
-    locate_each = unrolled(locate, LOADS)
-    load_each = unrolled(device(lambda k, base, at: load(base + at[k][1], at[k][2])), LOADS)
+    load_each = unrolled(load_one, depth)
 
     @device
     def stage_tile(
@@ -106,15 +100,16 @@ def _stager(spec: WindowSpec) -> Function:
         border: Any,
         bits: int,
     ) -> None:
-        count, constant = np.int32(shape[0][0] * shape[2][0]), stage_constant(bits)
-        first, last = np.int32(cuda.threadIdx.x), np.int32(count - 1)
-        while first < count:
-            places = locate_each((first, last, sources, left, columns, shape[2], border))
-            found = load_each((base, places))
-            for k in range(LOADS):
-                if np.int32(first + k * THREADS) < count:
-                    buffer[places[k][0]] = stage(found[k]) if places[k][2] else constant
-            first = np.int32(first + LOADS * THREADS)
+        number, width, constant = np.int32(cuda.threadIdx.x), shape[2][0], stage_constant(bits)
+        while number < np.int32(shape[0][0] * width):
+            group, column = divide(number, shape[2])
+            x = extended(index(left + column), columns[INPUTS], border[0], border[1])
+            rows = read_rows(sources, np.int32(group * depth))
+            found = load_each((base, rows, x, index(x * columns[IN_STRIDE])))
+            for k in range(depth):
+                value = stage(found[k]) if (rows[k] != nowhere) & (x >= 0) else constant
+                buffer[np.int32((group * depth + k) * width + column)] = value
+            number = np.int32(number + THREADS)
 
     return stage_tile
 
@@ -143,23 +138,19 @@ def build(spec: WindowSpec) -> tuple[Any, tuple[Any, ...]]:
     allocate = shared_allocator(function.staged, TILE_BYTES // function.staged.itemsize)
     list_rows, stage_tile, nowhere = _row_lister(spec), _stager(spec), _nowhere(spec)
     fold, symmetry = folds.folder(TARGET, function, _packs(spec)), folds.symmetry(TARGET, function)
-    finish, store = values.finisher(TARGET, function), guarded_storer(function.result)
-
-    @device
-    def position(k: int, first: int, last: int, width: Any) -> Any:
-        """A thread with no result left folds the last one again."""
-        return divide(min(np.int32(first + k * THREADS), last), width)
-
-    positions = unrolled(position, lanes)
-    beginnings = unrolled(
-        device(lambda k, starts, at: np.int32(starts[at[k][0]] + at[k][1])), lanes
+    finish, store = (
+        values.finisher(TARGET, function, "divide_by_shared"),
+        guarded_storer(function.result),
     )
+
+    read_targets, read_starts = shared_loader(np.dtype(index), lanes), shared_loader(INT32, lanes)
+    moved = unrolled(device(lambda k, starts, column: np.int32(starts[k] + column)), lanes)
 
     @cuda.jit
     def windows(
         axes: Any,
         grid: Any,  # Divisors by the numbers of tiles, innermost first.
-        shapes: Any,  # For the staged buffer and a tile: by all rows, a plane's rows, and columns.
+        shapes: Any,  # For the staged buffer and a tile: by groups of rows, by rows, by columns.
         taps: Any,
         border: Any,
         constant: int,
@@ -181,23 +172,19 @@ def build(spec: WindowSpec) -> tuple[Any, tuple[Any, ...]]:
         stage_tile(buffer, base, sources, left, columns, staged, border, constant)
         sign, count = symmetry(table, taps), np.int32(tile[0][0] * tile[2][0])
         base = out + index(item * batch[OUT_STRIDE] + x * columns[OUT_STRIDE])
-        width, turn = index(columns[OUTPUTS] - x), np.int32(0)
+        width, number = index(columns[OUTPUTS] - x), np.int32(cuda.threadIdx.x)
         cuda.syncthreads()
-        while turn < count:  # All threads take the same turns, so the taps' offsets are uniform.
-            first = np.int32(turn + cuda.threadIdx.x)
-            at = positions((first, np.int32(count - 1), tile[2]))
-            folded = fold((buffer, beginnings((starts, at))), table, taps, sign)
-            for k in range(lanes):
-                target, n = targets[at[k][0]], at[k][1]
-                is_wanted = (
-                    (target != nowhere) & (n < width) & (np.int32(first + k * THREADS) < count)
+        while number < count:
+            group, column = divide(number, tile[2])
+            first, offset = np.int32(group * lanes), index(column * columns[OUT_STRIDE])
+            if column < width:
+                folded = fold(
+                    (buffer, moved((read_starts(starts, first), column))), table, taps, sign
                 )
-                store(
-                    base + index(target + index(n * columns[OUT_STRIDE])),
-                    is_wanted,
-                    finish(folded[k], taps),
-                )
-            turn = np.int32(turn + lanes * THREADS)
+                own = read_targets(targets, first)
+                for k in range(lanes):
+                    store(base + index(own[k] + offset), own[k] != nowhere, finish(folded[k], taps))
+            number = np.int32(number + THREADS)
 
     narrow = (3, 3), (2, 3, 3), (len(Taps._fields),), (2,)
     axes = words(spec.wide, 4, len(Axis._fields))

@@ -11,9 +11,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ..._api.manipulation.joining import concat
 from ..._core import convert, execute
 from ..._core.array import NDArray
-from ..._ir.dtypes import FLOAT64
+from ..._ir.dtypes import FLOAT32, FLOAT64
 from ..._ir.items import Interpolation
 from ..._ir.shapes import Shape
+from ..._ir.windows import CONSTANT, CUT, JOINED
 from ..._ops import checks
 from ..._planning.images import interpolation_call
 from .._windows import bits_of, overlaps, padded, result_layout, uploaded
@@ -37,8 +38,7 @@ def _checked(image: NDArray, sampling: _Sampling) -> _Sampling:
     arguments.mode_code(sampling.mode)
     if not image.ndim:
         raise RuntimeError("the input must have at least one dimension")
-    mode = "reflect" if sampling.mode == "grid-mirror" else sampling.mode
-    return sampling._replace(order=int(sampling.order), mode=mode)
+    return sampling._replace(order=int(sampling.order))
 
 
 def _resampled(
@@ -56,6 +56,7 @@ def _resampled(
         raise RuntimeError("the output must have at least one dimension")
     axes = [axis for axis in range(image.ndim) if axis not in carried]
     prefilter = prefilter and order > 1
+    code = {"constant": CUT, "wrap": JOINED}.get(mode, arguments.mode_code(mode))
     padding = PADDING if prefilter and mode in PADDED_MODES else 0
 
     def compute(source: NDArray, out: Output, constant: float) -> NDArray:
@@ -65,14 +66,14 @@ def _resampled(
             return arguments.deliver(filled, out)
         if padding:
             widths = [(padding * (axis in axes),) * 2 for axis in range(image.ndim)]
-            source = padded(source, widths, arguments.mode_code(mode), constant)
+            source = padded(source, widths, code, constant)
         if prefilter:
             source = coefficients(source, order, axes, FLOAT64, mode)
         if overlaps(out, source, numbers):
             layout = result_layout(layout.dtype, shape, image.device)
-        spline = Interpolation(source.dtype, len(axes), order, mode, mapping)
+        spline = Interpolation(source.dtype, len(axes), order, code == CONSTANT, mapping)
         layouts = layout, source._layout, numbers._layout
-        call = interpolation_call(spline, *layouts, carried, bits_of(constant), padding)
+        call = interpolation_call(spline, *layouts, carried, bits_of(constant), padding, code)
         inputs = source, numbers, *[0] * (len(call.packers) - 2)
         if isinstance(out, NDArray) and not overlaps(out, source, numbers):
             return execute.run(call, inputs, out)
@@ -98,6 +99,7 @@ def map_coordinates(
     points = convert.on_device(arguments.real_image(coordinates, image), None, image.device)
     if points.shape[:1] != (image.ndim,):
         raise RuntimeError(f"coordinates of shape {points.shape} need a first axis of {image.ndim}")
+    points = points if points.dtype == FLOAT32 else points.astype(FLOAT64, copy=False)
     return _resampled(image, points, points.dtype, points.shape[1:], output, sampling)
 
 
