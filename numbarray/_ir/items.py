@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .dtypes import DType
 
 WORDS = 7  # The fewest integers that an item function is given.
@@ -26,3 +28,4 @@ class Interpolation(NamedTuple):
     # Where a result's coordinates come from: an array of this dtype, an affine map from so many
     # indices, or if None, `(index + a) * b + c` for each axis.
     mapping: DType | int | None
+    index: Any = np.int64  # The type of positions and offsets.

@@ -4,6 +4,7 @@ A *tap* is one position in the window. A *tile* is a box of results. Its inputs,
 that the windows add, are first *staged* in a dense buffer, so that no tap tests a boundary.
 """
 
+import struct
 from typing import Literal, NamedTuple, TypeAlias
 
 from . import dtypes
@@ -20,6 +21,11 @@ Fold: TypeAlias = Literal["sum", "line", "mean", "minimum", "maximum", "rank"]
 # What a dense table says of each tap. Taps are left out where "sparse weights" are about zero,
 # where a "mask" is false, and where "heights", which are added to the values, are NaN.
 Table: TypeAlias = Literal["weights", "sparse weights", "mask", "heights"] | None
+
+
+def bits_of(number: float) -> int:
+    """A float64 as one of a kernel's words."""
+    return struct.unpack("q", struct.pack("d", number))[0]
 
 
 class WindowFunction(NamedTuple):

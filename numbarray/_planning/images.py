@@ -2,11 +2,16 @@
 
 from functools import lru_cache
 
+import numpy as np
+
 from .._ir.items import Interpolation, ItemFunction
 from .._ir.layout import MEMO_SIZE, Layout, dense
 from .._ir.shapes import Shape
+from .._ir.windows import bits_of
 from .batches import batch_call
 from .call import Call
+
+NARROW = 2**30  # Below it, positions and offsets fit 32 bits, with a reflection's period too.
 
 
 @lru_cache(MEMO_SIZE)
@@ -36,7 +41,13 @@ def interpolation_call(
         for axis, x in enumerate(zip(source.shape, source.strides, strict=True))
         if axis not in carried
     ]
-    words = (constant, *(word for axis in spanned for word in axis), padding, step, mode)
+    per_axis = (word for n, stride in spanned for word in (n, stride, bits_of(n - 1)))
+    words = constant, bits_of(padding), step, mode, *per_axis
+    if (
+        out.device.type != "cpu"
+        and max(source.high - source.low, *source.shape, *out.shape) < NARROW
+    ):
+        spline = spline._replace(index=np.int32)
     function, cost = (
         ItemFunction("interpolate", out.dtype, spline),
         16 * (spline.order + 1) ** spline.rank,

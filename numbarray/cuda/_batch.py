@@ -16,10 +16,12 @@ SHARED_BYTES = 3 << 10, 9 << 10, 18 << 10, 48 << 10
 def lower(gpu: Gpu, plan: BatchPlan) -> Commands:
     (rows, columns), loop = plan.workspace, plan.loop
     itemsize = dtypes.promote(plan.function.dtype, dtypes.FLOAT64).itemsize
+    # Narrow indices are worth another kernel only where small items would be divided into axes.
+    wide = bool(rows) or len(loop.shape) == 1 or geometry.needs_wide_indices(loop)
     pitch = rows | 1  # So that a row's elements are in different banks of shared memory.
     nbytes, given = (
         pitch * columns * itemsize,
-        (plan.function, plan.roles, plan.outputs, len(loop.shape), len(plan.words)),
+        (plan.function, plan.roles, plan.outputs, len(loop.shape), len(plan.words), wide),
     )
     if plan.function.extents or not rows:
         spec = BatchSpec(*given, "registers", max(rows * columns, 1), rows)
@@ -28,7 +30,7 @@ def lower(gpu: Gpu, plan: BatchPlan) -> Commands:
     else:
         spec = BatchSpec(*given, "scratch")
         loop = Loop(loop.shape, (*loop.strides, dense_strides(loop.shape, nbytes)))
-    axes, strides = geometry.divisors(loop.shape, True), geometry.innermost_first(loop)
+    axes, strides = geometry.divisors(loop.shape, wide), geometry.innermost_first(loop)
     blocks = -(-loop.size * spec.lanes // spec.threads)
     launch = command(spec, (blocks, 1), (loop.size, axes, strides, plan.words, pitch))
     if spec.place != "scratch":

@@ -1,7 +1,6 @@
 """Running a window function, for `ndimage` and `signal`."""
 
 import math
-import struct
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,17 @@ from .._ir.dtypes import DType
 from .._ir.errors import UnsupportedError
 from .._ir.layout import Layout, dense
 from .._ir.shapes import Shape
-from .._ir.windows import CONSTANT, MIRROR, NEAREST, REFLECT, WRAP, Fold, Table, WindowFunction
+from .._ir.windows import (
+    CONSTANT,
+    MIRROR,
+    NEAREST,
+    REFLECT,
+    WRAP,
+    Fold,
+    Table,
+    WindowFunction,
+    bits_of,
+)
 from .._ops import elementwise, on_host, scan
 from .._planning.windows import padded_window_call, window_call
 from .._runtime.device import Device
@@ -55,10 +64,6 @@ def padded(source: NDArray, widths: Any, mode: int, constant: Any) -> NDArray:
     if mode == CONSTANT:
         return pad(source, widths, constant_values=constant)
     return pad(source, widths, PAD_MODES[mode])
-
-
-def bits_of(number: float) -> int:
-    return struct.unpack("q", struct.pack("d", number))[0]
 
 
 def overlaps(out: Any, *inputs: Any) -> bool:

@@ -12,13 +12,17 @@ from ..._ir.dtypes import DType
 from ..._ir.items import Interpolation, ItemFunction
 from ..._ir.windows import CUT, JOINED, MIRROR, REFLECT, WRAP
 from ..._scalar.generic import horner
-from ..._scalar.primitives import Scalar, floor, from_bits, trunc
+from ..._scalar.primitives import Scalar, floor, from_bits, multiply_add, trunc
 from ..source import Source, binary_function, tuple_of
 from ..target import Function, Target
 from ..windows.borders import extended
 from .kit import Kit
 
 FARTHEST = 2.0**52  # Beyond it, a coordinate has no fraction, and might not fit an integer.
+MOST_UNROLLED_TAPS = 64
+# The words after the first, which is the bits of the constant. The padding is a float's bits too.
+PADDING, COORDINATE_STRIDE, MODE, FIRST_AXIS = range(1, 5)
+_SUM_PARAMETERS = "total, base, offset, is_inside, chosen, axes, words"
 
 
 def _within(x: Scalar, extent: Scalar, mode: int) -> Scalar:
@@ -27,7 +31,8 @@ def _within(x: Scalar, extent: Scalar, mode: int) -> Scalar:
         return 0.0
     period = np.float64(2 * extent if mode == REFLECT else 2 * extent - 2)
     size = -x if x < 0 else x
-    size -= period * trunc(size / period)
+    if size >= period:
+        size -= period * trunc(size / period)
     if mode == MIRROR:
         return period - size if size >= (extent - 1 if x < 0 else extent) else size
     if x < 0:
@@ -69,71 +74,98 @@ def _weights(order: int) -> list[tuple[float, ...]]:
 
 
 @cache
-def _axis_function(target: Target, order: int) -> Function:
-    """Return `taps(x, extent, mode)`: whether there are any, their positions, and their weights."""
-    move, rounded, extend = map(target.bind, (_moved, floor, extended))
-    count = order + 1
+def _axis_function(target: Target, order: int, index: Any) -> Function:
+    """Return `taps(x, extent, last, mode)`, where `last` is the last position, as a float.
 
-    source = Source(target, "t")
-    if order == 1:
-        weights = ["1.0 - t", "1.0 - (1.0 - t)"]
-    else:
-        polynomials = map(source.constant, _weights(order))
-        weights = (
-            [source.call(target.bind(horner), "t", x) for x in polynomials] if order else ["1.0"]
-        )
-    weigh = source.finish(tuple_of(weights))
-    inner = Source(target, "first").finish(tuple_of(f"first + {k}" for k in range(count)))
-    source = Source(target, "first, extent, mode")
-    outer = source.finish(
-        tuple_of([source.call(extend, f"first + {k}, extent, mode") for k in range(count)])
+    It gives whether there are any taps, whether all lie in the array, the first's position, and
+    their weights.
+    """
+    move, rounded, source = target.bind(_moved), target.bind(floor), Source(target, "t")
+    weights = (
+        [["1.0"], ["1.0 - t", "1.0 - (1.0 - t)"]][order]
+        if order < 2
+        else [source.call(target.bind(horner), "t", source.constant(x)) for x in _weights(order)]
     )
-    shift, before = 0.0 if order & 1 else 0.5, order // 2
+    weigh, shift, before = source.finish(tuple_of(weights)), 0.0 if order & 1 else 0.5, order // 2
 
-    def taps(x: Scalar, extent: int, mode: int) -> Any:
-        if not 0 <= x <= extent - 1:
+    def taps(x: Scalar, extent: int, last: Scalar, mode: int) -> Any:
+        is_defined = True
+        if not (x >= 0) & (x <= last):
             x = move(x, extent, mode)
-        is_defined = abs(x) < FARTHEST
-        x = (x if is_defined else 0.0) + shift
-        knot = rounded(x)
-        first = np.int64(knot) - before
-        is_inner = (first >= 0) & (first + order < extent)
-        return (
-            is_defined,
-            inner(first) if is_inner else outer(first, extent, min(mode, MIRROR)),
-            weigh(x - knot),
-        )
+            is_defined = abs(x) < FARTHEST
+            # Farther out, every tap is the same element or the constant.
+            far = order + 2.0
+            x = (
+                min(max(x, x - rounded(x) - far), x - rounded(x) + last + far)
+                if is_defined
+                else 0.0
+            )
+        knot = rounded(x + shift) if shift else rounded(x)
+        first = index(index(knot) - before)
+        is_inner = (first >= 0) & (first < index(extent - order))
+        return is_defined, is_inner, first, weigh(x + shift - knot if shift else x - knot)
 
     return target.jit(taps)
 
 
-def _summer(kit: Kit, spline: Interpolation, axis: int = 0) -> Function:
-    """Return `add(total, base, offset, is_inside, chosen, axes, words)`, over this axis and later.
+def _tap(kit: Kit, spline: Interpolation, may_be_constant: bool) -> Function:
+    target, source = kit.target, Source(kit.target, _SUM_PARAMETERS)
+    value = source.call(kit.loader(spline.source), "base", "offset if is_inside else 0")
+    value = source.convert(value, spline.source, dtypes.FLOAT64)
+    if may_be_constant:
+        value = f"{value} if is_inside else {source.call(target.bind(from_bits), 'words[0]')}"
+    if spline.order != 1:
+        return source.finish(value)
+    multiply = binary_function(target, "multiply", dtypes.FLOAT64)
+    for axis in range(spline.rank):
+        value = source.call(multiply, value, f"chosen[{axis + 1}]")
+    return source.finish(f"total + {value}")
 
-    `chosen` holds the weights of the earlier axes' taps.
+
+def _summer(kit: Kit, spline: Interpolation, is_inner: bool, axis: int = 0) -> Function:
+    """Return a function that sums over the taps of this axis and the later ones.
+
+    Order 1 goes on from `total`, and multiplies each value by the weights `chosen` for the earlier
+    axes in turn, so that ties round to the same integers as in SciPy.
     """
-    target, count, rank = kit.target, spline.order + 1, spline.rank
-    if axis == rank:
-        source = Source(target, "total, base, offset, is_inside, chosen, axes, words")
-        has_constant = spline.blends
-        offset = "offset if is_inside else 0" if has_constant else "offset"
-        value = source.call(kit.loader(spline.source), "base", offset)
-        value = source.convert(value, spline.source, dtypes.FLOAT64)
-        if has_constant:
-            value = f"{value} if is_inside else {source.call(target.bind(from_bits), 'words[0]')}"
-        multiply = binary_function(target, "multiply", dtypes.FLOAT64)
-        for earlier in range(rank if spline.order else 0):
-            value = source.call(multiply, value, f"chosen[{earlier + 1}]")
-        return source.finish(f"total + ({value})" if spline.order else value)
-    deeper, stride = _summer(kit, spline, axis + 1), 2 + 2 * axis
+    if axis == spline.rank:
+        return _tap(kit, spline, spline.blends and not is_inner)
+    target, index, count = kit.target, spline.index, spline.order + 1
+    deeper, fused = _summer(kit, spline, is_inner, axis + 1), target.bind(multiply_add)
+    extent, stride, extend = FIRST_AXIS + 3 * axis, FIRST_AXIS + 3 * axis + 1, target.bind(extended)
+
+    @target.jit
+    def term(
+        total: Scalar,
+        base: Any,
+        offset: int,
+        is_inside: bool,
+        chosen: Any,
+        axes: Any,
+        words: Any,
+        k: int,
+    ) -> Scalar:
+        at, weight = index(axes[axis][2] + k), axes[axis][3][k]
+        if not is_inner:
+            at = extend(at, index(words[extent]), min(words[MODE], MIRROR))
+            is_inside &= at >= 0
+        offset = index(offset + at * index(words[stride]))
+        value = deeper(
+            total if count == 2 else 0.0, base, offset, is_inside, (*chosen, weight), axes, words
+        )
+        return fused(value, weight, total) if count > 2 else value
+
+    if is_inner:
+        source = Source(target, _SUM_PARAMETERS)
+        for k in range(count):
+            source.assign("total", source.call(term, _SUM_PARAMETERS, str(k)))
+        return source.finish("total")
 
     def add(
         total: Scalar, base: Any, offset: int, is_inside: bool, chosen: Any, axes: Any, words: Any
     ) -> Scalar:
-        _, taps, weights = axes[axis]
         for k in range(count):
-            at, is_in = offset + taps[k] * words[stride], is_inside & (taps[k] >= 0)
-            total = deeper(total, base, at, is_in, chosen + (weights[k],), axes, words)  # noqa: RUF005
+            total = term(total, base, offset, is_inside, chosen, axes, words, k)
         return total
 
     return target.jit(add)
@@ -147,12 +179,12 @@ def _coordinates(kit: Kit, spline: Interpolation, source: Source) -> list[str]:
         return source.convert(value, dtype, dtypes.FLOAT64)
 
     def index(axis: int) -> str:
-        return source.call(np.float64, f"operands[{3 + axis}]")
+        return source.call(np.float64, source.call(spline.index, f"operands[{3 + axis}]"))
 
     found = []
     for axis in range(spline.rank):
         if isinstance(spline.mapping, np.dtype):
-            found.append(number(f"{axis} * words[{2 + 2 * spline.rank}]", spline.mapping))
+            found.append(number(f"{axis} * words[{COORDINATE_STRIDE}]", spline.mapping))
         elif spline.mapping is None:
             first, scale, last = (number(str(8 * (3 * axis + k))) for k in range(3))
             found.append(f"{source.call(multiply, f'{index(axis)} + {first}', scale)} + {last}")
@@ -180,31 +212,32 @@ def _rounder(dtype: DType) -> Function:
 def build(kit: Kit, function: ItemFunction) -> Function:
     """The option is an `Interpolation`.
 
-    Operands: the result, the coefficients, the mapping's numbers, and the result's indices. Words:
-    the constant's bits, each axis's extent and stride, the padding, the coordinates' stride, and
-    the mode.
+    Operands: the result, the coefficients, the mapping's numbers, and the result's indices. Each
+    axis has three words: its extent, its stride, and the bits of its last position.
     """
-    spline, target, rank = function.option, kit.target, function.option.rank
-    source, taps = Source(target, "operands, words"), _axis_function(target, spline.order)
-    found = [
-        source.call(
-            taps, f"{x} + words[{1 + 2 * rank}]", f"words[{1 + 2 * axis}]", f"words[{3 + 2 * rank}]"
-        )
-        for axis, x in enumerate(_coordinates(kit, spline, source))
-    ]
-    locate = source.finish(f"{' & '.join(f'{x}[0]' for x in found)}, {tuple_of(found)}")
+    spline, target, index = function.option, kit.target, function.option.index
+    source, as_float = Source(target, "operands, words"), target.bind(from_bits)
+    taps, found = _axis_function(target, spline.order, index), []
+    for axis, x in enumerate(_coordinates(kit, spline, source)):
+        at = FIRST_AXIS + 3 * axis
+        padding, last = (source.call(as_float, f"words[{i}]") for i in (PADDING, at + 2))
+        found.append(source.call(taps, f"{x} + {padding}", f"words[{at}]", last, f"words[{MODE}]"))
+    flags = [" & ".join(f"{x}[{i}]" for x in found) for i in range(2)]
+    locate = source.finish(tuple_of([*flags, tuple_of(found)]))
     source = Source(target, "x")
     value = source.call(target.bind(_rounder(function.dtype)), "x")
     finish = source.finish(source.convert(value, dtypes.FLOAT64, function.dtype))
-    add, as_float, store = _summer(kit, spline), target.bind(from_bits), kit.storer(function.dtype)
+    store, at_edge = kit.storer(function.dtype), _summer(kit, spline, False)
+    is_few = (spline.order + 1) ** spline.rank <= MOST_UNROLLED_TAPS
+    within = _summer(kit, spline, True) if is_few else at_edge
 
     def interpolate(operands: Any, words: Any, work: Any, lane: int) -> None:
-        is_defined, axes = locate(operands, words)
-        value = (
-            add(0.0, operands[1], 0, True, (1.0,), axes, words)
-            if is_defined
-            else as_float(words[0])
-        )
+        is_defined, is_inner, axes = locate(operands, words)
+        value, is_inside = as_float(words[0]), np.bool_(True)
+        if is_defined & is_inner:
+            value = within(0.0, operands[1], index(0), is_inside, (1.0,), axes, words)
+        elif is_defined:
+            value = at_edge(0.0, operands[1], index(0), is_inside, (1.0,), axes, words)
         store(operands[0], 0, finish(value))
 
     return target.jit(interpolate)

@@ -10,7 +10,7 @@ from ..._codegen.source import Source
 from ..._codegen.target import Function
 from ..._ir import dtypes
 from ..._ir.dtypes import DType
-from .access import locator, row_bases, words
+from .access import index_type, locator, row_bases, words
 from .atomics import swapper
 from .primitives import (
     TARGET,
@@ -61,7 +61,7 @@ def _workspace(spec: BatchSpec) -> tuple[Function, Function, Function]:
 
 
 def build(spec: BatchSpec) -> tuple[Any, tuple[Any, ...]]:
-    find_work, get, put = _workspace(spec)
+    (find_work, get, put), index = _workspace(spec), index_type(spec.wide)
     lanes, per_block = spec.lanes, spec.threads // spec.lanes
     kit = Kit(
         TARGET, TARGET.loader, _offset_storer, TARGET.loader, get, put, lanes == 1, swapper=swapper
@@ -70,7 +70,7 @@ def build(spec: BatchSpec) -> tuple[Any, tuple[Any, ...]]:
         kit = kit._replace(lanes=lanes, sync_lanes=sync_warp, shuffler=shuffler)
     item, source = items.build(kit, spec.function), Source(TARGET, "operands, row, axes, strides")
     located = source.finish(
-        row_bases(source, ["single"] * len(spec.roles), locator(spec.rank, True))
+        row_bases(source, ["single"] * len(spec.roles), locator(spec.rank, spec.wide))
     )
 
     @cuda.jit
@@ -78,8 +78,8 @@ def build(spec: BatchSpec) -> tuple[Any, tuple[Any, ...]]:
         thread = np.int64(cuda.threadIdx.x)
         number = np.int64(cuda.blockIdx.x) * per_block + (thread if lanes == 1 else 0)
         if number < count:
-            own = located(pointers(operands), number, axes, strides)
+            own = located(pointers(operands), index(number), axes, strides)
             item(own, given, find_work(own, pitch), 0 if lanes == 1 else thread)
 
-    shapes = (), (spec.rank, 3), (len(spec.roles), spec.rank), (spec.words,), ()
-    return batch, tuple(words(True, *shape) for shape in shapes)
+    axes, strides = words(spec.wide, spec.rank, 3), words(spec.wide, len(spec.roles), spec.rank)
+    return batch, (words(True), axes, strides, words(True, spec.words), words(True))

@@ -467,6 +467,7 @@ class BatchSpec(Spec):
     outputs: int
     rank: int
     words: int
+    wide: bool
     place: Literal["registers", "shared", "scratch"]
     elements: int = 0  # The room in the first two places.
     rows: int = 0  # Of the workspace, if they are compiled in.
@@ -486,6 +487,11 @@ class BatchSpec(Spec):
     @property
     def threads(self) -> int:
         return WARP if self.place != "registers" else 2 * WARP if self.rows else THREADS
+
+    @property
+    def resident_blocks(self) -> int:
+        """An item with no workspace mostly waits for memory, which only other warps can hide."""
+        return 4 if self.threads == THREADS else 1
 
 
 @dataclass(frozen=True)

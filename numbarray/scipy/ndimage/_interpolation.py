@@ -14,10 +14,10 @@ from ..._core.array import NDArray
 from ..._ir.dtypes import FLOAT32, FLOAT64
 from ..._ir.items import Interpolation
 from ..._ir.shapes import Shape
-from ..._ir.windows import CONSTANT, CUT, JOINED
+from ..._ir.windows import CONSTANT, CUT, JOINED, bits_of
 from ..._ops import checks
 from ..._planning.images import interpolation_call
-from .._windows import bits_of, overlaps, padded, result_layout, uploaded
+from .._windows import overlaps, padded, result_layout, uploaded
 from . import _arguments as arguments
 from ._arguments import Output
 from ._splines import check_order, coefficients
