@@ -20,9 +20,14 @@ def noise(shape: tuple[int, ...], dtype: str = "float32") -> dict[str, Any]:
 
 @cache
 def with_points(shape: tuple[int, ...]) -> dict[str, Any]:
-    """Each pixel is moved by a few pixels, as in an elastic deformation."""
-    jitter = np.random.default_rng(1).uniform(-3, 3, (len(shape), *shape))
-    return noise(shape) | {"points": (np.indices(shape) + jitter).clip(0, shape[0] - 1)}
+    """Each pixel is moved by a few pixels, as in an elastic deformation.
+
+    The coordinates fit a float32, since CuPy takes the wrong pixel for some that do not.
+    """
+    steps = np.random.default_rng(1).integers(-768, 768, (len(shape), *shape))
+    return noise(shape) | {
+        "points": (np.indices(shape) + (steps + 0.5) / 256).clip(0, shape[0] - 1)
+    }
 
 
 @cache
@@ -78,11 +83,13 @@ def _interpolation(is_gpu: bool) -> Iterator[Case]:
             yield Case(name, statement, inputs, (1, 1.5), tolerance=2e-3 if is_gpu else 1e-6)
 
 
-def _labels() -> Iterator[Case]:
+def _labels(is_gpu: bool) -> Iterator[Case]:
     for shape in (PLANE, VOLUME):
         for kind, sigma in (("noise", 0), ("blobs", 4)):
             name, inputs = f"label, {_size(shape)} {kind}", partial(blobs, shape, sigma)
             yield Case(name, "sp.ndimage.label(a)", inputs, (1, 0.8), compared="x[0]")
+    if is_gpu:  # CuPy 14's `sum_labels` gives only zeros for the case below.
+        return
     setup = "labels, n = sp.ndimage.label(a); index = xp.arange(1, n + 1); v = a * 1.5"
     statement, inputs = "sp.ndimage.sum_labels(v, labels, index)", partial(blobs, PLANE, 4)
     yield Case(f"sum_labels, {_size(PLANE)}", statement, inputs, (None, None), setup)
@@ -103,4 +110,9 @@ def _convolutions(is_gpu: bool) -> Iterator[Case]:
 
 
 def cases(is_gpu: bool) -> Iterator[Case]:
-    yield from (*_filters(is_gpu), *_interpolation(is_gpu), *_labels(), *_convolutions(is_gpu))
+    yield from (
+        *_filters(is_gpu),
+        *_interpolation(is_gpu),
+        *_labels(is_gpu),
+        *_convolutions(is_gpu),
+    )

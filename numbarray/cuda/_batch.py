@@ -11,6 +11,7 @@ from ._launcher import command
 
 # Each has a kernel of its own. The smaller it is, the more warps fit on a multiprocessor.
 SHARED_BYTES = 3 << 10, 9 << 10, 18 << 10, 48 << 10
+LIGHT_COST = 64
 
 
 def lower(gpu: Gpu, plan: BatchPlan) -> Commands:
@@ -24,7 +25,8 @@ def lower(gpu: Gpu, plan: BatchPlan) -> Commands:
         (plan.function, plan.roles, plan.outputs, len(loop.shape), len(plan.words), wide),
     )
     if plan.function.extents or not rows:
-        spec = BatchSpec(*given, "registers", max(rows * columns, 1), rows)
+        is_light = not rows and plan.cost <= LIGHT_COST and not wide
+        spec = BatchSpec(*given, "registers", max(rows * columns, 1), rows, is_light)
     elif nbytes <= SHARED_BYTES[-1]:
         spec = BatchSpec(*given, "shared", min(x for x in SHARED_BYTES if x >= nbytes) // itemsize)
     else:

@@ -311,3 +311,13 @@ def test_each_kind_of_window_on_a_tiny_image():
     agrees("median_filter", x[..., 1], 2)
     agrees("binary_dilation", x > 1)
     agrees("correlate", image((2, 2, 2, 2)), image((2, 2, 2, 2), seed=1))
+
+
+@pytest.mark.gpu
+def test_an_image_of_more_than_2_to_the_32_elements(large):
+    x = na.zeros((2**16 + 1, 2**16), "uint8")
+    x[-1, -2] = 9
+    found = ndimage.maximum_filter(x, footprint=CROSS)
+    assert found.sum() == 4 * 9
+    assert found[-2:, -3:].tolist() == [[0, 9, 0], [9, 9, 9]]
+    assert ndimage.map_coordinates(x, [[2**16], [2**16 - 2]], order=1).tolist() == [9]

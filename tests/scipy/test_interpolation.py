@@ -129,3 +129,12 @@ def test_a_tiny_image():
     x = image((4, 5))
     agrees("rotate", x, 30, order=1, mode="grid-constant", atol=1e-14)
     agrees("map_coordinates", x, 4 * image((2, 9)), prefilter=False, mode="reflect", atol=1e-14)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("order", [0, 1, 3])
+def test_coordinates_keep_their_precision_far_from_the_origin(order):
+    points = np.random.default_rng(0).uniform(0, 10**6, (1, 10**6))
+    agrees(
+        "map_coordinates", image(10**6), points, order=order, mode="mirror", atol=tolerance(order)
+    )

@@ -108,3 +108,11 @@ def test_measuring_replays():
 def test_a_tiny_image():
     labels_agree(mask((7, 9), 0.6), np.ones((3, 3)))
     agrees("mean", image(9), np.arange(9) % 3, [2, 1], atol=1e-15)
+
+
+@pytest.mark.gpu
+def test_a_large_image_is_labelled_and_measured():
+    x = scipy.ndimage.gaussian_filter(image((3000, 3100), "float32"), 3)
+    labels_agree(x > 0)
+    labels, count = scipy.ndimage.label(x > 0.03)
+    agrees("sum_labels", x, labels, np.arange(1, count + 1), atol=1e-9)

@@ -10,7 +10,7 @@ import numpy as np
 from ..._ir import dtypes
 from ..._ir.dtypes import DType
 from ..._ir.items import Interpolation, ItemFunction
-from ..._ir.windows import CUT, JOINED, MIRROR, REFLECT, WRAP
+from ..._ir.windows import CONSTANT, CUT, MIRROR, NEAREST, REFLECT, WRAP
 from ..._scalar.generic import horner
 from ..._scalar.primitives import Scalar, floor, from_bits, multiply_add, trunc
 from ..source import Source, binary_function, tuple_of
@@ -25,39 +25,28 @@ PADDING, COORDINATE_STRIDE, MODE, FIRST_AXIS = range(1, 5)
 _SUM_PARAMETERS = "total, base, offset, is_inside, chosen, axes, words"
 
 
-def _within(x: Scalar, extent: Scalar, mode: int) -> Scalar:
-    """Move a coordinate by whole periods and reflections to the axis, or just past its end."""
-    if extent == 1:
-        return 0.0
-    period = np.float64(2 * extent if mode == REFLECT else 2 * extent - 2)
-    size = -x if x < 0 else x
-    if size >= period:
-        size -= period * trunc(size / period)
-    if mode == MIRROR:
-        return period - size if size >= (extent - 1 if x < 0 else extent) else size
-    if x < 0:
-        return period - size if size > extent else size - 1
-    return period - size - 1 if size >= extent else size
-
-
-def _wrapped(x: Scalar, period: Scalar, slack: float) -> Scalar:
-    if period == 0:
-        return 0.0
-    if x < 0:
-        return x + period * (trunc((-slack - x) / period) + 1)
-    return x - period * trunc(x / period)
-
-
-def _moved(x: Scalar, extent: Scalar, mode: int) -> Scalar:
+def _moved(x: Scalar, last: Scalar, mode: int) -> Scalar:
     """Where a coordinate beyond the ends is sampled. NaN stands for the constant."""
     if mode == CUT:
         return math.nan
-    if mode in (WRAP, JOINED):
-        slack = 1.0 if mode == WRAP else 0.0
-        return _wrapped(x, extent - 1 + slack, slack)
-    if mode in (REFLECT, MIRROR):
-        return _within(x, extent, mode)
-    return min(max(x, -FARTHEST / 2), FARTHEST / 2) if x == x else x
+    if (mode == NEAREST) | (mode == CONSTANT):
+        return min(max(x, -FARTHEST / 2), FARTHEST / 2) if x == x else x
+    if last == 0:
+        return 0.0
+    # The period is one longer where the ends are the edges of the outer elements.
+    gap, is_mirrored = (
+        1.0 if (mode == WRAP) | (mode == REFLECT) else 0.0,
+        (mode == REFLECT) | (mode == MIRROR),
+    )
+    period = 2 * (last + gap) if is_mirrored else last + gap
+    size = x if x >= 0 else -x if is_mirrored else -gap - x
+    whole = period * trunc(size / period) if size >= period else 0.0
+    if not is_mirrored:
+        return x - whole if x >= 0 else x + (whole + period)
+    size -= whole
+    if x >= 0:
+        return period - size - gap if size >= last + 1 else size
+    return period - size if size > last + gap else size - gap
 
 
 def _weights(order: int) -> list[tuple[float, ...]]:
@@ -91,7 +80,7 @@ def _axis_function(target: Target, order: int, index: Any) -> Function:
     def taps(x: Scalar, extent: int, last: Scalar, mode: int) -> Any:
         is_defined = True
         if not (x >= 0) & (x <= last):
-            x = move(x, extent, mode)
+            x = move(x, last, mode)
             is_defined = abs(x) < FARTHEST
             # Farther out, every tap is the same element or the constant.
             far = order + 2.0
@@ -147,7 +136,7 @@ def _summer(kit: Kit, spline: Interpolation, is_inner: bool, axis: int = 0) -> F
     ) -> Scalar:
         at, weight = index(axes[axis][2] + k), axes[axis][3][k]
         if not is_inner:
-            at = extend(at, index(words[extent]), min(words[MODE], MIRROR))
+            at = extend(at, index(words[extent]), index(min(index(words[MODE]), MIRROR)))
             is_inside &= at >= 0
         offset = index(offset + at * index(words[stride]))
         value = deeper(
@@ -164,8 +153,10 @@ def _summer(kit: Kit, spline: Interpolation, is_inner: bool, axis: int = 0) -> F
     def add(
         total: Scalar, base: Any, offset: int, is_inside: bool, chosen: Any, axes: Any, words: Any
     ) -> Scalar:
-        for k in range(count):
+        k = index(0)
+        while k < count:
             total = term(total, base, offset, is_inside, chosen, axes, words, k)
+            k = index(k + 1)
         return total
 
     return target.jit(add)
@@ -221,7 +212,15 @@ def build(kit: Kit, function: ItemFunction) -> Function:
     for axis, x in enumerate(_coordinates(kit, spline, source)):
         at = FIRST_AXIS + 3 * axis
         padding, last = (source.call(as_float, f"words[{i}]") for i in (PADDING, at + 2))
-        found.append(source.call(taps, f"{x} + {padding}", f"words[{at}]", last, f"words[{MODE}]"))
+        found.append(
+            source.call(
+                taps,
+                f"{x} + {padding}",
+                source.call(index, f"words[{at}]"),
+                last,
+                source.call(index, f"words[{MODE}]"),
+            )
+        )
     flags = [" & ".join(f"{x}[{i}]" for x in found) for i in range(2)]
     locate = source.finish(tuple_of([*flags, tuple_of(found)]))
     source = Source(target, "x")

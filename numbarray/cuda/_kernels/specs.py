@@ -471,6 +471,7 @@ class BatchSpec(Spec):
     place: Literal["registers", "shared", "scratch"]
     elements: int = 0  # The room in the first two places.
     rows: int = 0  # Of the workspace, if they are compiled in.
+    is_light: bool = False  # Whether an item does so little that it needs few registers.
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -491,7 +492,7 @@ class BatchSpec(Spec):
     @property
     def resident_blocks(self) -> int:
         """An item with no workspace mostly waits for memory, which only other warps can hide."""
-        return 4 if self.threads == THREADS else 1
+        return 1 if self.threads < THREADS else 5 if self.is_light else 4
 
 
 @dataclass(frozen=True)

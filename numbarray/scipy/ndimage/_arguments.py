@@ -123,7 +123,12 @@ def placed(
 
 
 def along(image: NDArray, axis: int, size: int, origin: Any) -> tuple[Shape, Shape]:
-    return placed([size], [origin], [axis], image.ndim)
+    later = image.ndim - 1 - axis
+    return (*[1] * axis, size, *[1] * later), (
+        *[0] * axis,
+        reach_before(size, origin),
+        *[0] * later,
+    )
 
 
 def as_output(
