@@ -66,6 +66,8 @@ def fast(
             entry = native
 
         _wrappers[wrapper] = Parameters(function, operands, extents), connect
+        if engine is not None:  # The function's module was imported late.
+            connect(engine.entry_point(_wrappers[wrapper][0], wrapper))
         return cast(Function, wrapper)
 
     return decorate
