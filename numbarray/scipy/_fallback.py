@@ -11,10 +11,12 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from .._core.array import NDArray
+from .._fast import entry_points
 from .._interop import public_paths
 from .._ir.errors import UnsupportedError
 from .._ops import downloads, on_host
 from .._runtime.device import Device, as_device
+from .._scalar.user import compiled_as, set_equivalent
 
 _PREFIX = "numbarray."
 
@@ -107,7 +109,7 @@ def missing(module: str, name: str) -> Any:
     return _stand_in(f"{theirs.__name__}.{name}", found)
 
 
-def _guarded(module: str, ours: Callable[..., Any]) -> Callable[..., Any]:
+def _guarded(module: str, name: str, ours: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(ours)
     def guard(*arguments: Any, **options: Any) -> Any:
         try:
@@ -115,10 +117,19 @@ def _guarded(module: str, ours: Callable[..., Any]) -> Callable[..., Any]:
         except UnsupportedError as error:
             cause = str(error)
         theirs = _scipys(module, cause, UnsupportedError)
-        name = f"{theirs.__name__}.{ours.__name__}"
-        return through_scipy(name, getattr(theirs, ours.__name__), arguments, options, cause)
+        path = f"{theirs.__name__}.{name}"
+        return through_scipy(path, getattr(theirs, name), arguments, options, cause)
 
     return guard
+
+
+@cache
+def _public(module: str, ours: Callable[..., Any]) -> Callable[..., Any]:
+    """An alias keeps one identity, and the calls that the fast path serves pay for no guard."""
+    function = entry_points.rewrap(ours, partial(_guarded, module, ours.__name__))
+    if (scalar := compiled_as(ours)) is not ours:
+        set_equivalent(function, scalar)
+    return function
 
 
 def complete(name: str) -> None:
@@ -126,7 +137,7 @@ def complete(name: str) -> None:
     module = sys.modules[name]
     for public in module.__all__:
         if isinstance(ours := getattr(module, public), FunctionType):
-            setattr(module, public, _guarded(name, ours))
+            setattr(module, public, _public(name, ours))
     vars(module)["__getattr__"] = partial(missing, name)
     public_paths.publish(module)
 
