@@ -86,7 +86,7 @@ def _quotient(_: Any, a: Any, b: Any) -> Any:
     return a(a, a), lower
 
 
-def _float_function(symbol: Callable[[int], str], arity: int) -> Function:
+def float_function(symbol: Callable[[int], str], arity: int) -> Function:
     """An intrinsic's body that calls the function which `symbol` names for a float's width."""
 
     def typed(x: Any) -> Any:
@@ -99,6 +99,41 @@ def _float_function(symbol: Callable[[int], str], arity: int) -> Function:
     return (lambda _, a: typed(a), lambda _, a, b: typed(a), lambda _, a, b, c: typed(a))[arity - 1]
 
 
+def _polynomial(fused: Callable[[int], str]) -> Function:
+    """Horner's rule, written out. `fused` names the multiply-add for a float's width."""
+
+    def typed(_: Any, x: Any, tables: Any) -> Any:
+        which = int(x.bitwidth == 64)
+
+        def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            table = cgutils.unpack_tuple(builder, builder.extract_value(arguments[1], which))
+            total, *others = (context.cast(builder, value, types.float64, x) for value in table)
+            for coefficient in others:
+                operands = [total, arguments[0], coefficient]
+                total = call_external(builder, fused(x.bitwidth), total.type, operands)
+            return total
+
+        return x(x, tables), lower
+
+    return typed
+
+
+def for_each_width(single: Any, double: Any, arity: int) -> Function:
+    """An intrinsic's body that calls one of two compiled functions, by its floats' width."""
+
+    def typed(typing_context: Any, *given: Any) -> Any:
+        callee = typing_context.resolve_value_type(single if given[0].bitwidth == 32 else double)
+        called = typing_context.resolve_function_type(callee, given, {})
+
+        def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            result = context.get_function(callee, called)(builder, arguments)
+            return context.cast(builder, result, called.return_type, given[0])
+
+        return given[0](*given), lower
+
+    return (lambda typing, a: typed(typing, a), lambda typing, a, b: typed(typing, a, b))[arity - 1]
+
+
 def shared_primitives(
     intrinsic: Function, math_symbol: Callable[[str, int], str]
 ) -> dict[Function, Any]:
@@ -108,7 +143,7 @@ def shared_primitives(
     """
 
     def math_function(name: str, arity: int) -> Function:
-        return _float_function(lambda bits: math_symbol(name, bits), arity)
+        return float_function(lambda bits: math_symbol(name, bits), arity)
 
     bodies: dict[Function, Function] = {
         primitives.like: _like,
@@ -118,6 +153,7 @@ def shared_primitives(
         primitives.make_complex: _make_complex,
         primitives.quotient: _quotient,
         primitives.multiply_add: math_function("fma", 3),
+        primitives.polynomial: _polynomial(lambda bits: math_symbol("fma", bits)),
     }
     for name, ufunc in primitives.C_MATH.items():
         bodies[ufunc] = math_function(name, ufunc.nin)

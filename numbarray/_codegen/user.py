@@ -5,12 +5,13 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba import types
+from numba import typeof, types
 from numba.np.numpy_support import as_dtype
 
 from .._ir import dtypes
 from .._ir.expression import Expression, ExpressionBuilder, UserOperation
 from .._scalar.table import NAMES_BY_UFUNC, OPERATIONS
+from .._scalar.user import TableEntry
 from .target import Function, Target
 
 # `source.scalar_function`. It is passed in, because that file calls this one for a user's step.
@@ -57,7 +58,10 @@ def _from_table(target: Target, name: str, generate: Generator) -> Function:
         expression = builder.finish(builder.apply(name, arguments, wide(result)))
         return generate(target, expression)
 
-    call = _intrinsic(target, resolve)
+    def interpret(arguments: tuple[Any, ...]) -> Any:
+        return resolve(tuple(map(typeof, arguments)))(*arguments)
+
+    call = _intrinsic(target, resolve) if target.intrinsic else interpret
     by_arity = lambda a: call((a,)), lambda a, b: call((a, b)), lambda a, b, c: call((a, b, c))
     return target.jit(by_arity[operation.arity - 1])
 
@@ -67,6 +71,8 @@ def compiled(target: Target, operation: UserOperation, generate: Generator) -> A
     """Numba's dispatcher for the function."""
 
     def prepare(value: Any) -> Any:
+        if isinstance(value, TableEntry):
+            return _from_table(target, value.name, generate)
         if not isinstance(value, np.ufunc):
             return target.jit(value)
         return (

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 from .._ir import dtypes
 from .._ir.commands import CommandList, Commands, Slot, on
 from .._ir.dtypes import DType, Promotable
+from .._ir.errors import UnsupportedError
 from .._ir.expression import CAST, Expression, ExpressionBuilder, conversion
 from .._ir.layout import (
     MEMO_SIZE,
@@ -21,9 +22,10 @@ from .._ir.layout import (
 )
 from .._ir.plans import ElementwisePlan, Loop
 from .._ir.shapes import broadcast_shapes
+from .._runtime.backend import KernelBackend
 from .._runtime.device import Device
 from .._runtime.launching import lower
-from .._scalar.table import OPERATIONS
+from .._scalar.table import OPERATIONS, SPECIAL
 from .call import Call, Formula, check_shape, hazard, roles_of
 from .scalars import packer, promotable
 
@@ -44,6 +46,8 @@ def operation_call(
     masking: tuple[Layout, Layout] | None = None,
 ) -> Call:
     """`masking` is two more inputs: a mask, and the elements to store where it is false."""
+    if name.startswith(SPECIAL) and not isinstance(device._backend, KernelBackend):
+        raise UnsupportedError(f"the backend of {device} has no kernel for {name}")
     *computed, result = loop_dtypes(name, operands, dtype, casting)
     arrays = [x if isinstance(x, Layout) else None for x in operands]
     inputs = [x.dtype if x else d for x, d in zip(arrays, computed, strict=True)]

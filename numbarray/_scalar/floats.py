@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .generic import horner
 from .primitives import (
     Scalar,
     copysign,
@@ -19,17 +18,10 @@ from .primitives import (
     log1p,
     make_complex,
     multiply_add,
-    sqrt,
     to_bits,
 )
 
 LN2 = math.log(2)
-# Bessel's I0: its power series in x**2 / 4, and from `I0_SWITCH` on its asymptotic one in 1 / x.
-I0_SWITCH = 20.0
-I0_SERIES = tuple(1 / math.factorial(k) ** 2 for k in reversed(range(37)))
-I0_ASYMPTOTE = tuple(
-    math.prod(range(1, 2 * k, 2)) ** 2 / (math.factorial(k) * 8**k) for k in reversed(range(24))
-)
 
 
 def isnan(x: Scalar) -> bool:
@@ -120,14 +112,6 @@ def logaddexp2(a: Scalar, b: Scalar) -> Scalar:
     if a == b:
         return a + like(a, 1)
     return (a if a > b else b) + log1p(exp2(-fabs(a - b))) * like(a, 1 / LN2)
-
-
-def i0(x: Scalar) -> Scalar:
-    size = fabs(np.float64(x))
-    root = exp(size / 2)  # The whole would overflow before the result does.
-    near = horner(size * size / 4, I0_SERIES)
-    far = root * (horner(1 / size, I0_ASYMPTOTE) / sqrt(2 * math.pi * size)) * root
-    return near if size < I0_SWITCH else size if size == math.inf else far
 
 
 def power_of_two(power: Scalar) -> Scalar:

@@ -18,7 +18,7 @@ def like(example: Scalar, value: Scalar) -> Scalar:
 
 
 def bit_width(x: Scalar) -> Scalar:
-    """The number of bits in an integer's type, as that type."""
+    """The number of bits in a number's type, as that type."""
     return like(x, 8 * x.itemsize)
 
 
@@ -50,6 +50,14 @@ def multiply_add(a: Scalar, b: Scalar, c: Scalar) -> Scalar:
 def rough_inverse(x: Scalar) -> Scalar:
     """1 / x for a float32, of which the last bit may be wrong. A target need not replace it."""
     return np.float32(1) / x
+
+
+def polynomial(x: Scalar, tables: tuple[tuple[float, ...], tuple[float, ...]]) -> Scalar:
+    """With the first table of coefficients for a float32, and else the second. Highest is first."""
+    total, *others = (like(x, value) for value in tables[x.itemsize == 8])
+    for coefficient in others:
+        total = multiply_add(total, x, coefficient)
+    return total
 
 
 def half_to_float(bits: Scalar) -> Scalar:
@@ -102,3 +110,25 @@ sqrt = _c_math("sqrt", np.sqrt)
 tan = _c_math("tan", np.tan)
 tanh = _c_math("tanh", np.tanh)
 trunc = _c_math("trunc", np.trunc)
+
+
+# A target need not replace these. A CPU does, with forms that vectorize, as its C library's do not.
+def inline_exp(x: Scalar) -> Scalar:
+    return exp(x)
+
+
+def inline_expm1(x: Scalar) -> Scalar:
+    return expm1(x)
+
+
+def inline_log(x: Scalar) -> Scalar:
+    return log(x)
+
+
+def inline_power(a: Scalar, b: Scalar) -> Scalar:
+    return power(a, b)
+
+
+def inverse_sqrt(x: Scalar) -> Scalar:
+    """Its last bit may be wrong. A target need not replace it."""
+    return like(x, 1) / sqrt(x)

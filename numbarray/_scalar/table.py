@@ -1,9 +1,11 @@
 """The table of elementwise operations. A new operation is one entry.
 
-Its name is one of NumPy's. Steps that only the package uses go in `_FLOAT_HELPERS`.
+Its name is one of NumPy's. Steps that only the package uses go in `_FLOAT_HELPERS`, and SciPy's
+special functions in the folder `special`.
 """
 
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,6 +13,7 @@ import numpy as np
 
 from .._ir import dtypes
 from .._ir.dtypes import DType, Promotable
+from .._ir.errors import UnsupportedError
 from . import complex_arithmetic as complexes
 from . import complex_functions, derived, floats, generic, integers, primitives, random, rejection
 
@@ -53,7 +56,6 @@ _FLOAT_HELPERS: dict[str, tuple[int, Callable[..., Any]]] = {
     "first_two_moments": (2, floats.first_two_moments),
     "erf": (1, primitives.erf),
     "exponent": (1, floats.exponent),
-    "i0": (1, floats.i0),
     "mantissa": (1, floats.mantissa),
 }
 
@@ -61,11 +63,46 @@ _FLOAT_HELPERS: dict[str, tuple[int, Callable[..., Any]]] = {
 _STEPS = random.STEPS | rejection.STEPS | derived.STEPS
 _STEPS["slot_offset"] = {"int64": integers.slot_offset}
 
+SPECIAL = "scipy.special."  # The names of the special functions start with it.
+_SPECIAL_FOR_COMPLEX = ("digamma", "erf", "erfc", "gamma", "log_ndtr", "ndtr", "xlog1py", "xlogy")
+_SPECIAL_PREFERS_FLOAT32 = ("entr", "erfinv", "ndtri")
+
+
+def _special(name: str) -> Operation:
+    from .special import FUNCTIONS  # Few programs need them.
+
+    def rule(operands: Sequence[Promotable], result: DType | None) -> tuple[DType, ...]:
+        """SciPy takes the loop that matches exactly, or else the first one that is safe."""
+        common = result or dtypes.promote(*operands)
+        if common.kind == "c" and name in _SPECIAL_FOR_COMPLEX:
+            raise UnsupportedError(f"{name} has no kernel for complex numbers")
+        if common.kind == "c" or result not in (None, dtypes.FLOAT32, dtypes.FLOAT64):
+            raise TypeError(f"{name} is not supported for {common}")
+        is_single = all(x is dtypes.FLOAT32 for x in operands) or (
+            name in _SPECIAL_PREFERS_FLOAT32 and dtypes.can_cast(common, dtypes.FLOAT32)
+        )
+        return (result or (dtypes.FLOAT32 if is_single else dtypes.FLOAT64),) * (len(operands) + 1)
+
+    function = FUNCTIONS[name]
+    return Operation(SPECIAL + name, name, function.__code__.co_argcount, rule, {"f": function})
+
+
+def name_of_scipys(ufunc: np.ufunc) -> str | None:
+    """The table's name for a ufunc of SciPy's, if it has one. This does not import SciPy."""
+    name = "digamma" if ufunc.__name__ == "psi" else ufunc.__name__
+    if getattr(sys.modules.get("scipy.special._ufuncs"), ufunc.__name__, None) is not ufunc:
+        return None
+    from .special import FUNCTIONS
+
+    return SPECIAL + name if name in FUNCTIONS else None
+
 
 class _Table(dict[str, Operation]):
     """It lists the public operations. Those that only the package uses are found by name."""
 
     def __missing__(self, name: str) -> Operation:
+        if name.startswith(SPECIAL):
+            return _special(name.removeprefix(SPECIAL))
         if name in _FLOAT_HELPERS:
             arity, function = _FLOAT_HELPERS[name]
             rule = _exponent_rule if name == "exponent" else _common_rule

@@ -16,12 +16,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .table import name_of_scipys
+
 LONGEST_TABLE = 1000  # Numba's limit for a tuple.
 _WHOLE = ""  # In `Paths`, a use of the value itself.
 
-Description: TypeAlias = "_Constant | _Builtin | _Table | _Attributes | _Function | _Typed"
+Description: TypeAlias = (
+    "_Constant | _Builtin | TableEntry | _Table | _Attributes | _Function | _Typed"
+)
 Paths: TypeAlias = dict[str, "Paths"]  # Names, each with the attributes that are read from it.
-Prepare: TypeAlias = Callable[[Any], Any]  # Readies a function or a ufunc for compiled code.
+Prepare: TypeAlias = Callable[[Any], Any]  # Readies what compiled code calls.
 
 
 class _Constant(NamedTuple):
@@ -37,6 +41,15 @@ class _Builtin(NamedTuple):
 
     def build(self, prepare: Prepare) -> Any:
         return prepare(self.value) if isinstance(self.value, np.ufunc) else self.value
+
+
+class TableEntry(NamedTuple):
+    """One of our operations that NumPy has no ufunc for."""
+
+    name: str
+
+    def build(self, prepare: Prepare) -> Any:
+        return prepare(self)
 
 
 class _Table(NamedTuple):
@@ -173,6 +186,10 @@ def describe(value: Any, name: str, paths: Paths, callers: tuple[Any, ...] = ())
     if isinstance(value, (tuple, list, np.ndarray)):
         return _describe_table(value, name, callers)
     value = compiled_as(value) if isinstance(value, FunctionType) else value  # One of ours.
+    if isinstance(value, np.ufunc) and (entry := name_of_scipys(value)):
+        value = TableEntry(entry)
+    if isinstance(value, TableEntry):
+        return value
     declared, value = _declared_types(value, name), getattr(value, "py_func", value)
     if isinstance(value, FunctionType):
         described = _describe_function(value, callers)

@@ -10,6 +10,7 @@ from ..._ir import dtypes
 from ..._ops import elementwise
 from ..._ops.on_host import or_numpys
 from ..._runtime.device import DeviceLike
+from ..._scalar.table import SPECIAL
 from ..creation.basic import ones
 from ..creation.ranges import arange
 from .elementwise import cos, sqrt
@@ -66,4 +67,6 @@ def i0(x: Any) -> NDArray:
     if array.dtype.kind == "c":
         raise TypeError(f"i0 needs real numbers, got {array.dtype}")
     dtype = dtypes.promote(array.dtype, float)
-    return elementwise.apply("i0", (array,), None, dtype)
+    return elementwise.apply(SPECIAL + "i0", (array,), None, dtypes.widened(dtype)).astype(
+        dtype, copy=False
+    )

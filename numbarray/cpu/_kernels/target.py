@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
-from ..._codegen.lowering import call_external, shared_primitives
+from ..._codegen.lowering import call_external, for_each_width, shared_primitives
 from ..._codegen.target import Target
 from ..._scalar import primitives
 from . import half, memory, processor, running_steps, vector_math
@@ -53,12 +53,15 @@ def _float_to_half(_: Any, x: Any) -> Any:
 
 def _make_target() -> Target:
     replacements = shared_primitives(intrinsic, _math_symbol)
+    portable = Target(inlined, replacements)
     if processor.has("f16c") or processor.is_arm():
         conversions = _half_to_float, _float_to_half
     else:  # LLVM would call a run-time library that is not loaded.
-        portable = Target(inlined, replacements)
         conversions = portable.bind(half.half_to_float), portable.bind(half.float_to_half)
     replacements[primitives.half_to_float], replacements[primitives.float_to_half] = conversions
+    for primitive, (single, double) in vector_math.INLINE_FORMS.items():
+        forms = portable.bind(single), portable.bind(double)
+        replacements[primitive] = intrinsic(for_each_width(*forms, primitive.__code__.co_argcount))
     specialists = vector_math.SPECIALISTS | running_steps.SPECIALISTS
     return Target(inlined, replacements, specialists, intrinsic, memory.loader)
 

@@ -1,18 +1,20 @@
 """The GPU as a compilation target, and the primitives that compute."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numpy import float32
 
-from ..._codegen.lowering import call_external, shared_primitives
+from ..._codegen.lowering import call_external, float_function, shared_primitives
 from ..._codegen.target import Function, Target
 from ..._scalar import primitives as scalar
 from ..._scalar.casts import float_to_bfloat
 from ..._scalar.generic import horner
+from ..._scalar.special.gamma_function import gamma_by_factors, has_few_factors
+from ..._scalar.table import SPECIAL
 from .numba_cuda import cuda, intrinsic
 
 I16, I32 = ir.IntType(16), ir.IntType(32)
@@ -94,10 +96,18 @@ def float_extreme(name: str) -> Function:
     return intrinsic(lambda _, a, b: (types.float32(types.float32, types.float32), lower))
 
 
-_SHARED = shared_primitives(intrinsic, lambda name, bits: f"__nv_{name}{'f' * (bits == 32)}")
+def _library_symbol(name: str, bits: int) -> str:
+    return f"__nv_{name}{'f' * (bits == 32)}"
+
+
+def _from_library(name: str) -> Function:
+    return intrinsic(float_function(partial(_library_symbol, name), 1))
+
+
+_SHARED = shared_primitives(intrinsic, _library_symbol)
 _PORTABLE = Target(device, _SHARED)
 _fabs, _like, _library_hypot = (_SHARED[f] for f in (scalar.fabs, scalar.like, scalar.hypot))
-_copysign = _SHARED[scalar.copysign]
+_copysign, _rint = _SHARED[scalar.copysign], _SHARED[scalar.rint]
 # A fit of log2(1 - erf(x)) / x up to 4, highest power first.
 _LOG2_ERFC = (
     *map(float32, (-4.3756485e-05, 0.00043404775, -0.0014573463, -0.0008195527)),
@@ -128,28 +138,37 @@ def _rounded_square(x: Any) -> Any:
     return _rounded_product(x, x)
 
 
-@intrinsic
-def _power_of_two(_: Any, x: Any) -> Any:
+def _approximation(name: str) -> Function:
+    """One of the card's own functions of a float32. They take subnormals for 0."""
+
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        text = "ex2.approx.ftz.f32 $0, $1;"
+        text = f"{name}.approx.ftz.f32 $0, $1;"
         return _instruction(builder, text, "=f,f", ir.FloatType(), *arguments)
 
-    return types.float32(types.float32), lower
+    return intrinsic(lambda _, x: (types.float32(types.float32), lower))
 
 
-@intrinsic
-def _rough_inverse(_: Any, x: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        text = "rcp.approx.ftz.f32 $0, $1;"
-        return _instruction(builder, text, "=f,f", ir.FloatType(), *arguments)
-
-    return types.float32(types.float32), lower
+_power_of_two, _rough_inverse = _approximation("ex2"), _approximation("rcp")
 
 
 def _erf_beside_one(x: Any) -> Any:
     """Its error is about an ULP of 1, to which GELU adds it. NVIDIA's takes twice as long."""
     size = float32(4) if _fabs(x) > float32(4) else _fabs(x)
     return _copysign(float32(1) - _power_of_two(horner(size, _LOG2_ERFC) * size), x)
+
+
+_library_gamma = _from_library("tgamma")
+
+
+def _gamma(x: Any) -> Any:
+    """NVIDIA's is faster than the table's, which is kept for its exact factorials."""
+    return gamma_by_factors(x) if has_few_factors(x) and _rint(x) == x else _library_gamma(x)
+
+
+def _quantile(name: str) -> Function:
+    """NVIDIA's are faster than the table's in float64. SciPy's zeros are positive."""
+    quantile = _from_library(name)
+    return lambda x: quantile(x) + 0.0
 
 
 TARGET = Target(
@@ -159,6 +178,7 @@ TARGET = Target(
     | {
         scalar.hypot: _hypot,
         scalar.rough_inverse: _rough_inverse,
+        scalar.inverse_sqrt: _from_library("rsqrt"),
         float_to_bfloat: _float_to_bfloat,
     },
     {
@@ -166,7 +186,13 @@ TARGET = Target(
         for name, function in [("multiply", _rounded_product), ("square", _rounded_square)]
         for dtype in ("float32", "float64")
     }
-    | {("erf", "float32"): _erf_beside_one},
+    | {
+        ("erf", "float32"): _erf_beside_one,
+        (SPECIAL + "erfinv", "float64"): _quantile("erfinv"),
+        (SPECIAL + "gamma", "float32"): _gamma,
+        (SPECIAL + "gamma", "float64"): _gamma,
+        (SPECIAL + "ndtri", "float64"): _quantile("normcdfinv"),
+    },
     intrinsic,
 )
 

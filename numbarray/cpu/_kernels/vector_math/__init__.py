@@ -23,6 +23,7 @@ from . import (
     powers,
     roots,
     single_powers,
+    special,
     trigonometry,
 )
 
@@ -60,6 +61,10 @@ def _by_dtype() -> dict[str, Functions]:
     single = exponentials.SINGLE | logarithms.SINGLE | inverse_trigonometry.SINGLE | powers.SINGLE
     double = exponentials.DOUBLE | logarithms.DOUBLE | inverse_trigonometry.DOUBLE | powers.DOUBLE
     single |= _power(powers.pow_32, powers.plain_pow_32)
+    for functions in (single, double):
+        functions |= special.FUNCTIONS
+        for name, (usual, is_usual) in special.USUAL_FORMS.items():
+            functions[USUAL.format(name)], functions[IS_USUAL.format(name)] = usual, is_usual
     complexes: Functions = {"divide": complex_numbers.divide}
     if processor.has("fma") or processor.is_arm():  # These need exact products.
         single |= _where_usual(trigonometry.SINGLE, trigonometry.is_moderate_32, primitives)
@@ -87,4 +92,15 @@ SPECIALISTS = {
     (name, dtype): function
     for dtype, functions in _by_dtype().items()
     for name, function in functions.items()
+}
+_INLINED: Functions = {
+    "exp": primitives.inline_exp,
+    "expm1": primitives.inline_expm1,
+    "log": primitives.inline_log,
+    "pow": primitives.inline_power,
+}
+# What stands in for each of those primitives, in float32 and in float64.
+INLINE_FORMS = {
+    primitive: [SPECIALISTS.get((name, dtype), primitive) for dtype in ("float32", "float64")]
+    for name, primitive in _INLINED.items()
 }
