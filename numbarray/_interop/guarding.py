@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from .._api.math.elementwise import _Method
+from .._api.math.ufunc_makers import Method
 from .._core.array import NDArray
 from .._core.trace import PendingArray
 from .._fast import entry_points
@@ -138,7 +138,7 @@ def _public(ours: Any, theirs: Function) -> Function:
     if (scalar := compiled_as(ours)) is not ours:
         set_equivalent(function, scalar)
     for name, method in vars(ours).items():
-        if isinstance(method, _Method):
+        if isinstance(method, Method):
             setattr(function, name, method.around(guarded(method, getattr(theirs, name))))
     if isinstance(theirs, np.ufunc):
         vars(function).update({name: getattr(theirs, name) for name in _UFUNC_ATTRIBUTES})

@@ -1,4 +1,4 @@
-"""NumPy's ufuncs on our arrays, which includes `numpy_array + x` and `numpy_array += x`."""
+"""NumPy's and SciPy's ufuncs on our arrays, which includes `numpy_array + x` and `+= x`."""
 
 from collections.abc import Callable, Set
 from contextlib import suppress
@@ -13,7 +13,7 @@ from .._core.array import NDArray
 from .._ir.errors import UnsupportedError
 from .._ops import deferring, derived, on_host, ufuncs
 from .._runtime.device import as_device
-from .._scalar.table import BUILT_IN_ONLY, NAMES_BY_UFUNC
+from .._scalar.table import BUILT_IN_ONLY, NAMES_BY_UFUNC, name_of_scipys
 
 _NAMES = NAMES_BY_UFUNC | {getattr(np, name): name for name in derived.FUNCTIONS}
 _NAMES |= {np.radians: "deg2rad", np.degrees: "rad2deg"}
@@ -75,10 +75,10 @@ def _worker(
         return lambda *operands: tuple(
             ufuncs.call(x, operands) for x in ("floor_divide", "remainder")
         )
-    if ufunc not in _NAMES or method not in _OPTIONS or not options <= _OPTIONS[method]:
+    name = _NAMES.get(ufunc) or name_of_scipys(ufunc)
+    if name is None or method not in _OPTIONS or not options <= _OPTIONS[method]:
         return None
-    name = _NAMES[ufunc]
-    if name in BUILT_IN_ONLY and not on_host.are_built_in(inputs):
+    if (name in BUILT_IN_ONLY or ufunc not in _NAMES) and not on_host.are_built_in(inputs):
         return None
     if method == "__call__":
         return lambda *operands, **named: ufuncs.call(name, operands, **named)

@@ -12,7 +12,7 @@ from ..._ir.symbols import type_of
 from ..._ops import elementwise, ufuncs
 from ..._planning.call import check_shape
 from ..creation.basic import asarray
-from .elementwise import Options
+from .ufunc_makers import Options
 
 __all__ = ["clip", "round"]
 
