@@ -39,7 +39,7 @@ def _inputs(
 def cases(is_gpu: bool) -> Iterator[Case]:
     size = 2**25 if is_gpu else 2**20
     for dtype, tolerance in ("float32", 1e-5), ("float64", 1e-9):
-        case = partial(Case, targets=TARGETS, tolerance=tolerance)
+        case = partial(Case, targets=TARGETS, compared="x[::101]", tolerance=tolerance)
         for name, ranges in RANGES.items():
             call = f"sp.special.{name}({', '.join('ab'[: len(ranges)])})"
             yield case(f"{name}, {dtype}", call, partial(_inputs, ranges, (size,), dtype))

@@ -47,7 +47,8 @@ def test_integers_and_single_numbers(device, name):
 def test_weights_of_any_sign(device, return_sign):
     finite = np.array(list(itertools.product([-np.inf, -40, 0, 0.25, 500], repeat=2)))
     for b in itertools.product([-2.0, -1.0, 0.0, 1e-30, 1.0], repeat=2):
-        compare("logsumexp", finite, 1, np.array(b), return_sign=return_sign, ulps=16)
+        atol = 70 * 2.0**-52 * (1e-30 in b)  # SciPy adds log(1e-30), and takes it away again.
+        compare("logsumexp", finite, 1, np.array(b), return_sign=return_sign, atol=atol)
     for b in [1.0, -1.0], [-1.0, -1.0], [2.0, np.nan], [np.inf, 1.0]:
         a = np.array([[np.inf, 0], [0, np.inf], [np.inf, np.inf], [np.nan, 0], [1, 2]])
         compare("logsumexp", a, 1, np.array(b), return_sign=return_sign)

@@ -70,11 +70,11 @@ def test_the_incomplete_gamma_of_a_huge_shape_is_normal(device, name):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_betaln_does_not_cancel(device, dtype):
     """B(1, b) is 1 / b, and B(2, b) is 1 / (b (b + 1))."""
-    b = np.array([-1000.5, 1e3, 1e5, 9e5, 1e7, 1e15, 1e30], dtype)
-    wide, ulps = b.astype(float), 4 if dtype == "float32" else 2000 * (b < 0) + 4
+    b = np.array([-1e6 - 0.5, -1000.5, 1e3, 1e5, 9e5, 1e7, 1e15, 1e30], dtype)
+    wide = b.astype(float)
     for a, product in (1, wide), (2, wide * (wide + 1)):
         found = special.betaln(np.full_like(b, a), b)
-        assert_matches(found, -np.log(abs(product)), dtype=dtype, ulps=ulps)
+        assert_matches(found, -np.log(abs(product)), dtype=dtype, ulps=4)
 
 
 @pytest.mark.parametrize(("dtype", "count"), [("float32", 14), ("float64", 23)])

@@ -185,12 +185,19 @@ def _negative_betaln(p: Scalar, q: Scalar) -> Scalar:
     """`p` is the smaller, and not positive."""
     if _is_pole(p) | _is_pole(q) | (q == math.inf):
         return math.inf
-    if p + q >= 3:
-        terms = _far_beta_terms(p, q, log_one_plus(p / q))
-        rest = multiply_add(p, 1 - inline_log(p + q), terms)
+    # Far below 0, reflection turns gamma(p) / gamma(p + q) into such a ratio far above it.
+    is_reflected = (p <= -2) & (p + q <= -2)
+    small, large = (q, 1 - (p + q)) if is_reflected else (p, q)
+    if is_reflected | (p + q >= 3):
+        terms = _far_beta_terms(small, large, log_one_plus(small / large))
+        rest = multiply_add(small, 1 - inline_log(small + large), terms)
     else:
         rest = gammaln(q) - gammaln(p + q)
-    return gammaln(p) + rest
+    if is_reflected:
+        turn = beyond_whole(p)
+        waves = sine_over_pi(beyond_whole(turn + beyond_whole(q))) / sine_over_pi(turn)
+        rest += inline_log(fabs(waves))
+    return gammaln(small) + rest
 
 
 def betaln(a: Scalar, b: Scalar) -> Scalar:
