@@ -87,14 +87,25 @@ def _erfinv_ratio(reaches_far: bool) -> Callable[[Scalar], Scalar]:
     return ratio
 
 
-_ratio_of_rounded, _ratio_of_any = _erfinv_ratio(False), _erfinv_ratio(True)
+_near_ratio = _erfinv_ratio(reaches_far=False)  # No float64 below 1 needs more.
 
 
 def erfinv(y: Scalar) -> Scalar:
     one = like(y, 1)
-    return multiply_add(y, _ratio_of_rounded((one - y) * (one + y)), like(y, 0))
+    return multiply_add(y, _near_ratio((one - y) * (one + y)), like(y, 0))
 
 
-def ndtri(p: Scalar) -> Scalar:
-    ratio = _ratio_of_any(like(p, 4) * p * (like(p, 1) - p))
-    return (p - like(p, 0.5)) * like(p, 2 * ROOT_TWO) * ratio
+def _normal_quantile(ratio: Callable[[Scalar], Scalar]) -> Callable[[Scalar], Scalar]:
+    def quantile(p: Scalar) -> Scalar:
+        factor = ratio(like(p, 4) * p * (like(p, 1) - p))
+        return (p - like(p, 0.5)) * like(p, 2 * ROOT_TWO) * factor
+
+    return quantile
+
+
+def is_near_quantile(p: Scalar) -> bool:
+    """NaN counts too, and so do 0 and 1, which are infinite in either form."""
+    return not ((p < like(p, 2.0**-53)) & (p > like(p, 0)))
+
+
+ndtri, near_ndtri = map(_normal_quantile, (_erfinv_ratio(reaches_far=True), _near_ratio))

@@ -2,7 +2,7 @@
 
 from ...._codegen.target import Function
 from ...._scalar import special
-from ...._scalar.special import bessel, gamma_function
+from ...._scalar.special import bessel, error_function, gamma_function
 from ...._scalar.table import SPECIAL
 
 FUNCTIONS = {SPECIAL + name: function for name, function in special.FUNCTIONS.items()}
@@ -12,4 +12,5 @@ USUAL_FORMS: dict[str, tuple[Function, Function]] = {
     SPECIAL + "gammaln": (gamma_function.positive_gammaln, gamma_function.is_positive),
     SPECIAL + "j0": (bessel.moderate_j0, bessel.is_moderate),
     SPECIAL + "j1": (bessel.moderate_j1, bessel.is_moderate),
+    SPECIAL + "ndtri": (error_function.near_ndtri, error_function.is_near_quantile),
 }
