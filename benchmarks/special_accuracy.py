@@ -120,7 +120,7 @@ def _incomplete_rows(name: str, side: int) -> list[Row]:
 
 def _bessel_rows(order: int) -> list[Row]:
     def envelope(x: Any) -> Any:
-        return mp.sqrt(2 / (mp.pi * abs(x))) * (abs(x) > 2)
+        return mp.sqrt(2 / (mp.pi * abs(x))) * (abs(x) > 1)
 
     def modified(x: Any) -> Any:
         return mp.besseli(order, x)

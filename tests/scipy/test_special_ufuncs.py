@@ -19,6 +19,9 @@ from .test_special_values import NAMES
 REAL_DTYPES = [np.dtype(name) for name in DTYPES if not name.startswith("complex")]
 
 
+@pytest.mark.skipif(
+    not scipy.__version__.startswith("1.17."), reason="other versions order their loops differently"
+)
 @pytest.mark.parametrize("name", NAMES)
 def test_result_dtypes_are_scipys(name):
     theirs, operation = (
@@ -36,7 +39,8 @@ def test_result_dtypes_are_scipys(name):
 )
 def test_dtypes_and_layouts(device, dtype, layout):
     ours, theirs = arrays((5, 33), dtype, layout)
-    assert_matches(special.erf(ours), scipy.special.erf(theirs), ulps=4)
+    result = dtype if dtype == "float32" else "float64"
+    assert_matches(special.erf(ours), scipy.special.erf(theirs.astype(result)), ulps=4)
 
 
 def test_lists_numbers_and_empty_arrays(device):

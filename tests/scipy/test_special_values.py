@@ -92,10 +92,19 @@ def test_values_at_zero_are_exact(device, dtype):
         )
 
 
-@pytest.mark.parametrize(("name", "unusual"), [("j0", 1e30), ("j1", 1e30), ("betaln", -0.5)])
-def test_a_result_does_not_depend_on_its_neighbours(device, name, unusual):
+@pytest.mark.parametrize(
+    ("name", "high", "unusual"),
+    [
+        ("j0", 20, 1e30),
+        ("j1", 20, 1e30),
+        ("betaln", 20, -0.5),
+        ("gammaln", 20, -0.5),
+        ("ndtri", 1, 1e-99),
+    ],
+)
+def test_a_result_does_not_depend_on_its_neighbours(device, name, high, unusual):
     function, count = getattr(special, name), 1 + (name in BINARY)
-    arguments = np.random.default_rng(0).uniform(0, 20, (count, 1000))
+    arguments = np.random.default_rng(0).uniform(0, high, (count, 1000))
     usual = na.asnumpy(function(*arguments))
     arguments[0, ::100] = unusual
     mixed = fetch(function(*arguments), usual.shape, usual.dtype)
