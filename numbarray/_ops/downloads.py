@@ -66,9 +66,9 @@ def _package_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = HostFallbackWarning) -> None:
     dry_runs.refuse("it warns")
-    warnings.warn(message, HostFallbackWarning, _caller()[1])
+    warnings.warn(message, category, _caller()[1])
 
 
 def announce(message: str) -> None:
