@@ -20,6 +20,7 @@ from .._runtime.pool import PooledBuffer
 from .._runtime.threads import running_meanwhile
 from . import (
     _batch,
+    _blas,
     _bounds_check,
     _distances,
     _elementwise,
@@ -43,7 +44,7 @@ from ._driver import Driver
 from ._foreign_kernels import link_streams
 from ._gpu import Gpu
 from ._library import driver_version, load_library
-from ._math_libraries import LibraryCall
+from ._math_libraries import LibraryCall, between_graphs
 from ._pinned import PinnedBlock
 from ._quiet import before_importing_numba_cuda
 from ._readback import ScalarReadback
@@ -70,6 +71,8 @@ _LOWERINGS: dict[str, Callable[..., Commands]] = {
     **_distances.LOWERINGS,
     "fourier": _fourier.lower,
     "solver": _solver.lower,
+    "triangular": _blas.lower,
+    "callback": lambda gpu, command: between_graphs(command),
 }
 
 

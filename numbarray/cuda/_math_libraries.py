@@ -1,4 +1,4 @@
-"""cuFFT and cuSOLVER: loading them, their plans and handles, and their calls as commands."""
+"""cuFFT, cuSOLVER and cuBLAS: loading them, their plans and handles, and calls as commands."""
 
 import importlib
 import threading
@@ -14,7 +14,12 @@ from ._ordering import DriverStream, Ordering, StreamLease
 
 MOST_PLANS = 32
 # For each library, its module of nvmath-python's, and the one that has its version and its error.
-_MODULES = {"cuFFT": ("cufft", "cufft"), "cuSOLVER": ("cusolverDn", "cusolver")}
+_MODULES = {
+    "cuFFT": ("cufft", "cufft"),
+    "cuSOLVER": ("cusolverDn", "cusolver"),
+    "cuBLAS": ("cublas", "cublas"),
+}
+MAJOR_VERSION = 0
 
 
 class LibraryCall(NamedTuple):
@@ -22,6 +27,12 @@ class LibraryCall(NamedTuple):
 
     name: str
     function: Callable[..., object]
+
+
+def between_graphs(command: Command) -> Command:
+    """A `HostFunction` that launches kernels, as a call that a replay keeps out of its graphs."""
+    function = command.kernel.function
+    return command._replace(kernel=LibraryCall("a callback", lambda _, *given: function(*given)))
 
 
 class MathLibraries:
@@ -34,8 +45,9 @@ class MathLibraries:
         self._errors: tuple[type[Exception], ...] = ()
         self._plans: OrderedDict[Hashable, Any] = OrderedDict()
         self._solver: tuple[int, int] | None = None
-        self._solver_stream: DriverStream | None = None
-        self._lease: StreamLease | None = None  # Even a question about sizes may use the stream.
+        self._blas: int | None = None
+        # Each library's last stream. It is kept alive, as even a question about sizes may use it.
+        self._streams: dict[str, tuple[DriverStream, StreamLease]] = {}
 
     def import_bindings(self, module: str) -> Any:
         return importlib.import_module(f"nvmath.bindings.{module}")
@@ -45,7 +57,8 @@ class MathLibraries:
         if name not in self._problems:
             try:
                 functions, basics = map(self.import_bindings, _MODULES[name])
-                basics.get_version()  # The library itself is loaded by its first call.
+                # The library itself is loaded by its first call. cuBLAS's version needs a handle.
+                basics.get_property(MAJOR_VERSION) if name == "cuBLAS" else basics.get_version()
             except (ImportError, RuntimeError) as error:
                 extra = f"numbarray[cu{min(self._driver.version // 1000, 13)}]"
                 cause = str(error).partition("\n")[0]
@@ -87,12 +100,23 @@ class MathLibraries:
         """cuSOLVER's handle and parameters, whose work then goes to `stream`."""
         library = self["cuSOLVER"]
         self._solver = self._solver or (library.create(), library.create_params())
-        if stream and stream is not self._solver_stream:
-            if self._solver_stream:  # The handle has memory of its own, which all its calls use.
-                self._solver_stream.precede(stream.handle)
-            library.set_stream(self._solver[0], stream.handle)
-            self._solver_stream, self._lease = stream, StreamLease(stream)
+        if stream:
+            self._move("cuSOLVER", self._solver[0], stream)
         return self._solver
+
+    def blas(self, stream: DriverStream) -> int:
+        """cuBLAS's handle, whose work then goes to `stream`."""
+        self._blas = handle = self._blas or self["cuBLAS"].create()
+        self._move("cuBLAS", handle, stream)
+        return handle
+
+    def _move(self, name: str, handle: int, stream: DriverStream) -> None:
+        last, _ = self._streams.get(name, (None, None))
+        if stream is not last:
+            if last:  # The handle has memory of its own, which all its calls use.
+                last.precede(stream.handle)
+            self[name].set_stream(handle, stream.handle)
+            self._streams[name] = stream, StreamLease(stream)
 
     def retrying(
         self, name: str, make_room: Callable[[], None], setup: Any, *arguments: Any

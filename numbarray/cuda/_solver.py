@@ -1,7 +1,7 @@
 """LAPACK's routines, by cuSOLVER.
 
 Each has these operands. Those before the semicolon are written, and `info` has an int32 for each
-matrix. A routine on a matrix of m by n has k = min(m, n).
+matrix. A routine on a matrix of m by n has k = min(m, n). The first two take single precision too.
 
     potrf   a, info                 The lower triangle.
     getrf   a, pivots, info         The pivots are int64, and count from 1.
@@ -25,19 +25,20 @@ from ._gpu import Gpu
 from ._math_libraries import LibraryCall
 from ._ordering import DriverStream
 
-REAL, COMPLEX = 1, 5  # The cudaDataType of doubles.
+DATA_TYPES = {"f": 0, "d": 1, "F": 4, "D": 5}  # Each dtype's cudaDataType.
+REAL, COMPLEX = DATA_TYPES["d"], DATA_TYPES["D"]
 LOWER = NO_TRANSPOSE = NO_VECTORS = 0
 
 
 def _describe(plan: SolverPlan) -> tuple[list[int], int, Callable[..., tuple[Any, ...]]]:
     """Each operand's bytes for one matrix, the place of `info`, and the routine's arguments."""
     routine, dtype, _, m, n, columns = plan
-    kind, item, k = COMPLEX if dtype.kind == "c" else REAL, dtype.itemsize, min(m, n)
+    kind, item, k = DATA_TYPES[dtype.char], dtype.itemsize, min(m, n)
     matrix, job = m * n * item, ord("N" if not columns else "A" if columns == m else "S")
     vectors = int(bool(columns))
     descriptions: dict[str, tuple[list[int], int, Callable[..., tuple[Any, ...]]]] = {
         "potrf": ([matrix, 4], 1, lambda a: (LOWER, n, kind, a, n, kind)),
-        "getrf": ([matrix, 8 * n, 4], 2, lambda a, pivots: (n, n, kind, a, n, pivots, kind)),
+        "getrf": ([matrix, 8 * k, 4], 2, lambda a, pivots: (m, n, kind, a, m, pivots, kind)),
         "getrs": (
             [n * columns * item, 4, matrix, 8 * n],
             1,

@@ -1,7 +1,8 @@
-"""cuFFT and cuSOLVER on simulated memory, with the arguments of nvmath-python's bindings."""
+"""cuFFT, cuSOLVER and cuBLAS on simulated memory, as nvmath-python's bindings have them."""
 
 import itertools
 import math
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from numbarray._runtime.host_memory import transient_view
 
 WORK_BYTES = 4096
-_DTYPES = {1: np.float64, 5: np.complex128, "R": "f", "D": "d", "C": "F", "Z": "D"}
+_DTYPES = {0: "f", 1: "d", 4: "F", 5: "D", "R": "f", "D": "d", "C": "F", "Z": "D"}
 
 
 class LibraryError(Exception):
@@ -100,7 +101,7 @@ class Solver:
     def xgetrf(call, m, n, kind, a, lda, pivots, _):
         x = _matrix(a, m, n, kind, lda)
         x[...], found, info = call("getrf", x)
-        _array(pivots, (n,), "q")[...] = found + 1
+        _array(pivots, (min(m, n),), "q")[...] = found + 1
         return info
 
     @_routine
@@ -148,6 +149,29 @@ class Solver:
         return info
 
 
+class Blas:
+    cuBLASError = LibraryError
+
+    def __init__(self):
+        self.get_property = self.set_stream = lambda *_: None
+        self.create = lambda: 1
+        for prefix, kind in zip("sdcz", (0, 1, 4, 5), strict=True):
+            setattr(self, f"{prefix}trsm", partial(self._trsm, kind))
+            setattr(self, f"{prefix}trsv", partial(self._trsv, kind))
+
+    def _trsm(self, kind, handle, side, fill, transposes, unit, m, n, factor, a, lda, b, ldb):
+        from scipy.linalg import blas
+
+        order, x = n if side else m, _matrix(b, m, n, kind, ldb)
+        operands = _array(factor, (), kind)[()], _matrix(a, order, order, kind, lda), x
+        x[...] = blas.get_blas_funcs("trsm", [x])(*operands, side, not fill, transposes, unit)
+
+    def _trsv(self, kind, handle, fill, transposes, unit, n, a, lda, x, step):
+        assert step == 1
+        one = np.ones(1, _DTYPES[kind])
+        self._trsm(kind, handle, 0, fill, transposes, unit, n, 1, one.ctypes.data, a, lda, x, n)
+
+
 def modules():
     solver = Solver()
-    return {"cufft": Fourier(), "cusolverDn": solver, "cusolver": solver}
+    return {"cufft": Fourier(), "cusolverDn": solver, "cusolver": solver, "cublas": Blas()}
