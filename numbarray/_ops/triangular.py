@@ -76,7 +76,8 @@ def solve_in_place(triangles: NDArray, x: NDArray, is_lower: bool, has_unit_diag
         return
     if triangles.size > n * n:
         triangles = views.broadcast_to(triangles, (*x.shape[:-1], n))
-    if not (triangles._layout.c_contiguous or triangles.mT._layout.c_contiguous):
+    is_dense = triangles._layout.c_contiguous or triangles.mT._layout.c_contiguous
+    if not is_dense or triangles._address % x.dtype.itemsize:  # Ours need only aligned parts.
         triangles = _by_rows(triangles)
     call = planning.cublas_call(x._layout, triangles._layout, is_lower, has_unit_diagonal)
     execute.run(call, (triangles,), x)

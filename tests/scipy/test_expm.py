@@ -38,7 +38,7 @@ def test_a_large_matrix_in_either_order(device):
         ([[0, 1e40], [1e-40, 0]], 4),
         ([[-1e10, 0, 0], [1e10, -1e-3, 0], [0, 1e-3, 0]], 32),  # A stiff chain of decays.
         ([[0, 100], [-100, 0]], 200),
-        ([[-700, 1], [1, -700]], 1400),  # The exponential's condition number is 700.
+        ([[-700, 1], [1, -700]], 4),
         ([[0, 6, 0], [0, 0, 6], [0, 0, 0]], 1),
     ],
 )

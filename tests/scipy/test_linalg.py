@@ -66,7 +66,7 @@ def test_cholesky(device, batch, n, dtype):
         )
         check("cholesky", a, lower)
         ours, theirs = linalg.cho_factor(a, lower), scipy.linalg.cho_factor(a, lower)
-        assert_close(ours[0], theirs[0])
+        assert_close(ours[0], (np.tril if lower else np.triu)(theirs[0]))
         assert ours[1] is lower
         assert_close(linalg.cho_solve(ours, b), scipy.linalg.cho_solve(theirs, b))
         check("cho_solve", theirs, random_values(n, dtype))
@@ -121,6 +121,14 @@ def test_any_strides_and_inputs_are_kept(device, layout):
     assert_close((a, b), (host_a, host_b), 0)
 
 
+def test_complex_numbers_that_are_aligned_only_as_their_parts(device):
+    a, b = dominant((), 40, "complex128"), random_values((40, 3), "complex128")
+    shifted = na.empty(2 * a.size + 1)[1:].view("complex128").reshape(a.shape)
+    shifted[...] = a
+    assert_close(linalg.solve_triangular(shifted, b), scipy.linalg.solve_triangular(a, b))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # Later versions of SciPy give one.
 @pytest.mark.parametrize("dtype", ["bool", "int16", "int32", "float16"])
 def test_dtypes(device, dtype):
     check("lu_factor", np.eye(3, dtype=dtype))

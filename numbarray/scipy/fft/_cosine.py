@@ -10,11 +10,12 @@ from typing import Any, SupportsIndex
 
 from ..._api.creation.basic import empty_like, zeros_like
 from ..._api.math.elementwise import exp, multiply, negative
-from ..._core import execute, recording, views
+from ..._core import execute, views
 from ..._core.array import NDArray
 from ..._ir import dtypes
 from ..._ir.shapes import as_axis
 from ...fft import fft, irfft, rfft
+from .._dense import fused
 from ._arguments import lengths_and_axes, opposite, signal
 
 ROOT_OF_2 = math.sqrt(2)
@@ -22,11 +23,16 @@ _INVERSE_TYPES = {1: 1, 2: 3, 3: 2, 4: 4}
 Pair = tuple[NDArray, NDArray]
 
 
-@recording.recorder
+@fused
+def _phases(k: NDArray, step: float, start: float, scale: float, dtype: str) -> NDArray:
+    return (exp((k * step + start) * 1j) * scale).astype(dtype)
+
+
 def _turns(count: int, step: float, like: NDArray, scale: float, start: float = 0) -> NDArray:
     """`scale * exp(i pi (start + step k))`. Only the result is rounded to the signal's dtype."""
-    angles = execute.iota(count, dtypes.FLOAT64, like.device) * (math.pi * step) + math.pi * start
-    return (exp(angles * 1j) * scale).astype(dtypes.promote(like.dtype, complex))
+    k = execute.iota(count, dtypes.FLOAT64, like.device)
+    dtype = dtypes.promote(like.dtype, complex).char
+    return _phases(k, math.pi * step, math.pi * start, float(scale), dtype)
 
 
 def _resized(x: NDArray, length: int, dtype: Any = None) -> NDArray:

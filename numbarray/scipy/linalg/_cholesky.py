@@ -12,30 +12,24 @@ from ._operands import as_floats, matrices, refuse_faults, right_sides, shaped_l
 from ._triangular import ADJOINT, PLAIN, substitute
 
 
-def _factor(a: Any, is_lower: bool, check_finite: bool, keeps_rest: bool) -> NDArray:
-    given = matrices(as_floats((a,), check_finite)[0], is_square=True)
-    if not given.size:
-        return given.copy()
-    upper = given.mT if is_lower else given
-    factor, faults = triangular.cholesky(upper)
-    is_below = tri(given.shape[-1], k=-1, dtype=bool, device=given.device)
-    where(is_below, upper if keeps_rest else 0, factor, out=factor)
-    refuse_faults(faults, "the matrix is not positive definite")
-    return factor.mT if is_lower else factor
-
-
 def cholesky(
     a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> NDArray:
     """The upper or the `lower` triangular factor of a Hermitian, positive definite matrix."""
-    return _factor(a, bool(lower), check_finite, keeps_rest=False)
+    given = matrices(as_floats((a,), check_finite)[0], is_square=True)
+    if not given.size:
+        return given.copy()
+    factor, faults = triangular.cholesky(given.mT if lower else given)
+    where(tri(given.shape[-1], k=-1, dtype=bool, device=given.device), 0, factor, out=factor)
+    refuse_faults(faults, "the matrix is not positive definite")
+    return factor.mT if lower else factor
 
 
 def cho_factor(
     a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[NDArray, bool]:
-    """The pair `(factor, lower)` for `cho_solve`. The factor's other triangle is that of `a`."""
-    return _factor(a, bool(lower), check_finite, keeps_rest=True), lower
+    """The pair `(factor, lower)` for `cho_solve`. The factor's other triangle is zero."""
+    return cholesky(a, lower, overwrite_a, check_finite), lower
 
 
 def cho_solve(

@@ -22,7 +22,9 @@ from ..._api.math.elementwise import (
     isfinite,
     log2,
     maximum,
+    minimum,
     multiply,
+    subtract,
     where,
 )
 from ..._core import execute
@@ -65,6 +67,17 @@ def _log_of_growth(degree: int, *logs: NDArray) -> NDArray:
 
 
 @fused
+def _shift(diagonal: NDArray) -> NDArray:
+    """Taking this from a diagonal that is all negative lessens the norm, and what cancels."""
+    return minimum(diagonal.max(-1, keepdims=True), 0)
+
+
+@fused
+def _decayed(x: NDArray, shift: NDArray, halvings: NDArray) -> NDArray:
+    return x * exp(shift * exp2(-halvings))
+
+
+@fused
 def _halved(x: NDArray, halvings: NDArray, times: int) -> NDArray:
     return x * exp2(halvings * -times)
 
@@ -84,6 +97,8 @@ def _scaled_exponential(a: NDArray) -> tuple[NDArray, NDArray]:
     # At this growth, the first term that is left out is an eighth of an epsilon of the matrix.
     log_of_radius = math.log2(float(info.eps) / 8 * math.factorial(degree + 1)) / degree
 
+    shift, a = _shift(_diagonal(a).real), a.copy()
+    subtract(_diagonal(a), shift, out=_diagonal(a))
     first = _halvings(_log_of_norm(a), info.maxexp // (width + 1))  # So that no power overflows.
     powers = [_halved(a, first, 1)]
     while len(powers) < width:
@@ -97,7 +112,8 @@ def _scaled_exponential(a: NDArray) -> tuple[NDArray, NDArray]:
     for start in reversed(range(0, degree, width)):
         total = _with_terms(total, start, identity, *powers)
         total = total @ highest if start else total
-    return total, (first + more).astype(dtypes.INT32)
+    halvings = first + more
+    return _decayed(total, shift, halvings), halvings.astype(dtypes.INT32)
 
 
 def _diagonal(a: NDArray) -> NDArray:
