@@ -20,7 +20,7 @@ PACKAGE = Path(__file__).parent.parent
 # With a backend's own folder of kernels, these hold all the source that reaches a compiler.
 SHARED_SOURCES = (
     *("_ir/dtypes.py", "_ir/errors.py", "_ir/expression.py", "_ir/passes.py"),
-    *("_ir/items.py", "_ir/windows.py"),
+    *("_ir/items.py", "_ir/metric.py", "_ir/windows.py"),
     *("_scalar", "_codegen"),
 )
 ENGINE_SOURCES = ("_fast/_engine", "_ir/instructions.py")  # The fast path's, beside the CPU's.
