@@ -4,7 +4,7 @@ They have no branches, so that the CPU can run them on whole vectors. Each takes
 two coordinates first, which loses nothing for points that are close or far from the origin.
 """
 
-from .._ir.dense_plans import Metric
+from .._ir.metric import Metric
 from .._scalar.primitives import Scalar, fabs, like, multiply_add, power, sqrt
 from .target import Function, Target
 

@@ -2,9 +2,10 @@
 
 from functools import lru_cache, partial
 
-from .._ir.dense_plans import DistancePlan, Metric
+from .._ir.dense_plans import DistancePlan
 from .._ir.dtypes import FLOAT64
 from .._ir.layout import MEMO_SIZE, Layout, dense
+from .._ir.metric import Metric
 from .._runtime.launching import lower
 from .call import Call
 from .scalars import packer

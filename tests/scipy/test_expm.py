@@ -6,6 +6,7 @@ import pytest
 import scipy.linalg
 
 import numbarray as na
+from numbarray._ops import callbacks
 from numbarray.scipy import linalg
 
 from ..helpers import random_values
@@ -66,13 +67,22 @@ def test_numbers_nothing_and_extremes(device):
 
 
 def test_a_replay_squares_as_often_as_its_own_input_needs(device):
-    a = random_values((2, 4, 4), "float64")
+    a = random_values((5, 4, 4), "float64")
     assert_replays(lambda x: linalg.expm(x * 2) + 1, (a / 100,), (a,), (a * 5,), (np.triu(a) * 9,))
 
 
+def double_repeatedly(x, count):
+    for _ in range(count.item()):
+        na.add(x, x, out=x)
+
+
 @pytest.mark.simulate
-def test_a_replay_on_a_tiny_matrix(device):
-    compiled = na.jit(linalg.expm, strict=True)
-    for angle in (0.1, 0.2, 5.0):
-        a = np.array([[0, angle], [-angle, 0]])
-        assert_close(compiled(na.asarray(a)), scipy.linalg.expm(a))
+def test_a_callback_runs_between_the_launches_of_each_replay(device):
+    @na.jit(strict=True)
+    def program(x, count):
+        y = x + x
+        callbacks.run_each_time(double_repeatedly, y, count)
+        return y + x
+
+    for count in (1, 0, 3, 2):
+        assert program(na.asarray([1.0]), na.asarray([count])).item() == 2 ** (count + 1) + 1

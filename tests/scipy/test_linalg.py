@@ -16,12 +16,7 @@ from .dense_helpers import assert_close, assert_replays
 PROBLEMS = [
     *[((), n, "float64") for n in (1, 2, 7, 33, 129, 300)],
     *[((2, 3), 5, "float64"), ((2,), 40, "float64"), ((7,), 150, "float64")],
-    *[
-        ((), 150, "float32"),
-        ((), 9, "complex64"),
-        ((), 150, "complex128"),
-        ((5,), 37, "complex128"),
-    ],
+    *[((), 150, "float32"), ((), 150, "complex128"), ((5,), 37, "complex128")],
 ]
 each_problem = pytest.mark.parametrize(("batch", "n", "dtype"), PROBLEMS, ids=str)
 

@@ -1,6 +1,6 @@
 """What selects a kernel for distances."""
 
-from ..._ir.dense_plans import Metric
+from ..._ir.metric import Metric
 from .specs import Spec
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..._ir.dense_plans import Metric
+from ..._ir.metric import Metric
 from .specs import Role, Spec
 
 SIDE = 64  # Of a block's square of the result.

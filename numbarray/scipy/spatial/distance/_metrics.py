@@ -11,8 +11,8 @@ from ...._api.manipulation.joining import concat
 from ...._api.math.elementwise import sqrt, where
 from ...._core import convert, execute, storage
 from ...._core.array import NDArray
-from ...._ir.dense_plans import Metric
 from ...._ir.dtypes import FLOAT64
+from ...._ir.metric import Metric
 from ...._ops import checks
 from ...._planning.distances import distances_call
 
