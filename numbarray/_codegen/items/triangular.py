@@ -18,16 +18,12 @@ from .matrices import Matrices
 GROUP = 4  # Vectors that are subtracted in one pass.
 
 
-def _reloader(kit: Kit, function: ItemFunction) -> Function:
-    return kit.reloader(function.dtype)
-
-
 def _combination_subtracter(kit: Kit, function: ItemFunction, of_factor: Function) -> Function:
     """Return `subtract(y, length, vectors, apart, factors, step, count, lane)`.
 
     `apart` and `step` are the bytes between vectors and between factors.
     """
-    load, store, lanes = _reloader(kit, function), kit.storer(function.dtype), kit.lanes
+    load, store, lanes = kit.reloader(function.dtype), kit.storer(function.dtype), kit.lanes
     size, add_product = function.dtype.itemsize, kit.target.bind(multiply_add)
     if function.dtype.kind == "c":
         add_product = kit.target.jit(lambda a, b, total: a * b + total)
@@ -64,7 +60,7 @@ def _combination_subtracter(kit: Kit, function: ItemFunction, of_factor: Functio
 
 def _divider(kit: Kit, function: ItemFunction, divide: Function) -> Function:
     """Return `divide_all(y, length, divisor, lane)`. No reciprocal is taken, which may overflow."""
-    load, store, lanes = _reloader(kit, function), kit.storer(function.dtype), kit.lanes
+    load, store, lanes = kit.reloader(function.dtype), kit.storer(function.dtype), kit.lanes
     size = function.dtype.itemsize
 
     def divide_all(y: Any, length: int, divisor: Any, lane: int) -> None:
@@ -76,7 +72,7 @@ def _divider(kit: Kit, function: ItemFunction, divide: Function) -> Function:
 
 def _swapper(kit: Kit, function: ItemFunction) -> Function:
     """Return `swap(first, second, step, length, lane)`, for two vectors."""
-    load, store, lanes = _reloader(kit, function), kit.storer(function.dtype), kit.lanes
+    load, store, lanes = kit.reloader(function.dtype), kit.storer(function.dtype), kit.lanes
 
     def swap(first: Any, second: Any, step: int, length: int, lane: int) -> None:
         for i in range(lane, length, lanes):
@@ -117,7 +113,7 @@ def build_cholesky(kit: Kit, function: ItemFunction) -> Function:
         _divider(kit, real, Matrices(kit, real).divide),
         size // real.dtype.itemsize,
     )
-    load, store = _reloader(kit, function), kit.storer(function.dtype)
+    load, store = kit.reloader(function.dtype), kit.storer(function.dtype)
     root, element = kit.target.bind(sqrt), function.dtype.type
 
     def cholesky(operands: Any, words: Any, work: Any, lane: int) -> None:
@@ -138,7 +134,7 @@ def build_cholesky(kit: Kit, function: ItemFunction) -> Function:
 
 def _pivot_finder(kit: Kit, function: ItemFunction) -> Function:
     """Return `find(column, start, stop, lane)`, the row of the first element of greatest size."""
-    tools, load, lanes = Matrices(kit, function), _reloader(kit, function), kit.lanes
+    tools, load, lanes = Matrices(kit, function), kit.reloader(function.dtype), kit.lanes
     magnitude, greatest, least = tools.size, tools.greatest, tools.least_index
     size = function.dtype.itemsize
 
@@ -161,7 +157,7 @@ def build_lu(kit: Kit, function: ItemFunction) -> Function:
     subtract = _combination_subtracter(kit, function, kit.target.jit(lambda x: x))
     divide_all = _divider(kit, function, Matrices(kit, function).divide)
     find_pivot, swap, sync = _pivot_finder(kit, function), _swapper(kit, function), kit.sync
-    load, store = _reloader(kit, function), kit.storer(function.dtype)
+    load, store = kit.reloader(function.dtype), kit.storer(function.dtype)
     store_pivot, size = kit.storer(dtypes.INT32), function.dtype.itemsize
 
     @kit.target.jit
