@@ -104,7 +104,8 @@ def _cost(axes: Sequence[Axis], tile: Shape, machine: _Machine, taps: int) -> fl
 
 def _tile(axes: Sequence[Axis], machine: _Machine, taps: int) -> tuple[Shape, float] | None:
     """Enlarge whichever side saves the most, while one saves anything and there is room."""
-    units, tile = (1, 1, machine.width), (1, 1, machine.width)
+    units = 1, 1, machine.width
+    tile: Shape = units
     if not _fits(axes, tile, machine):
         return None
 
@@ -181,7 +182,7 @@ def window_call(
         axis._replace(tile=side, tiles=-(-axis.outputs // side))
         for axis, side in zip(axes, (1, *tiled[0]), strict=True)
     ]
-    taps, border = Taps(*counts, *steps, rank), Border(mode, channels, constant)
+    taps, border = Taps._make((*counts, *steps, rank)), Border(mode, channels, constant)
     plan = WindowPlan(function, tuple(tiles), taps, border, pitches)
     commands = partial(lower, out.device, "windows", plan)
     return Call(out, commands, (None, None))

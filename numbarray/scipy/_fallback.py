@@ -66,12 +66,12 @@ def through_scipy(
         return value
 
     on_host.mapped(for_scipy, (tuple(arguments), dict(options)))
-    device = next((x for x in devices if x.type != "cpu"), devices[0] if devices else None)
-    device = device or as_device(None)
+    device = max(devices, key=lambda x: x.type != "cpu") if devices else as_device(None)
     message = f"{name} runs through SciPy on the host{f'. {cause}' * bool(cause)}"
     (downloads.warn if device.type == "cpu" or not devices else downloads.announce)(message)
-    given = on_host.mapped(converted, (tuple(arguments), dict(options)))
-    return on_host.mapped(adopted, on_host.call(name, function, *given, device, is_announced=True))
+    given, named = on_host.mapped(converted, (tuple(arguments), dict(options)))
+    result = on_host.call(name, function, given, named, device, is_announced=True)
+    return on_host.mapped(adopted, result)
 
 
 class _Hosted:

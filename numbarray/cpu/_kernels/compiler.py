@@ -92,7 +92,7 @@ define i64 @{symbol}({parameters}) {{
 
 def optimized_ir(spec: specs.Spec) -> tuple[str, str]:
     """The kernel's name in LLVM, and its module."""
-    kernel = BUILDERS[type(spec)](spec)  # type: ignore[operator]
+    kernel = BUILDERS[type(spec)](spec)
     kernel.compile(SIGNATURE)
     return kernel.overloads[SIGNATURE.args].fndesc.mangled_name, kernel.inspect_llvm(SIGNATURE.args)
 

@@ -61,7 +61,7 @@ def _target(spec: specs.Spec, capability: tuple[int, int]) -> numba_cuda.Archite
 
 def build(spec: specs.Spec, passing: specs.Passing = "handle") -> tuple[Any, tuple[Any, ...]]:
     """The `cuda.jit` kernel, and the types of all its parameters."""
-    kernel, constants = BUILDERS[type(spec)](spec)  # type: ignore[operator]
+    kernel, constants = BUILDERS[type(spec)](spec)
     if isinstance(spec, specs.HopperMatmulSpec):  # One last word stands for both tensor maps.
         return kernel, (*constants, operand_types(spec.roles[:-2], passing), types.int64)
     return kernel, (*constants, operand_types(spec.roles, passing))

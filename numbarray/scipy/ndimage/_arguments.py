@@ -3,7 +3,7 @@
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -70,9 +70,9 @@ def per_axis(value: Any, count: int, name: str) -> list[Any]:
 def chosen_axes(axes: Any, ndim: int) -> tuple[int, ...]:
     if axes is None:
         return tuple(range(ndim))
-    if not (isinstance(axes, Iterable) or np.isscalar(axes)):
+    if not (np.iterable(axes) or isinstance(axes, SupportsIndex)):
         raise ValueError(f"axes must be an integer, several integers or None, got {axes!r}")
-    return normalize_axis_tuple(list(axes) if np.iterable(axes) else axes, ndim, "axes")
+    return normalize_axis_tuple(cast(Any, axes), ndim, "axes")
 
 
 def mode_code(mode: Any) -> int:
@@ -141,7 +141,7 @@ def as_output(
     if isinstance(output, np.ndarray) and image.device.type != "cpu":
         raise UnsupportedError(f"output is a NumPy array, but the input is on {image.device}")
     if isinstance(output, (NDArray, np.ndarray)):
-        out = convert.asarray(
+        out: Output = convert.asarray(
             output, None, image.device if isinstance(output, np.ndarray) else None, False
         )
         storage.check_out(out, image)

@@ -8,6 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..._core.array import NDArray
 from ..._ir.dtypes import FLOAT64
+from ..._ir.shapes import Shape
 from .._windows import Window, fold_windows
 from . import _arguments as arguments
 from ._arguments import Output
@@ -40,7 +41,7 @@ def _along_line(
 ) -> NDArray:
     arguments.check_rank(weights, [axis], "weights")
     place = arguments.along(image, normalize_axis_index(axis, image.ndim), weights.size, origin)
-    window = Window("line", *place, arguments.mode_code(mode), kind="weights", table=weights)
+    window = Window("line", *place, arguments.mode_code(mode), 0.0, "weights", weights)
     return _weighted(image, window, output, cval)
 
 
@@ -78,9 +79,9 @@ def convolve1d(
 
 
 def _over_box(
-    image: NDArray, weights: Any, place: Any, output: Any, mode: Any, cval: Any
+    image: NDArray, weights: Any, place: tuple[Shape, Shape], output: Any, mode: Any, cval: Any
 ) -> NDArray:
-    window = Window("sum", *place, arguments.mode_code(mode), kind="sparse weights", table=weights)
+    window = Window("sum", *place, arguments.mode_code(mode), 0.0, "sparse weights", weights)
     return _weighted(image, window, output, cval)
 
 

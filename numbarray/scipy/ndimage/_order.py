@@ -180,7 +180,7 @@ def _ranked(
         mask = np.ones(arguments.per_axis(size, len(axes), "size"), bool)
     arguments.check_rank(mask, axes, "footprint")
     shape, before = arguments.placed(mask.shape, origin, axes, image.ndim)
-    rank = rank_among(count := np.count_nonzero(mask))
+    rank = rank_among(count := int(np.count_nonzero(mask)))
     if not -count <= rank < count:
         raise RuntimeError(f"rank {rank} is not within the footprint's {count} elements")
     if rank % count in (0, count - 1):
@@ -196,7 +196,7 @@ def _ranked(
         window = window._replace(kind="mask", table=mask)
     return fold_windows(
         image,
-        window._replace(rank=int(rank % count)),
+        window._replace(rank=rank % count),
         _carrier(image),
         arguments.as_output(output, image),
     )

@@ -37,7 +37,7 @@ def _gaussian(sigma: float, order: int, radius: int) -> np.ndarray:
 
 
 def _gaussian_line(
-    axis: int, sigma: Any, order: Any, mode: Any, radius: Any, cval: Any, truncate: Any
+    cval: Any, truncate: Any, axis: int, sigma: Any, order: Any, mode: Any, radius: Any
 ) -> Step:
     radius = int(truncate * float(sigma) + 0.5) if radius is None else radius
     if not isinstance(radius, numbers.Integral) or int(radius) < 0:
@@ -60,7 +60,7 @@ def gaussian_filter1d(
     radius: int | None = None,
 ) -> NDArray:
     """Convolve along `axis` with a Gaussian, or with its derivative of this `order`."""
-    return _gaussian_line(axis, sigma, order, mode, radius, cval, truncate)(input, output)
+    return _gaussian_line(cval, truncate, axis, sigma, order, mode, radius)(input, output)
 
 
 def gaussian_filter(
@@ -82,7 +82,7 @@ def gaussian_filter(
     lines = zip(
         axes, *(arguments.per_axis(x, len(axes), name) for name, x in named.items()), strict=True
     )
-    steps = [_gaussian_line(*line, cval, truncate) for line in lines if line[1] > SMALLEST_SIGMA]
+    steps = [_gaussian_line(cval, truncate, *line) for line in lines if line[1] > SMALLEST_SIGMA]
     return arguments.in_turn(steps, image, out)
 
 
