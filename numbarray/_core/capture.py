@@ -241,6 +241,10 @@ def current() -> Capture | None:
     return captures.get(get_ident())
 
 
+def is_on() -> bool:
+    return bool(captures) and get_ident() in captures
+
+
 @contextmanager
 def suspended() -> Iterator[None]:
     """Inside, launches are made at once."""

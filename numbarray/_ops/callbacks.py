@@ -17,7 +17,7 @@ def run_each_time(function: Callable[..., None], *operands: NDArray) -> None:
 
     It must make no new array, which a trace might put off. There are two operands or more.
     """
-    if capture.captures and capture.current():
+    if capture.is_on():
         execute.run(_call(function, *(x._layout for x in operands)), (), operands)
     else:
         function(*operands)

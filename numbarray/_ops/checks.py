@@ -20,7 +20,7 @@ def require_below(numbers: NDArray, limit: int, error: type[Exception], message:
 
 def are_known_zeros(numbers: NDArray) -> bool:
     """For leaving out work that rare values need. Under `jit`, no value is known."""
-    if capture.captures and capture.current():
+    if capture.is_on():
         return False
     return not execute.read_back(highest_call(numbers._layout), numbers)()
 

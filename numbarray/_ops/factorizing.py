@@ -135,7 +135,7 @@ def _by_numpy(problem: Problem, function: Any, inputs: Sequence[Layout]) -> Rout
     call = numpy_call(compute, outputs, inputs)
 
     def run(*arrays: NDArray) -> Sequence[NDArray]:
-        if is_large and not (capture.captures and capture.current()):
+        if is_large and not capture.is_on():
             return eagerly(function, *arrays)
         found = execute.run(call, arrays)
         return found if count > 1 else (found,)

@@ -73,7 +73,7 @@ def start_check(indices: NDArray, axis: int, extent: int) -> Callable[[], None]:
 
 def safe_to_scatter(indices: NDArray, extent: int) -> NDArray:
     """Under `jit`, indices are checked after the scatter, which must not leave its array."""
-    if not (capture.captures and capture.current() and indices.size):
+    if not (capture.is_on() and indices.size):
         return indices
     return elementwise.apply("clip", (indices.astype(dtypes.INT64), -extent, extent - 1))
 

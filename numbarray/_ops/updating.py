@@ -48,7 +48,7 @@ def _is_plain(array: NDArray, key: Any, values: NDArray) -> bool:
         and values._layout.dtype == target.dtype
         and 0 < len(target.shape) <= MAX_DIMENSIONS - len(indices.shape)
         and target.size > 0
-        and not (capture.captures and capture.current())  # That checks the indices afterwards.
+        and not capture.is_on()  # That checks the indices afterwards.
         and not (views.may_overlap(values, array) or views.may_overlap(key, array))
     )
 

@@ -112,7 +112,7 @@ def _are_small_integers(a: NDArray, b: NDArray) -> bool:
     terms = min(a.size, b.size)
     if _largest(a.dtype) * _largest(b.dtype) * terms < _EXACT_SUMS:
         return True
-    if capture.captures and capture.current():
+    if capture.is_on():
         return False
     first, second = (abs(x.astype(dtypes.FLOAT64)).max() for x in (a, b))
     return bool(first * second * terms < _EXACT_SUMS)

@@ -68,18 +68,14 @@ def shaped_like(b: NDArray, solution: NDArray) -> NDArray:
 
 def first_fault(faults: NDArray) -> int | None:
     """Its place along the last axis, if there is one. Under `jit`, none is ever found."""
-    if (
-        (capture.captures and capture.current())
-        or not faults.size
-        or checks.are_known_zeros(faults)
-    ):
+    if capture.is_on() or not faults.size or checks.are_known_zeros(faults):
         return None
     return int(faults.argmax()) % faults.shape[-1]
 
 
 def refuse_faults(faults: NDArray, problem: str) -> None:
     """`faults` has a boolean for each element of each matrix's diagonal."""
-    if capture.captures and capture.current():
+    if capture.is_on():
         checks.refuse(faults, problem, LinAlgError)
     elif (place := first_fault(faults)) is not None:
         raise LinAlgError(f"{problem}: it fails at diagonal {place}")

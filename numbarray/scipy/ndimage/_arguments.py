@@ -55,7 +55,7 @@ def read(value: Any, dtype: Any = None) -> np.ndarray:
 
 def read_unless_traced(value: Any, dtype: Any) -> Any:
     """Knowing its values may save work, but reading them would stop `jit` from replaying."""
-    return parameter(value, dtype) if capture.captures and capture.current() else read(value, dtype)
+    return parameter(value, dtype) if capture.is_on() else read(value, dtype)
 
 
 def per_axis(value: Any, count: int, name: str) -> list[Any]:
@@ -140,6 +140,8 @@ def as_output(
         return np.promote_types(image.dtype, np.complex64) if is_complex else image.dtype
     if isinstance(output, np.ndarray) and image.device.type != "cpu":
         raise UnsupportedError(f"output is a NumPy array, but the input is on {image.device}")
+    if isinstance(output, np.ndarray) and not (output.dtype.isnative and output.flags.aligned):
+        raise UnsupportedError("output is a NumPy array that is byte-swapped or not aligned")
     if isinstance(output, (NDArray, np.ndarray)):
         out: Output = convert.asarray(
             output, None, image.device if isinstance(output, np.ndarray) else None, False
@@ -183,6 +185,11 @@ def in_turn(steps: Sequence[Step], image: NDArray, out: Output) -> NDArray:
     return steps[-1](image, out)
 
 
+def check_constant(cval: Any, image: NDArray) -> None:
+    if type(cval) is not float and image.dtype.kind != "c" and np.iscomplexobj(cval):
+        raise ValueError(f"cval is complex, but the input has dtype {image.dtype}")
+
+
 def by_parts(
     compute: Callable[[NDArray, Output, float], NDArray],
     image: NDArray,
@@ -192,8 +199,7 @@ def by_parts(
 ) -> NDArray:
     """Apply a real linear function, of an image and its constant, to one that may be complex."""
     if image.dtype.kind != "c":
-        if np.iscomplexobj(cval):
-            raise ValueError(f"cval is complex, but the input has dtype {image.dtype}")
+        check_constant(cval, image)
         return compute(image, out, float(cval))
     image = execute.copied(image) if overlaps(out, image) else image
     out = allocated(out, image.shape if shape is None else shape, image)

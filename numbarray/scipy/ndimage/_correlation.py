@@ -39,6 +39,7 @@ def _weighted(image: NDArray, window: Window, output: Any, cval: Any) -> NDArray
 def _along_line(
     image: NDArray, weights: Any, axis: Any, output: Any, mode: Any, cval: Any, origin: Any
 ) -> NDArray:
+    arguments.check_constant(cval, image)
     arguments.check_rank(weights, [axis], "weights")
     place = arguments.along(image, normalize_axis_index(axis, image.ndim), weights.size, origin)
     window = Window("line", *place, arguments.mode_code(mode), 0.0, "weights", weights)

@@ -85,7 +85,7 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
         problem = f"insufficient bit-depth in {dtype} for so many labels"
         checks.refuse(count > _most_labels(dtype), problem, RuntimeError)
     result = arguments.deliver(labels.reshape(image.shape), out)
-    number = count.copy() if capture.captures and capture.current() else int(count)
+    number = count.copy() if capture.is_on() else int(count)
     return number if is_given else (result, number)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._api.creation.basic import zeros
 from ..._api.manipulation.joining import stack
-from ..._core import convert, execute, views
+from ..._core import capture, convert, execute, transfer, views
 from ..._core.array import NDArray
 from ..._ir import dtypes
 from ..._ir.shapes import broadcast_shapes
@@ -107,4 +107,6 @@ def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
         )
     if not mass.ndim:
         return tuple(centres)
-    return [tuple(row) for row in stack(centres).T]
+    table = stack(centres).T
+    # A 0-d array for each of many coordinates would cost a launch, but reading them stops a replay.
+    return list(map(tuple, table if capture.is_on() else transfer.values_of(table)))
