@@ -15,6 +15,7 @@ from .._ir.layout import dense
 from .._ir.variables import Variable
 from .._runtime.buffers import NO_BUFFER
 from .allocating import empty_like
+from .composite import Composite
 from .watch import Place, Watch
 from .writer import Writer
 
@@ -34,7 +35,7 @@ def _instance(kind: Any, fields: dict[str, Any]) -> Any:
 
 
 def _fields_of(value: Any) -> dict[str, Any] | None:
-    if type(value) is SimpleNamespace:
+    if type(value) is SimpleNamespace or isinstance(value, Composite):
         return dict(vars(value))
     if not dataclasses.is_dataclass(value):
         return None

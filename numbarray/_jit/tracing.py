@@ -102,7 +102,8 @@ class Tracing:
 
     def _note_changes(self, after: Watch) -> None:
         now, marks = {place.path: place for place in after.places}, signature_of(after)
-        changed = set(differences(self.signature, marks))
+        memos = {place.path for place in self.watch.places if place.is_memo}
+        changed = set(differences(self.signature, marks)) - memos
         for place in self.watch.places:
             is_rebound = place.path in now and now[place.path].value is not place.value
             if is_rebound and place.kind in ("array", "counter"):

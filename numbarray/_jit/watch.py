@@ -30,6 +30,7 @@ from .._core.trace import PendingArray
 from .._ir.variables import Variable
 from .._runtime.draws import DrawCounter
 from . import sources
+from .composite import Composite
 
 MOST_PLACES = 50_000
 LONGEST_WALKED = 64  # A longer container of plain values is compared as a whole.
@@ -68,6 +69,7 @@ class Place:
         self.is_argument: bool = bool(parent and parent.is_argument)
         self.kind: Kind = "identity"
         self.detail: Any = None  # What is compared, besides the type.
+        self.is_memo = template == ATTRIBUTE and bool(parent and _is_memo(parent.value, key))
 
     def replace(self, value: Any) -> None:
         """Put another value in this place. A tuple on the way is replaced by a new one."""
@@ -100,6 +102,10 @@ def _brief(key: Any) -> Any:
     if type(key) is tuple:
         return tuple(map(_brief, key))
     return key if type(key) in _PLAIN_TYPES else id(key)
+
+
+def _is_memo(holder: Any, name: str) -> bool:
+    return isinstance(holder, Composite) and name in holder._memos
 
 
 def _is_builtin(kind: type) -> bool:
@@ -177,6 +183,9 @@ class Watch:
             self._visit_container(place)
         elif kind is FunctionType and self._is_followed(value.__globals__):
             self._visit_function(place)
+        elif isinstance(value, Composite) and self._is_users(kind):
+            self._attributes.update(value._parts, value._hooks)
+            self._visit_object(place)
         elif names := _parts_of(value):
             place.kind = "object"
             for name in names:
@@ -328,7 +337,9 @@ def _is_direct(place: Place) -> bool:
 
 
 def _parts_of(value: Any) -> tuple[str, ...]:
-    """The attributes that are all there is to some of Python's objects, and to our generators."""
+    """The attributes that are all there is to some of Python's objects, and to some of ours."""
+    if isinstance(value, Composite):
+        return value._parts + value._memos
     if isinstance(getattr(value, "__dict__", {}).get("_stream"), DrawCounter):
         return ("_stream",)
     return _PARTS.get(type(value), ())
