@@ -127,6 +127,9 @@ class Archive(Mapping[str, NDArray]):
         return list(self._members)
 
     def __getitem__(self, key: str) -> NDArray:
+        return _loaded(self._on_host(key), f"{key!r} from {self._name}", self._device)
+
+    def _on_host(self, key: str) -> np.ndarray:
         if key not in self._members:
             raise KeyError(f"{key!r} is not among the arrays of {self._name}: {self.files}")
         member, name = self._members[key], f"{key!r} from {self._name}"
@@ -141,7 +144,7 @@ class Archive(Mapping[str, NDArray]):
                     pass
         except _ZIP_ERRORS as error:
             raise ValueError(f"cannot load {name}: the archive is unreadable ({error})") from None
-        return _loaded(array, name, self._device)
+        return array
 
     def __contains__(self, key: object) -> bool:
         return key in self._members
