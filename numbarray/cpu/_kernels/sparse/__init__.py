@@ -2,4 +2,11 @@
 
 from typing import Any
 
-BUILDERS: dict[Any, Any] = {}
+from ..sparse_specs import PanelProductSpec, RowLengthSpec, RowProductSpec
+from . import panels, rows
+
+BUILDERS: dict[Any, Any] = {
+    PanelProductSpec: panels.build,
+    RowLengthSpec: rows.build_lengths,
+    RowProductSpec: rows.build,
+}

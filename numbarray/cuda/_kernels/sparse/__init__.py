@@ -2,4 +2,7 @@
 
 from typing import Any
 
-BUILDERS: dict[Any, Any] = {}
+from ..sparse_specs import RowMergeSpec, VectorProductSpec
+from . import merge, vector
+
+BUILDERS: dict[Any, Any] = {VectorProductSpec: vector.build, RowMergeSpec: merge.build}

@@ -1,0 +1,48 @@
+"""The GPU's kernels for sparse matrices compile without a card."""
+
+import pytest
+
+import numbarray as na
+from numbarray._core import execute
+from numbarray._ir import dtypes
+from numbarray._ir.sparse import RowProductPlan
+from numbarray._planning.sparse import row_product_call
+from numbarray.scipy import sparse
+
+from ..cuda.offline import specs_of
+from ..cuda.test_compile import compiled
+
+
+def by_dense(dtype, *columns):
+    sparse.eye_array(9999, dtype=dtype) @ na.empty((9999, *columns), dtype)
+
+
+def by_sparse(dtype):
+    indices, data = na.empty(9, na.int32), na.empty(9, na.float64)
+    plan = RowProductPlan(dtype, dtypes.INT32, (8, 8), 18, 9)
+    inputs = [indices] * 4 + ([] if dtype is None else [na.empty(9, na.int64), data, data])
+    execute.run(row_product_call(data.device, plan, 9), inputs)
+
+
+PROGRAMS = {
+    "vector": (lambda: by_dense(na.float64), "VectorProduct", "shfl.sync"),
+    "complex vector": (lambda: by_dense(na.complex64), "VectorProduct", "st.shared"),
+    "tiles": (lambda: by_dense(na.float64), "tile_start", "st.global"),
+    "carries": (lambda: by_dense(na.float64), "add_carries", "shfl.sync"),
+    "columns": (lambda: by_dense(na.float32, 5), "tile_product", "ld.global"),
+    "lengths": (lambda: by_sparse(None), "RowMerge", "vote.sync"),
+    "merge": (lambda: by_sparse(dtypes.FLOAT64), "RowMerge", "vote.sync"),
+    "locate": (lambda: sparse.eye_array(99).diagonal(), "locate", "ld.global"),
+}
+
+
+@pytest.mark.parametrize("capability", [(7, 5), (9, 0)])
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_kernel_compiles(name, capability):
+    program, kernel, instruction = PROGRAMS[name]
+    (spec,) = [x for x in specs_of(program) if getattr(x, "function", x).name == kernel]
+    _, ptx, cubin = compiled(spec, capability)
+    assert instruction in ptx
+    assert ".local" not in ptx
+    assert "atom" not in ptx and "red.global" not in ptx
+    assert cubin
