@@ -39,9 +39,9 @@ def _miss(arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
 
 
 class Compiled:
-    def __init__(self, function: Callable[..., Any], is_strict: bool) -> None:
+    def __init__(self, function: Callable[..., Any], is_strict: bool, warns: bool = True) -> None:
         self.latest: Entry = _miss
-        self._function, self._is_strict = function, is_strict
+        self._function, self._is_strict, self._warns = function, is_strict, warns
         self._name = getattr(function, "__name__", type(function).__name__)
         self._fused = recording.recorder(function)
         self._traces: list[
@@ -68,7 +68,7 @@ class Compiled:
         finally:
             self._lock.release()
         for problem in problems:
-            if problem not in self._warned:
+            if self._warns and problem not in self._warned:
                 self._warned.add(problem)
                 warnings.warn(f"{self._name} {problem}", ReplayWarning, _users_level())
         return result
