@@ -15,6 +15,7 @@ from .dtypes import DType
 
 SHORT_ROW = 32  # The most entries of a row that is never split.
 MOST_TILE_ENTRIES = 2048  # In a product with a vector. A GPU's block holds so many terms.
+MOST_MERGED = 32  # The entries of a row of the left factor that a GPU's warp can merge.
 LEFT_OUT = -1  # In place of the length of a row that a GPU does not merge.
 
 
@@ -26,6 +27,7 @@ class TileProductPlan(NamedTuple):
     index_dtype: DType
     tiles: int
     tile_length: int
+    depth: int  # The rows of the dense factor.
     columns: int
 
 

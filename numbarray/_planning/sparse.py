@@ -38,12 +38,11 @@ def tiles_call(indptr: Layout, entries: int, tile_length: int) -> Call:
 
 def _tile_products(device: Device, plan: TileProductPlan, out: Layout) -> Commands:
     """A backend's own kernel where that is faster than the item function."""
-    is_vector = plan.columns == 1
-    if (not is_vector and plan.dtype.kind == "f") if device.type == "cpu" else is_vector:
+    if plan.columns == 1 or (device.type == "cpu" and plan.dtype.kind == "f"):
         return lower(device, "tile_product", plan)
     size = plan.dtype.itemsize
     pitch, fixed = plan.columns * size, (0, 0)
-    function = ItemFunction("tile_product", plan.dtype, (plan.stored, plan.index_dtype, is_vector))
+    function = ItemFunction("tile_product", plan.dtype, (plan.stored, plan.index_dtype))
     strides = (0, size), (pitch, size), (_TILE_BYTES, 0), fixed, fixed, fixed, (0, size)
     shape, cost = (plan.tiles, plan.columns), ENTRY_COST * plan.tile_length
     return batch_call(function, [out, out], shape, strides, (pitch,), cost).commands
@@ -70,7 +69,9 @@ def dense_product_call(
     """
     device, count, columns = factor.device, tiles.shape[0] - 1, factor.size // factor.shape[0]
     out = dense((indptr.size - 1, *factor.shape[1:]), factor.dtype, device)
-    plan = TileProductPlan(factor.dtype, values.dtype, indptr.dtype, count, tile_length, columns)
+    plan = TileProductPlan(
+        factor.dtype, values.dtype, indptr.dtype, count, tile_length, factor.shape[0], columns
+    )
 
     def commands() -> Commands:
         (result, *inputs), carries = slots(6), Slot(-1)

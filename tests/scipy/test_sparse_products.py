@@ -34,6 +34,17 @@ def test_rows_of_any_length(device, lengths):
         assert_same(ours(expected) @ x, expected @ host)
 
 
+def test_scattered_and_regular_columns_of_a_long_vector(device):
+    width, rng = 600_000, np.random.default_rng(0)
+    rows = np.repeat(np.arange(3000), 5)
+    columns = np.where(rows < 1500, rows + np.tile(np.arange(5), 3000), rng.choice(width, 15000))
+    expected = scipy.sparse.csr_array(
+        (whole_values(15000, "float64"), (rows, columns)), (3200, width)
+    )
+    x, host = arrays(width, "float64", values=whole_values)
+    assert_same(ours(expected) @ x, expected @ host)
+
+
 @pytest.mark.simulate
 @pytest.mark.parametrize("columns", [(), (2,)])
 def test_a_row_that_spans_tiles(device, columns):
@@ -145,10 +156,12 @@ def test_short_rows_are_merged(device):
 
 
 @pytest.mark.parametrize("longest", [8, 16, 32, 300])
-def test_sparse_by_sparse_with_long_rows(device, longest):
+def test_sparse_by_sparse_with_long_rows(device, longest, monkeypatch):
     rng = np.random.default_rng(longest)
     first = with_lengths([longest, *rng.integers(0, longest + 1, 100)], 300)
     second = with_lengths([6000, *rng.integers(0, 20, 299)], 600_000)
+    assert_same(ours(first) @ ours(second), first @ second)
+    monkeypatch.setattr(_products, "FEW_TERMS", 0)
     assert_same(ours(first) @ ours(second), first @ second)
     tall = scipy.sparse.vstack([first] + [with_lengths([8] * 40, 300)] * 2000)
     few = with_lengths(rng.integers(0, 3, 300), 600_000)

@@ -1,7 +1,7 @@
 """Item functions of compressed sparse rows. `_ir/sparse.py` explains their tiles and carries."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,18 @@ from .kit import Kit
 PLAIN_TERMS = 64  # That are added without compensation, four at a time.
 
 
-def _index_loader(kit: Kit, dtype: DType) -> Function:
+class Hints(NamedTuple):
+    """Functions of `(given, k)` that may prefetch: before each few terms, and before each one."""
+
+    before_few: Function
+    before_each: Function
+
+
+def _no_hints(target: Target) -> Hints:
+    return Hints(*[target.jit(lambda given, k: None)] * 2)
+
+
+def index_loader(kit: Kit, dtype: DType) -> Function:
     """Return `load(array, number)`, which gives an index as int64."""
     load, size = kit.loader(dtype), dtype.itemsize
     return kit.target.jit(lambda array, number: np.int64(load(array, number * size)))
@@ -29,7 +40,7 @@ def term_function(target: Target, stored: DType, dtype: DType) -> Function:
     return source.finish(source.operate("multiply", factors, [dtype, dtype], dtype))
 
 
-def _summer(target: Target, dtype: DType, term: Function) -> Function:
+def _summer(target: Target, dtype: DType, term: Function, before_few: Function) -> Function:
     """Return `total(given, start, stop)`, the sum of `term(given, k)` over that range."""
     steps = reducer(target, "sum", dtype, False)
     add, accumulate, identity, zero = steps.fold, steps.accumulate, steps.identity, dtype.type(0)
@@ -37,10 +48,12 @@ def _summer(target: Target, dtype: DType, term: Function) -> Function:
     @target.jit
     def plain(given: Any, k: int, stop: int) -> Any:
         found = zero
+        before_few(given, k)
         while k + 4 <= stop:
             low = add(term(given, k), term(given, k + 1))
             found = add(found, add(low, add(term(given, k + 2), term(given, k + 3))))
             k += 4
+            before_few(given, k)
         if k + 2 <= stop:
             found = add(found, add(term(given, k), term(given, k + 1)))
             k += 2
@@ -64,7 +77,7 @@ def build_tile_start(kit: Kit, function: ItemFunction) -> Function:
 
     Words: the rows, the entries, and the most entries of a row that is not split.
     """
-    load, store = _index_loader(kit, function.dtype), kit.storer(dtypes.INT64)
+    load, store = index_loader(kit, function.dtype), kit.storer(dtypes.INT64)
 
     def tile_start(operands: Any, words: Any, work: Any, lane: int) -> None:
         indptr, rows = operands[1], words[0]
@@ -83,31 +96,29 @@ def build_tile_start(kit: Kit, function: ItemFunction) -> Function:
     return kit.target.jit(tile_start)
 
 
-def build_tile_product(kit: Kit, function: ItemFunction) -> Function:
+def build_tile_product(kit: Kit, function: ItemFunction, hints: Hints | None = None) -> Function:
     """One tile times one column. The word is the bytes between rows of the dense arrays.
 
-    The option is the dtypes of the values and the indices, and whether there is only one column.
+    The option is the dtypes of the values and the indices.
     """
-    target, dtype, (stored, index_dtype, is_vector) = kit.target, function.dtype, function.option
-    load_index, load_word = _index_loader(kit, index_dtype), _index_loader(kit, dtypes.INT64)
+    target, dtype, (stored, index_dtype) = kit.target, function.dtype, function.option
+    load_index, load_word = index_loader(kit, index_dtype), index_loader(kit, dtypes.INT64)
     load_value, load, store = kit.loader(stored), kit.loader(dtype), kit.storer(dtype)
-    multiply, size, stored_size = (
-        term_function(target, stored, dtype),
-        dtype.itemsize,
-        stored.itemsize,
-    )
+    multiply, stored_size = term_function(target, stored, dtype), stored.itemsize
+    before_few, before_each = hints or _no_hints(target)
 
     @target.jit
     def term(given: Any, k: int) -> Any:
         indices, values, factor, pitch = given
+        before_each(given, k)
         other = load(factor, load_index(indices, k) * pitch)
         return multiply(load_value(values, k * stored_size), other)
 
-    total = _summer(target, dtype, term)
+    total = _summer(target, dtype, term, before_few)
 
     def tile_product(operands: Any, words: Any, work: Any, lane: int) -> None:
         out, carry, tile, indptr, indices, values, factor = operands[:7]
-        pitch = size if is_vector else words[0]
+        pitch = words[0]
         given, start, end = (indices, values, factor, pitch), load_word(tile, 1), load_word(tile, 3)
         for row in range(load_word(tile, 0), load_word(tile, 2)):
             stop = load_index(indptr, row + 1)
@@ -126,13 +137,11 @@ def build_add_carries(kit: Kit, function: ItemFunction) -> Function:
     Words: the bytes between rows, and a tile's length. The option is the dtype of indptr.
     """
     target, dtype, lanes = kit.target, function.dtype, kit.lanes
-    load_index, load_word = _index_loader(kit, function.option), _index_loader(kit, dtypes.INT64)
-    load, store, add = (
-        kit.loader(dtype),
-        kit.storer(dtype),
-        reducer(target, "sum", dtype, False).fold,
-    )
-    total = _summer(target, dtype, target.jit(lambda given, k: load(given[0], k * given[1])))
+    load_index, load_word = index_loader(kit, function.option), index_loader(kit, dtypes.INT64)
+    load, store = kit.loader(dtype), kit.storer(dtype)
+    add = reducer(target, "sum", dtype, False).fold
+    carry = target.jit(lambda given, k: load(given[0], k * given[1]))
+    total = _summer(target, dtype, carry, _no_hints(target).before_few)
     combined = kit.across_lanes(lambda a, b: add(a, b), dtype)
 
     def add_carries(operands: Any, words: Any, work: Any, lane: int) -> None:
@@ -151,7 +160,7 @@ def build_add_carries(kit: Kit, function: ItemFunction) -> Function:
 
 def build_locate(kit: Kit, function: ItemFunction) -> Function:
     """Operands: the position, whether an entry is there, indptr, indices, a row and a column."""
-    load, index = _index_loader(kit, function.dtype), function.dtype.type
+    load, index = index_loader(kit, function.dtype), function.dtype.type
     store, store_flag = kit.storer(function.dtype), kit.storer(dtypes.BOOL)
 
     def locate(operands: Any, words: Any, work: Any, lane: int) -> None:

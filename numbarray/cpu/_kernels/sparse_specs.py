@@ -6,6 +6,12 @@ from .specs import CACHE_LINE, Spec
 BITMAP_LEVELS = 3  # Each has a bit for every word of the one below.
 
 
+class VectorProductSpec(Spec):
+    dtype: DType
+    stored: DType
+    index_dtype: DType
+
+
 class PanelProductSpec(Spec):
     """A sparse matrix times a dense one, of which a *panel* of columns is summed in registers."""
 

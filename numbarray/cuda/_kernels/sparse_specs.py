@@ -16,7 +16,6 @@ class VectorProductSpec(Spec):
     stored: DType
     index_dtype: DType
     entries: int  # The most in a tile.
-    block: int
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -25,10 +24,6 @@ class VectorProductSpec(Spec):
     @property
     def writes(self) -> tuple[int, ...]:
         return 0, 1
-
-    @property
-    def threads(self) -> int:
-        return self.block
 
 
 @dataclass(frozen=True)

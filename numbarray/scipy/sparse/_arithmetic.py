@@ -13,10 +13,9 @@ from ..._ir.shapes import as_axes, broadcast_shapes
 from ..._ir.symbols import type_of
 from ..._ops import deferring, elementwise, nonzeros
 from ..._planning.scan import running_dtype
-from . import _merging, _products, _selecting
+from . import _merging, _products, _selecting, _summing
 from ._base import CLASSES, SparseBase, is_scipys
-from ._pattern import Rows
-from ._positions import filled, take
+from ._positions import take
 
 
 def _is_scalar(operand: Any) -> bool:
@@ -118,9 +117,9 @@ class SparseArithmetic(SparseBase):
         if left.shape[-1] != right.shape[0]:
             raise ValueError(f"matmul: dimension mismatch of shapes {left.shape} and {right.shape}")
         if isinstance(other, NDArray) and is_reflected:
-            return _products.times_dense(self._oriented(True), other.T).T
+            return _summing.times_dense(self._oriented(True), other.T).T
         if isinstance(other, NDArray):
-            return _products.times_dense(self._oriented(), other)
+            return _summing.times_dense(self._oriented(), other)
         step = -1 if left.format == "csc" else 1
         return left._with_sparse(lambda *pair: _products.times_sparse(*pair[::step]), right)
 
@@ -176,7 +175,7 @@ class SparseArithmetic(SparseBase):
             total = self._stored.data.sum(dtype=running)
         else:
             pattern, data = self._oriented(axes[0] == 0)
-            total = _row_sums(Rows(pattern, data.astype(running, copy=False)))
+            total = _summing.run_sums(data.astype(running, copy=False), pattern.indptr)
         return results.deliver(total, out, "unsafe")
 
     def mean(self, axis: Any = None, dtype: Any = None, out: Any = None) -> NDArray:
@@ -203,18 +202,6 @@ class SparseArithmetic(SparseBase):
     def eliminate_zeros(self) -> None:
         """Remove the entries whose value is zero, in place."""
         self._hold(self._stored.without_zeros(), self._is_transposed)
-
-
-def _row_sums(matrix: Rows) -> NDArray:
-    pattern, data = matrix
-    if data.dtype.kind == "c":  # Times a complex 1, an infinite part would make the other NaN.
-        total = filled(pattern.shape[:1], 0, data.dtype, data.device)
-        total.real[...], total.imag[...] = (
-            _row_sums(Rows(pattern, part.copy())) for part in (data.real, data.imag)
-        )
-        return total
-    ones = filled(pattern.shape[1:], 1, data.dtype, data.device)
-    return _products.times_dense(matrix, ones)
 
 
 for _name in ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__round__"):

@@ -4,15 +4,15 @@ import operator
 from typing import Any
 
 from ..._api.creation.basic import asarray
-from ..._api.manipulation.joining import concat
 from ..._core.array import NDArray
 from ..._ir import dtypes
 from ..._ir.dtypes import DType
 from ..._ir.errors import UnsupportedError
-from ..._ops import nonzeros, segments
+from ..._ops import nonzeros
 from ..._runtime.device import Device
 from ._pattern import Extents, Pattern, Rows
 from ._positions import filled, index_dtype, owners_of, stable_order, take
+from ._summing import run_sums
 
 
 def as_extents(shape: Any) -> Extents:
@@ -69,17 +69,21 @@ def _are_ascending(rows: NDArray, columns: NDArray) -> bool:
 
 
 def canonical(shape: Extents, rows: NDArray, columns: NDArray, data: NDArray) -> Rows:
-    """Sort entries that are in range, and add those at one place."""
-    if not _are_ascending(rows, columns):
-        order = stable_order(columns.astype(index_dtype(shape[1]), copy=False), shape[1])
-        keys = take(rows.astype(index_dtype(shape[0]), copy=False), order)
-        order = take(order, stable_order(keys, shape[0]))
-        rows, columns, data = (take(x, order) for x in (rows, columns, data))
-        is_new = (rows[1:] != rows[:-1]) | (columns[1:] != columns[:-1])
-        starts = nonzeros.flatnonzero(concat([filled((1,), 1, dtypes.BOOL, data.device), is_new]))
-        if starts.size < data.size:
-            data = segments.reduceat("add", data, starts, dtype=data.dtype)
-            rows, columns = take(rows, starts), take(columns, starts)
+    """The entries must be in range."""
+    if _are_ascending(rows, columns):
+        return Rows(Pattern(shape, columns, rows=rows), data)
+    return sorted_and_summed(shape, rows, columns, data)
+
+
+def sorted_and_summed(shape: Extents, rows: NDArray, columns: NDArray, data: NDArray) -> Rows:
+    order = stable_order(columns, shape[1])
+    order = take(order, stable_order(take(rows, order), shape[0]))
+    rows, columns, data = (take(x, order) for x in (rows, columns, data))
+    is_edge = filled((data.size + 1,), 1, dtypes.BOOL, data.device)
+    is_edge[1:-1] = (rows[1:] != rows[:-1]) | (columns[1:] != columns[:-1])
+    if (offsets := nonzeros.flatnonzero(is_edge)).size <= data.size:
+        data, starts = run_sums(data, offsets), offsets[:-1]
+        rows, columns = take(rows, starts), take(columns, starts)
     return Rows(Pattern(shape, columns, rows=rows), data)
 
 
@@ -121,7 +125,7 @@ def from_compressed(data: NDArray, indices: Any, indptr: Any, shape: Extents | N
     shape, rows = as_extents((indptr.size - 1, width)), owners_of(indptr, count)
     if _are_ascending(rows, indices):
         return Rows(Pattern(shape, indices, indptr=indptr), data)
-    return canonical(shape, rows, indices, data)
+    return sorted_and_summed(shape, rows, indices, data)
 
 
 def from_dense(matrix: NDArray) -> Rows:

@@ -98,7 +98,8 @@ class sparray(SparseArithmetic):
         data = _entering.as_values(given[0], dtype, device, copy)
         if len(given) == 2:
             return _entering.from_triples(data, given[1], shape, step < 0)
-        return _entering.from_compressed(data, given[1], given[2], shape and shape[::step])
+        stored = shape and (shape[::-1] if step < 0 else shape)
+        return _entering.from_compressed(data, given[1], given[2], stored)
 
     @property
     def has_canonical_format(self) -> bool:

@@ -115,7 +115,6 @@ class Pattern(Composite):
 
 def grouped(shape: Extents, rows: NDArray, columns: NDArray) -> tuple[Pattern, NDArray]:
     """The pattern of entries that are in order within each row, and where each one came from."""
-    rows = rows.astype(index_dtype(shape[0]), copy=False)
     order = stable_order(rows, shape[0])
     pattern = Pattern(shape, take(columns, order), rows=take(rows, order))
     return pattern, order.astype(pattern.dtype, copy=False)

@@ -7,6 +7,7 @@ from ..._ir.dtypes import DType
 from ..._ir.layout import dense
 from ..._ops import counting, gathering, scan, sorting
 from ..._ops.gathering import Pick
+from ..._planning.gather import take_call
 from ..._runtime.device import Device
 
 NARROW_LIMIT = 2**31  # Indices have 32 bits if the extents and the number of entries are below it.
@@ -26,6 +27,8 @@ def _selection(array: NDArray, positions: tuple[NDArray, ...]) -> gathering.Sele
 
 
 def take(array: NDArray, *positions: NDArray) -> NDArray:
+    if len(positions) == 1 and array.size:  # This is planned once for each layout.
+        return execute.run(take_call(array._layout, positions[0]._layout, 0), (array, *positions))
     return gathering.gather(_selection(array, positions))
 
 
@@ -58,7 +61,7 @@ def stable_order(keys: NDArray, bound: int) -> NDArray:
     """The positions that sort keys from `range(bound)`, with equal ones in their own order."""
     bits = keys.size.bit_length()
     if keys.device.type != "cpu" or bound << bits > 2**63:
-        return sorting.sort(keys, is_argsort=True)
+        return sorting.sort(keys.astype(index_dtype(bound), copy=False), is_argsort=True)
     # The CPU sorts values several times as fast as it finds a stable order.
     tagged = keys.astype(dtypes.INT64) << bits | execute.iota(keys.size, dtypes.INT64, keys.device)
     return sorting.sort(tagged) & ((1 << bits) - 1)

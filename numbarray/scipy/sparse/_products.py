@@ -1,4 +1,4 @@
-"""Matrix products, of a sparse matrix by a dense array or by another sparse matrix."""
+"""The product of two sparse matrices."""
 
 from bisect import bisect
 from collections.abc import Iterator
@@ -6,27 +6,16 @@ from collections.abc import Iterator
 from ..._core import execute
 from ..._core.array import NDArray
 from ..._ir import dtypes
-from ..._ir.sparse import LEFT_OUT, RowProductPlan
+from ..._ir.sparse import LEFT_OUT, MOST_MERGED, RowProductPlan
 from ..._ops import nonzeros, sorting
-from ..._planning.sparse import dense_product_call, row_product_call
+from ..._planning.sparse import row_product_call
 from . import _selecting
-from ._entering import canonical
+from ._entering import sorted_and_summed
 from ._pattern import Pattern, Rows
-from ._positions import expand, filled, offsets_of, put, take
+from ._positions import expand, offsets_of, put, take
 
 FEWEST_SORTED_TERMS = 1 << 24  # In a batch, so that its many launches are worth their cost.
-
-
-def times_dense(matrix: Rows, factor: NDArray) -> NDArray:
-    """`factor` is a vector or a matrix on the same device, whose shape fits."""
-    pattern, data = matrix
-    dtype = dtypes.widened(dtypes.promote(data.dtype, factor.dtype))
-    if not (pattern.size and factor.size):
-        return filled((pattern.shape[0], *factor.shape[1:]), 0, dtype, data.device)
-    factor, indptr = factor.astype(dtype, "C", copy=False), pattern.indptr
-    tiles, length = pattern.tiles(is_for_vector=factor.size == pattern.shape[1])
-    call = dense_product_call(tiles._layout, indptr._layout, data._layout, factor._layout, length)
-    return execute.run(call, (tiles, indptr, pattern.indices, data, factor))
+FEW_TERMS = 1 << 23  # If some of so many must be sorted, a GPU is quicker to sort them all.
 
 
 def times_sparse(left: Rows, right: Rows) -> Rows:
@@ -52,6 +41,8 @@ def _by_rows(left: Rows, right: Rows) -> Rows:
     shape, index = (a.shape[0], b.shape[1]), dtypes.promote(a.dtype, b.dtype)
     structure = [x.astype(index, copy=False) for x in (a.indptr, a.indices, b.indptr, b.indices)]
     longest = int((a.indptr[1:] - a.indptr[:-1]).max())
+    if device.type != "cpu" and longest > MOST_MERGED and _terms_before(a, b)[-1] <= FEW_TERMS:
+        return _sorted_terms(left, right)
     plan = RowProductPlan(None, index, shape, a.size + b.size, longest)
     lengths = execute.run(row_product_call(device, plan), structure)
     batches = list(_by_sorting(left, right, nonzeros.flatnonzero(lengths == LEFT_OUT)))
@@ -70,23 +61,32 @@ def _by_rows(left: Rows, right: Rows) -> Rows:
     return Rows(Pattern(shape, indices, indptr=indptr), data)
 
 
+def _terms_before(left: Pattern, right: Pattern) -> NDArray:
+    """For each entry of the left factor and for its end, the terms of the entries before it."""
+    return offsets_of(take(right.indptr[1:] - right.indptr[:-1], left.indices))
+
+
+def _sorted_terms(left: Rows, right: Rows) -> Rows:
+    """The product, from a list of all of its terms."""
+    a, b = left.pattern, right.pattern
+    _, owners, positions = expand(b.indptr, a.indices)
+    rows, columns = take(a.rows, owners), take(b.indices, positions)
+    data = take(left.data, owners) * take(right.data, positions)
+    del owners, positions
+    return sorted_and_summed((a.shape[0], b.shape[1]), rows, columns, data)
+
+
 def _by_sorting(left: Rows, right: Rows, chosen: NDArray) -> Iterator[tuple[NDArray, Rows]]:
-    """Batches of the chosen rows of the product, by listing all of their terms and sorting those.
+    """Batches of the chosen rows of the product.
 
     A row has no more terms than the right factor has entries, which bounds a batch's scratch.
     """
     if not chosen.size:
         return
-    left, other = _selecting.chosen_rows(left, chosen), right.pattern
-    terms = offsets_of(take(other.indptr[1:] - other.indptr[:-1], left.pattern.indices))
-    terms_before = take(terms, left.pattern.indptr).tolist()
-    start, most = 0, max(other.size, FEWEST_SORTED_TERMS)
+    left = _selecting.chosen_rows(left, chosen)
+    before = take(_terms_before(left.pattern, right.pattern), left.pattern.indptr).tolist()
+    start, most = 0, max(right.pattern.size, FEWEST_SORTED_TERMS)
     while start < chosen.size:
-        stop = bisect(terms_before, terms_before[start] + most) - 1
-        part, values = _selecting.row_range(left, start, stop)
-        _, owners, positions = expand(other.indptr, part.indices)
-        rows, columns = take(part.rows, owners), take(other.indices, positions)
-        data = take(values, owners) * take(right.data, positions)
-        del owners, positions
-        yield chosen[start:stop], canonical((stop - start, other.shape[1]), rows, columns, data)
+        stop = bisect(before, before[start] + most) - 1
+        yield chosen[start:stop], _sorted_terms(_selecting.row_range(left, start, stop), right)
         start = stop

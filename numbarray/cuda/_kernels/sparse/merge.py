@@ -18,7 +18,7 @@ from ..primitives import TARGET, ballot, cuda, device, guarded_loader, pointers,
 from ..sparse_specs import RowMergeSpec
 from ..specs import THREADS, WARP
 
-MOST_TERMS = 4096  # A row's steps run in turn, so a longer one would keep the whole card waiting.
+MOST_TERMS = 1024  # A row's steps run in turn, so a longer one would keep the whole card waiting.
 
 
 def _across_group(name: str, dtype: DType, lanes: int) -> Function:

@@ -36,14 +36,14 @@ MOST_PER_LANE = 32  # The terms that a lane of a group adds in turn.
 
 
 @device
-def _padded(k: int) -> int:
+def _padded(k: int) -> Any:
     """Rows whose length is a power of two would else all begin in one bank."""
     return np.int32(k + (k >> 4))
 
 
 def _stager(spec: VectorProductSpec) -> Function:
     """Return `stage(terms, indices, values, factor, count)`, for the tile's own arrays."""
-    threads, items = spec.block, spec.entries // spec.block
+    threads, items = spec.threads, spec.entries // spec.threads
 
     def reader(dtype: dtypes.DType) -> Function:
         load, size = guarded_loader(dtype), dtype.itemsize
@@ -109,7 +109,7 @@ def _segment_summer(spec: VectorProductSpec) -> Function:
 
 
 def build(spec: VectorProductSpec) -> tuple[Any, tuple[Any, ...]]:
-    stage, total, threads = _stager(spec), _segment_summer(spec), spec.block
+    stage, total, threads = _stager(spec), _segment_summer(spec), spec.threads
     allocate = shared_allocator(spec.dtype, spec.entries + spec.entries // 16)
     load_pair, load_index = loader(dtypes.INT64, 2), guarded_loader(spec.index_dtype)
     store, size = storer(spec.dtype), spec.dtype.itemsize

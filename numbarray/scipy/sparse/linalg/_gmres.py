@@ -15,24 +15,24 @@ from ...._api.creation.basic import empty
 from ...._api.fusion import fuse
 from ...._api.manipulation.joining import concat
 from ...._core.array import NDArray
-from ._systems import System, quotient, squared_norm, system_of
+from ._systems import System, compiled, quotient, squared_norm, system_of
 
 USUAL_RESTART = 20
 
 
-@fuse
+@compiled
 def _norm(vector: NDArray) -> NDArray:
     return squared_norm(vector) ** 0.5
 
 
-@fuse
+@compiled
 def _normalize(vector: NDArray, out: NDArray) -> NDArray:
     norm = _norm(vector)
     out[...] = quotient(vector, norm)
     return norm
 
 
-@fuse
+@fuse  # `jit` would trace again for each complex factor.
 def _add_multiple(x: NDArray, factor: Any, vector: NDArray) -> None:
     x += factor * vector
 

@@ -8,20 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ...._api.fusion import fuse
 from ...._core.array import NDArray
-from ._systems import inner, quotient, read, squared_norm, system_of
+from ._systems import compiled, inner, quotient, read, squared_norm, system_of
 
 RHO_BREAKDOWN, OTHER_BREAKDOWN = -10, -11
-_fused_inner, _fused_squared_norm = fuse(inner), fuse(squared_norm)
+_inner, _squared_norm = compiled(inner), compiled(squared_norm)
 
 
-@fuse
+@compiled
 def _turn(p: NDArray, z: NDArray, rho: NDArray, last_rho: NDArray) -> None:
     p[...] = z + (rho / last_rho) * p
 
 
-@fuse
+@compiled
 def _advance(x: NDArray, r: NDArray, p: NDArray, q: NDArray, rho: NDArray) -> NDArray:
     alpha = rho / inner(p, q)
     x += alpha * p
@@ -49,13 +48,13 @@ def cg(
     if not system.b_norm:
         return system.b.copy(), 0
     x, r, limit = system.x, system.residual(), 10 * system.b.size if maxiter is None else maxiter
-    squared = last_rho = _fused_squared_norm(r)
+    squared = last_rho = _squared_norm(r)
     for iteration in range(limit):
         # An exact solution meets any tolerance, and another step would divide 0 by 0.
         if (size := float(squared) ** 0.5) < system.tolerance or not size:
             return x, 0
         z = system.preconditioned(r)
-        rho = squared if z is r else _fused_inner(r, z)
+        rho = squared if z is r else _inner(r, z)
         if not iteration:
             p = z.copy()
         else:
@@ -66,28 +65,29 @@ def cg(
     return x, limit
 
 
-@fuse
+@compiled
 def _half_step(r: NDArray, shadow: NDArray, v: NDArray, rho: NDArray) -> tuple[NDArray, ...]:
     alpha = quotient(rho, pivot := inner(shadow, v))
     s = r - alpha * v
     return s, pivot, alpha, squared_norm(s)
 
 
-@fuse
+@compiled
 def _stabilize(s: NDArray, t: NDArray, shadow: NDArray) -> tuple[NDArray, ...]:
     omega = quotient(inner(t, s), squared_norm(t))
     r = s - omega * t
     return r, omega, squared_norm(r), inner(shadow, r)
 
 
-@fuse
+@compiled
 def _add_steps(x: NDArray, alpha: NDArray, p: NDArray, omega: NDArray, s: NDArray) -> None:
     x += alpha * p + omega * s
 
 
-@fuse
-def _next_direction(r: NDArray, p: NDArray, v: NDArray, beta: Any, omega: NDArray) -> NDArray:
-    return r + beta * (p - omega * v)
+@compiled
+def _next_direction(r: NDArray, p: NDArray, v: NDArray, *coefficients: NDArray) -> NDArray:
+    rho, last_rho, alpha, omega = coefficients
+    return r + (rho / last_rho * quotient(alpha, omega)) * (p - omega * v)
 
 
 def bicgstab(
@@ -107,7 +107,7 @@ def bicgstab(
         return system.b.copy(), 0
     x, r, limit = system.x, system.residual(), 10 * system.b.size if maxiter is None else maxiter
     shadow, p, tiny = r.copy(), r, float(np.finfo(x.dtype).eps) ** 2
-    rho = _fused_inner(shadow, r)
+    rho = _inner(shadow, r)
     squared = rho_value = rho.item()
     omega_value = 1.0
     for _ in range(limit):
@@ -118,10 +118,9 @@ def bicgstab(
         v = system.times(step := system.preconditioned(p))
         s, pivot, alpha, half_squared = _half_step(r, shadow, v, rho)
         t = system.times(correction := system.preconditioned(s))
-        r, omega, squared_there, rho = _stabilize(s, t, shadow)
-        last_rho = rho_value
-        pivot_value, alpha_value, half, omega_value, squared, rho_value = read(
-            pivot, alpha, half_squared, omega, squared_there, rho
+        last_rho, (r, omega, squared_there, rho) = rho, _stabilize(s, t, shadow)
+        pivot_value, half, omega_value, squared, rho_value = read(
+            pivot, half_squared, omega, squared_there, rho
         )
         if not pivot_value:
             return x, OTHER_BREAKDOWN
@@ -129,8 +128,7 @@ def bicgstab(
             x += alpha * step
             return x, 0
         _add_steps(x, alpha, step, omega, correction)
-        if omega_value:
-            p = _next_direction(r, p, v, rho_value / last_rho * (alpha_value / omega_value), omega)
+        p = _next_direction(r, p, v, rho, last_rho, alpha, omega)
         if callback:
             callback(x)
     return x, limit

@@ -5,13 +5,13 @@ import sys
 from typing import Any
 
 from ...._api.creation.basic import zeros
-from ...._api.fusion import fuse
 from ...._core import convert
 from ...._core.array import NDArray
 from ...._ir import dtypes
 from ._systems import (
     as_operator,
     as_vector,
+    compiled,
     place_of,
     product_of,
     quotient,
@@ -22,7 +22,7 @@ from ._systems import (
 EPSILON = sys.float_info.epsilon
 
 
-@fuse
+@compiled
 def _next_vector(product: NDArray, factor: Any, last: NDArray) -> tuple[NDArray, NDArray]:
     """The unit vector along `product - factor * last`, and the norm that it had."""
     vector = product - factor * last
@@ -30,7 +30,7 @@ def _next_vector(product: NDArray, factor: Any, last: NDArray) -> tuple[NDArray,
     return quotient(vector, norm), norm
 
 
-@fuse
+@compiled
 def _advance(x: NDArray, w: NDArray, v: NDArray, step: float, turn: float) -> NDArray:
     x += step * w
     w[...] = v - turn * w

@@ -10,6 +10,7 @@ from ...._core import convert
 from ...._core.array import NDArray
 from ...._ir import dtypes
 from ...._ir.dtypes import DType
+from ...._jit.function import Compiled
 from ...._ops import elementwise
 from ...._runtime.device import Device
 from ... import _fallback
@@ -120,6 +121,12 @@ def system_of(A: Any, b: Any, x0: Any, M: Any, rtol: Any, atol: Any) -> System:
     b_norm = float(squared_norm(b)) ** 0.5
     tolerance = max(float(atol), float(rtol) * b_norm)
     return System(product_of(operator, b.dtype), precondition, b, x, x0 is None, b_norm, tolerance)
+
+
+def compiled(step: Callable[..., Any]) -> Callable[..., Any]:
+    """As `jit`, but with no warning for the ninth trace, since systems have many sizes."""
+    call = Compiled(step, is_strict=False, warns=False).call
+    return lambda *arguments: call(arguments, {})
 
 
 def inner(a: NDArray, b: NDArray) -> NDArray:
