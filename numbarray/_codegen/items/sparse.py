@@ -9,11 +9,11 @@ from ..._ir import dtypes
 from ..._ir.dtypes import DType
 from ..._ir.items import ItemFunction
 from ..reducers import reducer
-from ..source import Source
+from ..source import Source, binary_function
 from ..target import Function, Target
 from .kit import Kit
 
-PLAIN_TERMS = 64  # That are added without compensation, four at a time.
+PLAIN_TERMS = 64  # That are added without compensation, a few at a time.
 
 
 class Hints(NamedTuple):
@@ -21,10 +21,6 @@ class Hints(NamedTuple):
 
     before_few: Function
     before_each: Function
-
-
-def _no_hints(target: Target) -> Hints:
-    return Hints(*[target.jit(lambda given, k: None)] * 2)
 
 
 def index_loader(kit: Kit, dtype: DType) -> Function:
@@ -40,24 +36,42 @@ def term_function(target: Target, stored: DType, dtype: DType) -> Function:
     return source.finish(source.operate("multiply", factors, [dtype, dtype], dtype))
 
 
-def _summer(target: Target, dtype: DType, term: Function, before_few: Function) -> Function:
-    """Return `total(given, start, stop)`, the sum of `term(given, k)` over that range."""
-    steps = reducer(target, "sum", dtype, False)
-    add, accumulate, identity, zero = steps.fold, steps.accumulate, steps.identity, dtype.type(0)
+def _plain_summer(target: Target, dtype: DType, term: Function, hints: Hints | None) -> Function:
+    add, zero = binary_function(target, "add", dtype), dtype.type(0)
+    two = target.jit(lambda given, k: add(term(given, k), term(given, k + 1)))
+    four = target.jit(lambda given, k: add(two(given, k), two(given, k + 2)))
+
+    def with_loads_together(given: Any, k: int, stop: int) -> Any:
+        found = zero
+        while k + 4 <= stop:
+            found, k = add(found, four(given, k)), k + 4
+        if k + 2 <= stop:
+            found, k = add(found, two(given, k)), k + 2
+        return add(found, term(given, k)) if k < stop else found
+
+    if hints is None:
+        return target.jit(with_loads_together)
+    before_few = hints.before_few
 
     @target.jit
-    def plain(given: Any, k: int, stop: int) -> Any:
+    def with_few_branches(given: Any, k: int, stop: int) -> Any:
+        """Prefetches hide the loads, so the cost is the branch at a row's end."""
         found = zero
         before_few(given, k)
-        while k + 4 <= stop:
-            low = add(term(given, k), term(given, k + 1))
-            found = add(found, add(low, add(term(given, k + 2), term(given, k + 3))))
-            k += 4
+        while k + 8 <= stop:
+            found, k = add(found, add(four(given, k), four(given, k + 4))), k + 8
             before_few(given, k)
-        if k + 2 <= stop:
-            found = add(found, add(term(given, k), term(given, k + 1)))
-            k += 2
-        return add(found, term(given, k)) if k < stop else found
+        while k < stop:
+            found, k = add(found, term(given, k)), k + 1
+        return found
+
+    return with_few_branches
+
+
+def _summer(target: Target, dtype: DType, term: Function, hints: Hints | None = None) -> Function:
+    """Return `total(given, start, stop)`, the sum of `term(given, k)` over that range."""
+    steps, plain = reducer(target, "sum", dtype, False), _plain_summer(target, dtype, term, hints)
+    accumulate, identity = steps.accumulate, steps.identity
 
     @target.jit
     def total(given: Any, start: int, stop: int) -> Any:
@@ -105,7 +119,7 @@ def build_tile_product(kit: Kit, function: ItemFunction, hints: Hints | None = N
     load_index, load_word = index_loader(kit, index_dtype), index_loader(kit, dtypes.INT64)
     load_value, load, store = kit.loader(stored), kit.loader(dtype), kit.storer(dtype)
     multiply, stored_size = term_function(target, stored, dtype), stored.itemsize
-    before_few, before_each = hints or _no_hints(target)
+    before_each = hints.before_each if hints else target.jit(lambda given, k: None)
 
     @target.jit
     def term(given: Any, k: int) -> Any:
@@ -114,7 +128,7 @@ def build_tile_product(kit: Kit, function: ItemFunction, hints: Hints | None = N
         other = load(factor, load_index(indices, k) * pitch)
         return multiply(load_value(values, k * stored_size), other)
 
-    total = _summer(target, dtype, term, before_few)
+    total = _summer(target, dtype, term, hints)
 
     def tile_product(operands: Any, words: Any, work: Any, lane: int) -> None:
         out, carry, tile, indptr, indices, values, factor = operands[:7]
@@ -139,9 +153,9 @@ def build_add_carries(kit: Kit, function: ItemFunction) -> Function:
     target, dtype, lanes = kit.target, function.dtype, kit.lanes
     load_index, load_word = index_loader(kit, function.option), index_loader(kit, dtypes.INT64)
     load, store = kit.loader(dtype), kit.storer(dtype)
-    add = reducer(target, "sum", dtype, False).fold
+    add = binary_function(target, "add", dtype)
     carry = target.jit(lambda given, k: load(given[0], k * given[1]))
-    total = _summer(target, dtype, carry, _no_hints(target).before_few)
+    total = _summer(target, dtype, carry)
     combined = kit.across_lanes(lambda a, b: add(a, b), dtype)
 
     def add_carries(operands: Any, words: Any, work: Any, lane: int) -> None:
