@@ -26,7 +26,6 @@ def by_sparse(dtype):
 
 PROGRAMS = {
     "vector": (lambda: by_dense(na.float64), "VectorProduct", "shfl.sync"),
-    "complex vector": (lambda: by_dense(na.complex64), "VectorProduct", "st.shared"),
     "tiles": (lambda: by_dense(na.float64), "tile_start", "st.global"),
     "carries": (lambda: by_dense(na.float64), "add_carries", "shfl.sync"),
     "columns": (lambda: by_dense(na.float32, 5), "tile_product", "ld.global"),

@@ -201,7 +201,7 @@ def test_sums_and_diagonals(device, format):
     a, expected = pair((4, 8), format=format)
     assert_same(a.mean(1), expected.mean(1))
     assert_same(a.trace(1), expected.trace(1))
-    assert_same(abs(a) ** 2, abs(expected) ** 2)
+    assert_same(np.abs(a) ** 2, abs(expected) ** 2)
     with pytest.raises(ValueError):
         a.sum(2)
 

@@ -74,9 +74,10 @@ def test_a_member_that_is_missing_or_wrong(device, format):
                 loaded(members | {name: value})
 
 
-def test_a_damaged_file(device, tmp_path):
+@pytest.mark.parametrize("compressed", [True, False])
+def test_a_damaged_file(device, tmp_path, compressed):
     a, expected = pair((4, 6))
-    sparse.save_npz(file := io.BytesIO(), a)
+    sparse.save_npz(file := io.BytesIO(), a, compressed)
     content = file.getvalue()
     for length in range(0, len(content), 37):
         with pytest.raises(ValueError, match="cannot load"):
@@ -87,6 +88,9 @@ def test_a_damaged_file(device, tmp_path):
             assert_same(sparse.load_npz(io.BytesIO(changed)), expected)
         except ValueError as error:
             assert "cannot load" in str(error)
+    for as_text in (content.replace(b"\0", b" "), content.decode("latin-1").encode("utf-8-sig")):
+        with pytest.raises(ValueError, match="cannot load"):
+            sparse.load_npz(io.BytesIO(as_text))
     na.save(tmp_path / "dense.npy", a.data)
     with pytest.raises(ValueError, match="dense"):
         sparse.load_npz(tmp_path / "dense.npy")

@@ -65,7 +65,7 @@ def test_scaling_in_place_and_building(device):
     @na.jit(strict=True)
     def grow(a, factor):
         a *= factor
-        return sparse.hstack([sparse.kron(a, sparse.eye_array(2))] * 2, "csr"), a / factor
+        return sparse.hstack([sparse.kron(a, sparse.eye_array(2))] * 2, "csr"), (1 / factor) * a
 
     a, expected = pair((3, 4), density=0.6)
     for factor in (2.0, 4.0, 0.5, 8.0):

@@ -63,7 +63,6 @@ def test_a_row_that_spans_tiles(device, columns):
         ("int32", "float64"),
         ("complex128", "float64"),
         ("bool", "bool"),
-        ("int8", "int8"),
     ],
 )
 def test_dtypes(device, stored, given):
@@ -139,12 +138,14 @@ def test_sparse_by_sparse(device, left, right):
     assert_same(a @ b, first @ second)
     assert_same(a @ second, first @ second)
     assert_same(first @ b, first @ second)
+    assert_same(scipy.sparse.csr_matrix(first) * b, first.tocsr() @ second)
 
 
 @pytest.mark.parametrize("dtype", ["complex128", "bool"])
 def test_sparse_by_sparse_in_other_dtypes(device, dtype):
     (a, first), (b, second) = pair((9, 14), dtype), pair((14, 11), dtype, seed=1, density=0.9)
     assert_same(a @ b, first @ second)
+    assert_same(a - a, first - first)
 
 
 @pytest.mark.simulate

@@ -211,6 +211,20 @@ def test_the_algebra_of_operators(device):
             assert_same(x.T @ made, x.T @ matrix)
 
 
+def test_an_operator_may_bring_its_preconditioner(device):
+    a, b = system("cg")
+    operator, inverse = linalg.aslinearoperator(ours(a)), na.asarray(np.linalg.inv(a.toarray()))
+    operator.psolve = inverse.dot
+    assert linalg.cg(operator, b, maxiter=2)[1] == 0
+    assert_same(operator @ sparse.eye_array(SIZE), a)
+
+
+def test_solving_systems_of_many_sizes_gives_no_warning(device, recwarn):
+    for size in range(20, 32):
+        assert linalg.cg(sparse.eye_array(size), na.ones(size))[0].tolist() == [1] * size
+    assert not recwarn.list
+
+
 def test_bad_operators(device):
     operator = linalg.LinearOperator((2, 3), lambda x: x[:2])
     assert operator.dtype == np.int8

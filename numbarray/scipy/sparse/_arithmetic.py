@@ -14,7 +14,7 @@ from ..._ir.symbols import type_of
 from ..._ops import deferring, elementwise, nonzeros
 from ..._planning.scan import running_dtype
 from . import _merging, _products, _selecting, _summing
-from ._base import CLASSES, SparseBase, is_scipys
+from ._base import CLASSES, SparseBase, is_scipys, is_scipys_matrix
 from ._positions import take
 
 
@@ -56,6 +56,8 @@ class SparseArithmetic(SparseBase):
             return elementwise.apply(name, operands[::step])
         if other.shape != self.shape:
             raise ValueError(f"inconsistent shapes {self.shape} and {other.shape}")
+        if name == "subtract" and self.dtype == other.dtype == dtypes.BOOL:
+            name = "not_equal"
         return self._with_sparse(lambda *pair: _merging.combined(name, *pair[::step]), other)
 
     __add__ = __radd__ = partialmethod(_sum_with, "add")
@@ -79,7 +81,10 @@ class SparseArithmetic(SparseBase):
             return self._scaled("multiply", other)
         return self._in_scipy("multiply", other)
 
-    __rmul__ = __mul__
+    def __rmul__(self, given: Any) -> Any:
+        """For one of SciPy's matrices, `*` is the matrix product."""
+        is_matrix = is_scipys_matrix(given)
+        return self.__rmatmul__(given) if is_matrix else self.__mul__(given)
 
     def multiply(self, other: Any) -> Any:
         """The elementwise product with a number, or with a dense or sparse array."""
@@ -171,7 +176,9 @@ class SparseArithmetic(SparseBase):
         """The sum of all values, or a dense vector of the sums along an axis."""
         requested = None if dtype is None else dtypes.as_dtype(dtype)
         running, axes = running_dtype("add", self.dtype, requested, None), as_axes(axis, 2)
-        if len(axes) != 1:
+        if not axes:
+            raise ValueError("a sparse array cannot be summed over no axis")
+        if len(axes) == 2:
             total = self._stored.data.sum(dtype=running)
         else:
             pattern, data = self._oriented(axes[0] == 0)

@@ -34,6 +34,10 @@ def is_scipys(value: Any) -> bool:
     return theirs is not None and theirs.issparse(value)
 
 
+def is_scipys_matrix(value: Any) -> bool:
+    return is_scipys(value) and sys.modules["scipy.sparse"].isspmatrix(value)
+
+
 class SparseBase(_fallback.HasCounterpart, Composite):
     """Entries in canonical order, by rows or else by columns."""
 
@@ -44,9 +48,7 @@ class SparseBase(_fallback.HasCounterpart, Composite):
     format: ClassVar[str]
     ndim = 2
     __hash__ = None  # type: ignore[assignment]
-    # With these, NumPy's operators and ours leave an operation to the sparse operand.
-    __array_ufunc__ = None
-    __array_priority__ = 10.1
+    __array_priority__ = 10.1  # So NumPy's operators leave the work to the sparse operand.
 
     @staticmethod
     def _made(format: str, stored: Rows, is_transposed: bool = False) -> Any:

@@ -12,7 +12,7 @@ from ..._ir import dtypes
 from ..._ir.errors import UnsupportedError
 from ..._runtime.device import Device, DeviceLike
 from . import _entering
-from ._base import CLASSES, SparseBase, is_scipys
+from ._base import CLASSES, SparseBase, is_scipys, is_scipys_matrix
 from ._building import from_diagonals
 from ._formats import coo_array, device_for
 from ._pattern import Extents, Rows
@@ -40,7 +40,7 @@ def save_npz(file: files.File, matrix: Any, compressed: bool = True) -> None:
         theirs = matrix.asformat(format)
         data, structure = theirs.data, {name: getattr(theirs, name) for name in names}
     members = {**structure, "format": format.encode(), "shape": matrix.shape, "data": data}
-    if not type(matrix).__name__.endswith("_matrix"):
+    if not is_scipys_matrix(matrix):
         members["_is_array"] = True
     (files.savez_compressed if compressed else files.savez)(file, **members)
 

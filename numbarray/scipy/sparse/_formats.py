@@ -13,7 +13,7 @@ from ..._ops import gathering, nonzeros, on_host
 from ..._runtime.device import Device, DeviceLike, as_device
 from . import _entering, _selecting
 from ._arithmetic import SparseArithmetic
-from ._base import CLASSES, SparseBase, is_scipys
+from ._base import CLASSES, SparseBase, is_scipys, is_scipys_matrix
 from ._pattern import Extents, Rows
 from ._positions import filled
 
@@ -227,7 +227,7 @@ def _from_scipy(theirs: Any, device: Device) -> sparray:
 
 def adopted(value: Any, device: Device) -> Any:
     """Our array for one of SciPy's. Its matrices stay, since their `*` is another product."""
-    if is_scipys(value) and type(value).__name__ == f"{value.format}_array":
+    if is_scipys(value) and not is_scipys_matrix(value):
         is_supported = value.format in CLASSES and value.ndim == 2 and on_host.is_built_in(device)
         if is_supported and value.dtype in dtypes.SUPPORTED:
             return CLASSES[value.format](value, device=device)

@@ -9,7 +9,7 @@ scratch. The second also takes the bytes of each level of the bitmap.
 
 from typing import Any
 
-from numba import int64
+from numba import int64, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ...._codegen.source import binary_function
@@ -65,10 +65,16 @@ def build_lengths(spec: RowLengthSpec) -> Function:
     return row_lengths
 
 
+@inlined
+def _pop_lowest(word: int, bits: Any) -> tuple[int, Any]:
+    """The number of this word's lowest bit in its level, and the other bits."""
+    return word << 6 | int64(trailing_zeros(bits)), bits & (bits - uint64(1))
+
+
 def _emitter(spec: RowProductSpec) -> Function:
     """Return `emit(work, out, place, low, high)`, which moves a row out and leaves zeros."""
     load_sum, store_sum = loader(spec.dtype, "sums"), storer(spec.dtype, "sums")
-    load_bits, store_bits = loader(dtypes.INT64, "bits"), storer(dtypes.INT64, "bits")
+    load_bits, store_bits = loader(dtypes.UINT64, "bits"), storer(dtypes.UINT64, "bits")
     store_index, store_value = storer(spec.index_dtype), storer(spec.dtype)
     size, index_size, zero = spec.dtype.itemsize, spec.index_dtype.itemsize, spec.dtype.type(0)
 
@@ -84,13 +90,13 @@ def _emitter(spec: RowProductSpec) -> Function:
         for top in range(low >> 18, (high >> 18) + 1):
             groups = take(coarse, top)
             while groups:
-                group, groups = top << 6 | trailing_zeros(groups), groups & (groups - 1)
+                group, groups = _pop_lowest(top, groups)
                 words = take(middle, group)
                 while words:
-                    word, words = group << 6 | trailing_zeros(words), words & (words - 1)
+                    word, words = _pop_lowest(group, words)
                     bits = take(fine, word)
                     while bits:
-                        column, bits = word << 6 | trailing_zeros(bits), bits & (bits - 1)
+                        column, bits = _pop_lowest(word, bits)
                         store_index(out[0], place * index_size, column)
                         store_value(out[1], place * size, load_sum(sums, column * size))
                         store_sum(sums, column * size, zero)
@@ -102,7 +108,7 @@ def _emitter(spec: RowProductSpec) -> Function:
 def build(spec: RowProductSpec) -> Function:
     (index, coming_row), emit, dtype = _readers(spec.index_dtype), _emitter(spec), spec.dtype
     load, load_sum, store_sum = loader(dtype), loader(dtype, "sums"), storer(dtype, "sums")
-    load_bits, store_bits = loader(dtypes.INT64, "bits"), storer(dtypes.INT64, "bits")
+    load_bits, store_bits = loader(dtypes.UINT64, "bits"), storer(dtypes.UINT64, "bits")
     add, multiply = (binary_function(TARGET, name, dtype) for name in ("add", "multiply"))
     size, index_size, zero = dtype.itemsize, spec.index_dtype.itemsize, dtype.type(0)
     read_three, read_four = tuple_loader(3), tuple_loader(4)
@@ -110,7 +116,7 @@ def build(spec: RowProductSpec) -> Function:
     @inlined
     def mark(level: int, bit: int) -> None:
         at = 8 * (bit >> 6)
-        store_bits(level, at, load_bits(level, at) | 1 << (bit & 63))
+        store_bits(level, at, load_bits(level, at) | uint64(1) << uint64(bit & 63))
 
     @inlined
     def cleared_work(table: int, fine: int) -> Any:

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from functools import partial, partialmethod, reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -42,7 +42,11 @@ class LinearOperator(_fallback.HasCounterpart, Composite):
     def __new__(cls, *arguments: Any, **options: Any) -> Any:
         return super().__new__(_Functions if cls is LinearOperator else cls)
 
-    def __init__(self, dtype: Any, shape: Any) -> None:
+    @overload
+    def __init__(self, dtype: Any, shape: Any) -> None: ...
+    @overload
+    def __init__(self, *arguments: Any, **options: Any) -> None: ...  # Those of `_Functions`.
+    def __init__(self, dtype: Any, shape: Any) -> None:  # type: ignore[misc]
         try:
             rows, columns = map(operator.index, shape)
         except (TypeError, ValueError):
@@ -81,7 +85,7 @@ class LinearOperator(_fallback.HasCounterpart, Composite):
             raise NotImplementedError("a LinearOperator must define _matvec or _matmat")
         return self.matmat(x.reshape(-1, 1))
 
-    def _matmat(self, X: NDArray) -> Any:
+    def _matmat(self, X: Any) -> Any:
         return self._by_columns(self.matvec, X, self.shape[0])
 
     def _rmatvec(self, x: NDArray) -> Any:
@@ -107,7 +111,10 @@ class LinearOperator(_fallback.HasCounterpart, Composite):
         fits = x.shape in ((shape[1],), (shape[1], 1)) if is_vector else x.ndim == 2
         if not fits or x.shape[0] != shape[1]:
             raise ValueError(f"dimension mismatch of shapes {shape} and {x.shape}")
-        y, wanted = convert.on_device(hook(x), None, x.device), (shape[0], *x.shape[1:])
+        y, wanted = hook(x), (shape[0], *x.shape[1:])
+        # A function's matrix may be on a GPU, and take vectors from the CPU.
+        if not (isinstance(y, NDArray) and x.device.type == "cpu"):
+            y = convert.on_device(y, None, x.device)
         return y if y.shape == wanted else y.reshape(wanted)
 
     def matvec(self, x: Any) -> NDArray:
@@ -138,8 +145,10 @@ class LinearOperator(_fallback.HasCounterpart, Composite):
 
     def dot(self, x: Any) -> Any:
         """The product with an operator, a number, a vector or a matrix."""
-        if isinstance(x, (LinearOperator, SparseBase)):
-            return _Product(self, x if isinstance(x, LinearOperator) else MatrixOperator(x))
+        if isinstance(x, LinearOperator):
+            return _Product(self, x)
+        if isinstance(x, SparseBase):
+            return self._matmat(x)
         if _is_scalar(x):
             return _Scaled(self, x)
         x = x if isinstance(x, NDArray) else asarray(x, device=self.device)
@@ -234,7 +243,7 @@ class _Functions(LinearOperator):
     _matvec, _rmatvec, _matmat, _rmatmat = map(partial(partialmethod, _product), _HOOKS)
 
 
-class _Composed(LinearOperator):
+class Composed(LinearOperator):
     """An operator whose `_matmat` and `_rmatmat` take vectors too."""
 
     def _matvec(self, x: NDArray) -> Any:
@@ -248,23 +257,7 @@ def _adjoint_times(part: LinearOperator, x: NDArray) -> NDArray:
     return part.rmatvec(x) if x.ndim == 1 else part.rmatmat(x)
 
 
-class MatrixOperator(_Composed):
-    def __init__(self, matrix: Any) -> None:
-        super().__init__(matrix.dtype, matrix.shape)
-        self.args = (matrix,)
-
-    @property
-    def A(self) -> Any:
-        return self.args[0]
-
-    def _matmat(self, X: NDArray) -> Any:
-        return self.A @ X
-
-    def _rmatmat(self, X: NDArray) -> Any:
-        return (self.A.T @ X.conj()).conj() if self.dtype.kind == "c" else self.A.T @ X
-
-
-class _Flipped(_Composed):
+class _Flipped(Composed):
     def __init__(self, inner: LinearOperator, is_adjoint: bool) -> None:
         super().__init__(inner.dtype, inner.shape[::-1])
         self.args = inner, is_adjoint
@@ -278,7 +271,7 @@ class _Flipped(_Composed):
         return inner.dot(X) if is_adjoint else inner.dot(X.conj()).conj()
 
 
-class _Scaled(_Composed):
+class _Scaled(Composed):
     def __init__(self, inner: LinearOperator, factor: Any) -> None:
         super().__init__(_common_dtype(inner, factor), inner.shape)
         self.args = inner, factor
@@ -290,7 +283,7 @@ class _Scaled(_Composed):
         return self.args[1].conjugate() * _adjoint_times(self.args[0], X)
 
 
-class _Sum(_Composed):
+class _Sum(Composed):
     def __init__(self, first: LinearOperator, second: LinearOperator) -> None:
         if first.shape != second.shape:
             raise ValueError(f"cannot add operators of shapes {first.shape} and {second.shape}")
@@ -304,7 +297,7 @@ class _Sum(_Composed):
         return _adjoint_times(self.args[0], X) + _adjoint_times(self.args[1], X)
 
 
-class _Product(_Composed):
+class _Product(Composed):
     def __init__(self, *factors: LinearOperator) -> None:
         if any(left.shape[1] != right.shape[0] for left, right in pairwise(factors)):
             raise ValueError(f"cannot multiply operators of shapes {[x.shape for x in factors]}")

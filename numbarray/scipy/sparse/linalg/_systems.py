@@ -16,9 +16,25 @@ from ...._runtime.device import Device
 from ... import _fallback
 from .._base import SparseBase, is_scipys
 from .._formats import csr_array, device_for
-from ._operators import LinearOperator, MatrixOperator
+from ._operators import Composed, LinearOperator
 
 Product: TypeAlias = Callable[[NDArray], NDArray]
+
+
+class MatrixOperator(Composed):
+    def __init__(self, matrix: Any) -> None:
+        super().__init__(matrix.dtype, matrix.shape)
+        self.args = (matrix,)
+
+    @property
+    def A(self) -> Any:
+        return self.args[0]
+
+    def _matmat(self, X: NDArray) -> Any:
+        return self.A @ X
+
+    def _rmatmat(self, X: NDArray) -> Any:
+        return (self.A.T @ X.conj()).conj() if self.dtype.kind == "c" else self.A.T @ X
 
 
 def aslinearoperator(A: Any) -> LinearOperator:
@@ -106,6 +122,8 @@ def system_of(A: Any, b: Any, x0: Any, M: Any, rtol: Any, atol: Any) -> System:
     b = as_vector("b", b, operator.shape[0], device)
     b = b.astype(solution_dtype(operator, b, operator.matvec), copy=False)
     precondition = None
+    if M is None and not isinstance(A, SparseBase) and hasattr(A, "psolve"):
+        M = LinearOperator(shape=operator.shape, matvec=A.psolve, dtype=b.dtype)
     if M is not None:
         if (inverse := as_operator(M, device)).shape != operator.shape:
             raise ValueError(f"the matrix has shape {operator.shape}, but M has {inverse.shape}")
