@@ -46,7 +46,7 @@ class LinearOperator(_fallback.HasCounterpart, Composite):
     def __init__(self, dtype: Any, shape: Any) -> None: ...
     @overload
     def __init__(self, *arguments: Any, **options: Any) -> None: ...  # Those of `_Functions`.
-    def __init__(self, dtype: Any, shape: Any) -> None:  # type: ignore[misc]
+    def __init__(self, dtype: Any, shape: Any) -> None:
         try:
             rows, columns = map(operator.index, shape)
         except (TypeError, ValueError):
