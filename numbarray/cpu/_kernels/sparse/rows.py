@@ -114,9 +114,12 @@ def build(spec: RowProductSpec) -> Function:
     read_three, read_four = tuple_loader(3), tuple_loader(4)
 
     @inlined
-    def mark(level: int, bit: int) -> None:
+    def mark(level: int, bit: int) -> bool:
+        """Return whether the bit's word was empty."""
         at = 8 * (bit >> 6)
-        store_bits(level, at, load_bits(level, at) | uint64(1) << uint64(bit & 63))
+        before = load_bits(level, at)
+        store_bits(level, at, before | uint64(1) << uint64(bit & 63))
+        return not before
 
     @inlined
     def cleared_work(table: int, fine: int) -> Any:
@@ -147,10 +150,10 @@ def build(spec: RowProductSpec) -> Function:
                     column = index(right_indices, j)
                     term = multiply(value, load(right_values, j * size))
                     store_sum(work[3], column * size, add(load_sum(work[3], column * size), term))
-                    mark(work[0], column)
-                    mark(work[1], column >> 6)
-                    mark(work[2], column >> 12)
-                    low, high = min(low, column), max(high, column)
+                    if mark(work[0], column):
+                        mark(work[1], column >> 6)
+                        mark(work[2], column >> 12)
+                        low, high = min(low, column), max(high, column)
             emit(work, (out_indices, out_values), words_at(out_indptr)[row], low, high)
         return 0
 
