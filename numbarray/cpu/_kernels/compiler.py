@@ -1,9 +1,10 @@
 """From a spec to an object file that needs nothing of Numba to load or run."""
 
 import re
+from functools import cache
+from typing import Any
 
 import llvmlite.binding as llvm
-from numba import types
 
 from ..._ir.expression import has_user_operation
 from . import (
@@ -22,6 +23,7 @@ from . import (
     mirror,
     narrow_product,
     packing,
+    pipeline,
     processor,
     random_order,
     reduce,
@@ -73,13 +75,14 @@ BUILDERS = {
     specs.MirrorSpec: mirror.build,
     specs.NarrowProductSpec: narrow_product.build,
 }
-SIGNATURE = types.int64(types.int64, types.int64, types.int64)
+_machine = cache(processor.target_machine)
 # Numba's and LLVM's own run-time libraries. Only a process that has imported Numba has them, and
 # in any other, loading a kernel that calls one would abort.
 RUNTIME_SYMBOL = re.compile(rb"\0(numba_\w+|NRT_\w+|__[a-z]+(?:[hsdt][fi])+[23]?)(?=\0)")
 
 # Numba's calling convention returns a status, and passes the result and any exception by pointer.
 C_ENTRY = """
+declare i32 @"{kernel}"(ptr, ptr, {parameters})
 define i64 @{symbol}({parameters}) {{
   %result = alloca i64
   %exception = alloca ptr
@@ -90,22 +93,34 @@ define i64 @{symbol}({parameters}) {{
 """
 
 
-def optimized_ir(spec: specs.Spec) -> tuple[str, str]:
-    """The kernel's name in LLVM, and its module."""
-    kernel = BUILDERS[type(spec)](spec)
-    kernel.compile(SIGNATURE)
-    return kernel.overloads[SIGNATURE.args].fndesc.mangled_name, kernel.inspect_llvm(SIGNATURE.args)
+def optimized_ir(function: Any, symbol: str, arity: int) -> str:
+    """A module whose only export is `function`, as the C function `symbol`."""
+    name, module = pipeline.linked(function, arity)
+    parameters = ", ".join(f"i64 %x{number}" for number in range(arity))
+    entry = llvm.parse_assembly(C_ENTRY.format(symbol=symbol, kernel=name, parameters=parameters))
+    entry.triple, entry.data_layout = module.triple, module.data_layout
+    module.link_in(entry)
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != symbol:
+            value.linkage = "internal"
+    import os
+    for level in os.environ.get("OPT", "3"):
+        options = llvm.create_pipeline_tuning_options(int(level))
+        options.loop_vectorization, options.slp_vectorization = level == "3", False
+        builder = llvm.create_pass_builder(_machine(), options)
+        builder.getModulePassManager().run(module, builder)
+    return str(module)
 
 
 def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
-    name, text = optimized_ir(spec)
+    text = optimized_ir(BUILDERS[type(spec)](spec), symbol, 3)
     text = ir_edits.with_wide_vectors(text)
     if isinstance(spec, (specs.ReduceSpec, specs.FoldSpec)):
         text = ir_edits.with_plain_stores(text)
     is_users = has_user_operation(spec)
     if is_users:
         text = ir_edits.with_safe_remainders(text)
-    code = object_file(text, name, symbol, len(SIGNATURE.args))
+    code = object_file(text)
     for needed in map(bytes.decode, RUNTIME_SYMBOL.findall(code)):
         # A process that calls a user's function has always imported Numba, to learn its type.
         if not (is_users and llvm.address_of_symbol(needed)):
@@ -113,16 +128,5 @@ def compile_kernel(spec: specs.Spec, symbol: str) -> bytes:
     return code
 
 
-def object_file(text: str, name: str, symbol: str, arity: int) -> bytes:
-    """Machine code that has the module's function `name` as the C function `symbol`."""
-    parameters = ", ".join(f"i64 %x{number}" for number in range(arity))
-    entry = C_ENTRY.format(symbol=symbol, kernel=name, parameters=parameters)
-    module = llvm.parse_assembly(text + entry)
-    for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name != symbol:
-            value.linkage = "internal"
-    machine = processor.target_machine()
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    return machine.emit_object(module)
+def object_file(text: str) -> bytes:
+    return _machine().emit_object(llvm.parse_assembly(text))

@@ -3,23 +3,15 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
 from ..._codegen.lowering import call_external, for_each_width, shared_primitives
 from ..._codegen.target import Target
 from ..._scalar import primitives
 from . import half, memory, processor, running_steps, vector_math
-
-# NumPy's error model drops the test for division by zero, which would stop vectorization.
-_OPTIONS = {
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
-}
-kernel = njit(**_OPTIONS)
-inlined = njit(forceinline=True, **_OPTIONS)
+from .pipeline import inlined as inlined
+from .pipeline import kernel as kernel
 
 _INSTRUCTIONS = {name: name for name in ("ceil", "copysign", "fabs", "floor", "rint", "sqrt")} | {
     "trunc": "trunc",
