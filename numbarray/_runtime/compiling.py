@@ -4,6 +4,7 @@ That keeps Ctrl-C, which only the main thread gets, out of their locks and half-
 keeps the caller's arrays out of Numba's reference cycles, which hold every frame above them.
 """
 
+import gc
 import os
 import threading
 from collections.abc import Callable
@@ -22,6 +23,17 @@ if hasattr(os, "register_at_fork"):
 _holder: int | None = None  # The thread that has the lock.
 
 
+def _without_collections(work: Callable[[], Result]) -> Result:
+    """The cycle collector would take a seventh of a compile, and free little before its end."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return work()
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def run_compiler(work: Callable[[], Result]) -> Result:
     """After Ctrl-C, work that has begun is finished in the background, and other work dropped."""
     if _holder == threading.get_ident():
@@ -37,7 +49,7 @@ def run_compiler(work: Callable[[], Result]) -> Result:
             try:
                 _holder = threading.get_ident()
                 if is_wanted:
-                    results.append(work())
+                    results.append(_without_collections(work))
             except BaseException as error:
                 errors.append(error)
             finally:

@@ -103,12 +103,10 @@ def optimized_ir(function: Any, symbol: str, arity: int) -> str:
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol:
             value.linkage = "internal"
-    import os
-    for level in os.environ.get("OPT", "3"):
-        options = llvm.create_pipeline_tuning_options(int(level))
-        options.loop_vectorization, options.slp_vectorization = level == "3", False
-        builder = llvm.create_pass_builder(_machine(), options)
-        builder.getModulePassManager().run(module, builder)
+    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    options.loop_vectorization, options.slp_vectorization = True, False
+    builder = llvm.create_pass_builder(_machine(), options)
+    builder.getModulePassManager().run(module, builder)
     return str(module)
 
 

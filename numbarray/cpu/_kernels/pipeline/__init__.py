@@ -1,0 +1,38 @@
+"""Numba's front end alone, for our own functions.
+
+`njit` would optimize every helper, and make machine code of it, before its caller is even typed.
+A kernel needs that once, when all of its helpers have been linked into it.
+"""
+
+from typing import Any
+
+from numba import njit, types
+
+from ...._codegen.target import Function
+from .dispatcher import Dispatcher
+from .passes import FrontEnd
+
+# NumPy's error model drops the test for division by zero, which would stop vectorization.
+_OPTIONS = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+
+
+def kernel(function: Function, **options: Any) -> Any:
+    if not str(function.__globals__.get("__name__")).startswith("numbarray."):
+        return njit(**_OPTIONS, **options)(function)  # A user's may need all of Numba's passes.
+    options |= _OPTIONS | {"nopython": True}
+    return Dispatcher(function, targetoptions=options, pipeline_class=FrontEnd)
+
+
+def inlined(function: Function) -> Any:
+    return kernel(function, forceinline=True)
+
+
+def linked(function: Dispatcher, arity: int) -> tuple[str, Any]:
+    """The name of a function of so many int64 values, and a module with all that it calls."""
+    result = function.compile((types.int64,) * arity, types.int64)
+    return result.fndesc.mangled_name, result.library.linked()
