@@ -7,6 +7,7 @@ A kernel needs that once, when all of its helpers have been linked into it.
 from typing import Any
 
 from numba import njit, types
+from numba.core.compiler_lock import global_compiler_lock
 
 from ...._codegen.target import Function
 from .dispatcher import Dispatcher
@@ -32,6 +33,7 @@ def inlined(function: Function) -> Any:
     return kernel(function, forceinline=True)
 
 
+@global_compiler_lock
 def linked(function: Dispatcher, arity: int) -> tuple[str, Any]:
     """The name of a function of so many int64 values, and a module with all that it calls."""
     result = function.compile((types.int64,) * arity, types.int64)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaError
 from numba.core.registry import CPUDispatcher
 
 MOST_TEMPLATES = 1024
@@ -79,16 +80,29 @@ class Dispatcher(CPUDispatcher):
 def _adapted(old_helpers: list[Dispatcher], template: Any, helpers: list[Dispatcher]) -> Any:
     """The template with calls of these helpers, or None if one of them returns another type."""
     names, libraries = {}, {}
-    for old_helper, helper in zip(old_helpers, helpers, strict=True):
-        for arguments, old in list(old_helper.overloads.items()):
-            if old.library in template.library.callees:
-                if any(isinstance(x, types.Dispatcher) for x in arguments):
-                    return None  # That would be one of the template's own helpers.
-                new = helper.compile(arguments)
-                if new.signature != old.signature:
-                    return None
-                names[old.fndesc.mangled_name] = new.fndesc.mangled_name
-                libraries[old.library] = new.library
+    called = {
+        old.library: (old, helper)
+        for old_helper, helper in zip(old_helpers, helpers, strict=True)
+        for old in old_helper.overloads.values()
+    }
+    # In the order of the calls, since what one returns may be given to the next.
+    for old, helper in (called[x] for x in template.library.callees if x in called):
+        if any(isinstance(x, types.Dispatcher) for x in old.signature.args):
+            return None  # That would be one of the template's own helpers.
+        try:
+            new = helper.compile(old.signature.args)
+        except NumbaError:
+            return None
+        if new.signature != old.signature:
+            return None
+        names[old.fndesc.mangled_name], libraries[old.library] = (
+            new.fndesc.mangled_name,
+            new.library,
+        )
+    if len(libraries) < sum(
+        x.library in libraries for old in old_helpers for x in old.overloads.values()
+    ):
+        return None  # Two of its helpers share their code, so their calls cannot be told apart.
     if all(old is new for old, new in libraries.items()):
         return template
     old_names = {x.name for module in template.library.modules for x in module.functions}
