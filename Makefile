@@ -1,7 +1,8 @@
 # Needs only Python 3.11 or later and make. Each target installs what it needs into $(VENV).
 #
 #   make demo          train a small network on the best device
-#   make test          run the tests, e.g. with ARGS="--device cuda"
+#   make test          run the core's tests, e.g. with ARGS="--device cuda"
+#   make test-integrations   run those that need other libraries, such as PyTorch
 #   make lint          run ruff and mypy
 #   make bench         time numbarray beside the installed peers, e.g. with ARGS="-k matmul"
 #   make regressions   fail if the CPU is slower at HEAD than at BASE, e.g. with CASES="exp|sum"
@@ -21,7 +22,7 @@ TEST_CUDA_EXTRA := $(or $(CUDA_EXTRA),$(if $(filter Linux,$(shell uname -s)),cu1
 stamp = $(VENV)/.installed-$(1)$(addprefix +,$(2))
 comma := ,
 
-.PHONY: demo test lint bench regressions
+.PHONY: demo test test-integrations lint bench regressions
 # Two pips must not write one environment at once.
 .NOTPARALLEL:
 
@@ -29,7 +30,10 @@ demo: $(call stamp,demo,$(CUDA_EXTRA))
 	$(RUN) examples/digits.py $(ARGS)
 
 test: $(call stamp,test,$(TEST_CUDA_EXTRA))
-	$(RUN) -m pytest -n auto $(ARGS)
+	$(RUN) -m pytest -n auto -m "not integration" $(ARGS)
+
+test-integrations: $(call stamp,test-integrations,$(TEST_CUDA_EXTRA))
+	$(RUN) -m pytest -n auto -m integration $(ARGS)
 
 lint: $(call stamp,lint)
 	$(RUN) -m ruff check .

@@ -19,6 +19,8 @@ from .hosting import refuse_fallback
 pytest.register_assert_rewrite("tests.helpers", "tests.guests")
 # SciPy reads this when it is first imported, which Numba may do in any test.
 os.environ["SCIPY_ARRAY_API"] = "1"
+# What a test may ask for without the marker `integration`. CuPy is only ever found beside a card.
+CORE_LIBRARIES = {"cuda", "cupy", "numba", "numba_cuda", "resource", "scipy", "tests"}
 
 
 def pytest_addoption(parser):
@@ -61,6 +63,21 @@ def _no_hidden_numpy(request):
     with pytest.MonkeyPatch.context() as patches:
         if not request.node.get_closest_marker("host_fallback"):
             patches.setattr(on_host, "call", refuse_fallback)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _no_unmarked_integration(request):
+    """`make test` lacks the other libraries, so such a test would never run anywhere."""
+
+    def only_core(name, *arguments, **options):
+        assert name.partition(".")[0] in CORE_LIBRARIES, f"it needs {name}: mark it integration"
+        return import_or_skip(name, *arguments, **options)
+
+    with pytest.MonkeyPatch.context() as patches:
+        if not request.node.get_closest_marker("integration"):
+            import_or_skip = pytest.importorskip
+            patches.setattr(pytest, "importorskip", only_core)
         yield
 
 

@@ -120,7 +120,9 @@ WAYS = {
 
 
 @pytest.mark.parametrize("size", [3, 20_000])
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(
+    "way", [pytest.param(x, marks=[pytest.mark.integration] * (x == "tensor")) for x in WAYS]
+)
 def test_memory_that_numpy_fills_again_is_read_at_once(tmp_path, way, size):
     def body(x):
         buf, flags, results = np.empty(size), np.empty(size, bool), []

@@ -64,6 +64,7 @@ def test_a_kernel_sees_all_that_the_one_before_wrote(device, size):
     assert_matches(a, np.arange(size, dtype=np.int32) + 1000)
 
 
+@pytest.mark.integration
 @pytest.mark.gpu
 def test_kernels_wait_for_those_of_pytorch(device):
     torch = pytest.importorskip("torch")

@@ -99,6 +99,7 @@ def test_a_card_that_another_library_has_filled(memory):
     assert na.ones(2**28, na.uint8).sum().item() == 2**28
 
 
+@pytest.mark.integration
 def test_pytorch_and_cupy_work_beside_us_in_new_threads():
     torch, cupy = pytest.importorskip("torch"), pytest.importorskip("cupy")
     x = na.ones(1000, na.float32)

@@ -218,6 +218,7 @@ def test_split_sums_overflow_only_where_float32_does(device):
     )
 
 
+@pytest.mark.integration
 @pytest.mark.gpu
 @pytest.mark.parametrize("shape", [(1024, 1024, 1024), (2047, 128, 2049), (512, 9000, 512)])
 @pytest.mark.parametrize("kind", ["normal", "positive", "scaled depth", "scaled lines"])

@@ -157,6 +157,7 @@ def test_cupy_arrays_on_their_own_stream():
         assert (y.get() == 121).all()
 
 
+@pytest.mark.integration
 def test_pytorch_tensors(device):
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():

@@ -84,6 +84,7 @@ def test_events_order_and_time(stall):
     assert after.query()
 
 
+@pytest.mark.integration
 def test_an_exported_block_outlasts_the_consumers_stream(stall):
     torch = pytest.importorskip("torch")
     stream = torch.cuda.Stream()
@@ -101,6 +102,7 @@ def test_an_exported_block_outlasts_the_consumers_stream(stall):
     assert (na.asnumpy(others[0]) == 7).all()
 
 
+@pytest.mark.integration
 def test_borrowed_memory_goes_back_only_after_our_work(stall):
     torch = pytest.importorskip("torch")
     tensor = torch.full((N,), 1.0, device="cuda")

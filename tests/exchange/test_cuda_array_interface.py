@@ -96,6 +96,7 @@ def test_an_import_waits_for_the_stream_of_its_producer(device):
         assert float(na.asarray(Described(theirs)).min()) == 100
 
 
+@pytest.mark.integration
 @pytest.mark.gpu
 def test_pytorch_shares_both_ways(device):
     torch = pytest.importorskip("torch")

@@ -169,6 +169,7 @@ def test_the_stream_argument(device):
             na.ones(2).__dlpack__(stream=stream)
 
 
+@pytest.mark.integration
 def test_pytorch_shares_every_dtype_both_ways(device, torch):
     for dtype in DTYPES:
         a, x = arrays((3, 4), dtype, "F")
@@ -180,6 +181,7 @@ def test_pytorch_shares_every_dtype_both_ways(device, torch):
             assert_matches(b, x[1:])
 
 
+@pytest.mark.integration
 def test_pytorch_takes_any_layout(device, torch):
     for layout in LAYOUTS:
         for shape in [(3, 4), (), (0, 2)]:
@@ -187,6 +189,7 @@ def test_pytorch_takes_any_layout(device, torch):
             assert torch.from_dlpack(a).tolist() == x.tolist()
 
 
+@pytest.mark.integration
 def test_a_negation_that_pytorch_has_only_noted_is_applied(device, torch):
     tensor = torch.tensor([1j, 2j], device=device).conj().imag
     assert tensor.is_neg()
@@ -195,6 +198,7 @@ def test_a_negation_that_pytorch_has_only_noted_is_applied(device, torch):
         na.from_dlpack(tensor, copy=False)
 
 
+@pytest.mark.integration
 @pytest.mark.gpu
 def test_work_is_ordered_with_a_pytorch_stream(device, torch):
     a = na.zeros(2**25, "float32")

@@ -11,6 +11,8 @@ import numbarray as na
 
 from .test_dlpack import torch  # noqa: F401 (a fixture)
 
+pytestmark = pytest.mark.integration
+
 SMALL, LARGE = 2**16, 2**25
 ROUNDS = 100  # Passes over LARGE elements, which take far longer to run than to enqueue.
 

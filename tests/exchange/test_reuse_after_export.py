@@ -102,6 +102,7 @@ def test_cupy_reads_the_old_values(device, theirs):
         assert_old_values_are_read(share, stall, cupy.ndarray.get)
 
 
+@pytest.mark.integration
 @pytest.mark.gpu
 def test_pytorch_reads_the_old_values_though_our_last_use_came_later(device):
     torch = pytest.importorskip("torch")

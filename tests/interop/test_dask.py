@@ -23,6 +23,8 @@ from dask.tokenize import tokenize
 from distributed.protocol import deserialize, serialize
 from distributed.spill import SpillBuffer
 
+pytestmark = pytest.mark.integration
+
 VALUES = random_values((8, 6), "float64")
 CHUNKS = 4, 3
 ESSENTIALS = [

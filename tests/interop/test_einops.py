@@ -8,6 +8,8 @@ import numbarray as na
 from ..guests import assert_agrees, home, no_downloads  # noqa: F401
 from ..helpers import random_values
 
+pytestmark = pytest.mark.integration
+
 # ruff: noqa: F811 (the fixture `home` is imported)
 
 einops = pytest.importorskip("einops")

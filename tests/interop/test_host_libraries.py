@@ -8,6 +8,8 @@ import pytest
 
 import numbarray as na
 
+pytestmark = pytest.mark.integration
+
 VALUES = np.random.default_rng(0).random((30, 20))
 
 

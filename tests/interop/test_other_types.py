@@ -12,6 +12,7 @@ from ..guests import home  # noqa: F401
 # ruff: noqa: F811 (the fixture `home` is imported)
 
 pytestmark = [
+    pytest.mark.integration,
     pytest.mark.host_fallback,
     pytest.mark.filterwarnings("ignore::numbarray.HostFallbackWarning"),
     pytest.mark.filterwarnings("ignore::PendingDeprecationWarning"),

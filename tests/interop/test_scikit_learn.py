@@ -20,6 +20,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+pytestmark = pytest.mark.integration
+
 _rng = np.random.default_rng(0)
 X = _rng.standard_normal((120, 5)) * [1, 1.5, 2, 2.5, 3] + 1
 TARGET = X @ [1, -1, 0.5, 0, 0.25] + 2 * _rng.standard_normal(len(X))

@@ -29,6 +29,7 @@ def run_python(device, *arguments, root=ROOT):
     return done.stdout
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("page", [page for page in PAGES if code_blocks(page)])
 def test_examples_run(device, page, tmp_path):
     """A page is one program. A text block right after an example is what it prints on the CPU."""
@@ -87,6 +88,7 @@ def test_the_readme_lists_every_page():
     assert {"README.md", *listed} == set(PAGES)
 
 
+@pytest.mark.integration
 def test_the_measurements_and_their_chart_follow_from_the_kept_results(capsys, tmp_path):
     pytest.importorskip("matplotlib")
     from benchmarks import report
@@ -102,6 +104,7 @@ def test_the_measurements_and_their_chart_follow_from_the_kept_results(capsys, t
     assert "Reductions" in drawn and sorted(drawn) == sorted(kept)
 
 
+@pytest.mark.integration
 def test_the_dask_example_handles_more_data_than_its_workers_may_hold(device):
     pytest.importorskip("distributed")
     script, kind = str(ROOT / "examples" / "dask_covariance.py"), device.partition(":")[0]
@@ -126,6 +129,7 @@ def test_the_reference_lists_what_exists():
     assert set(re.findall(r"`(\w+)`", table)) - {"arc"} <= set(na.__all__)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("example", ["digits.py", "gpt2.py", "plume.py"])
 def test_an_example_names_a_device_that_is_unknown(example):
     pytest.importorskip("sklearn")
@@ -135,6 +139,7 @@ def test_an_example_names_a_device_that_is_unknown(example):
     assert done.returncode == 2 and "error: unknown device 'gpu'" in done.stderr
 
 
+@pytest.mark.integration
 def test_the_demo_learns_and_agrees_with_numpy(device):
     pytest.importorskip("sklearn")
     printed = run_python(device, str(ROOT / "examples" / "digits.py"), "--device", device)

@@ -21,6 +21,7 @@ def greedy_tokens(model, prompt, count):
     return found[0, len(prompt) :].tolist()
 
 
+@pytest.mark.integration
 def test_a_small_model_from_a_folder(device, tmp_path):
     transformers, torch = map(pytest.importorskip, ["transformers", "torch"])
     from tokenizers import Tokenizer, models
@@ -46,6 +47,7 @@ def test_a_small_model_from_a_folder(device, tmp_path):
     assert "Traced 3 times" in gpt2.GPT2.step.explain(model, *given)
 
 
+@pytest.mark.integration
 def test_distilgpt2(device, monkeypatch):
     monkeypatch.setenv("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     transformers, name = pytest.importorskip("transformers"), "distilbert/distilgpt2"

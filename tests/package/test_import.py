@@ -56,6 +56,7 @@ def test_the_first_kernel_compiles_with_warnings_as_errors(device, tmp_path):
     )
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "order", ["numbarray, einops, dask.array", "einops, dask.array, numbarray"]
 )

@@ -10,6 +10,8 @@ import pytest
 from ..helpers import ROOT
 from ..manual import code_blocks
 
+pytestmark = pytest.mark.integration
+
 
 def python(*arguments, folder, **environment):
     done = subprocess.run(

@@ -40,6 +40,7 @@ def test_traces_nest_and_leave_nothing_behind(memory):
     assert not pool.observers
 
 
+@pytest.mark.integration
 def test_plot(device):
     figure = pytest.importorskip("matplotlib.figure").Figure()
     with na.track_memory() as trace:
