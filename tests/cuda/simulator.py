@@ -19,7 +19,7 @@ from numbarray.cuda import _kernels
 from numbarray.cuda._backend import CudaBackend
 from numbarray.cuda._driver import Properties
 from numbarray.cuda._gpu import Gpu
-from numbarray.cuda._kernels import pointers
+from numbarray.cuda._kernels import front_end, pointers
 
 from . import atomic_stand_ins, graphs, library_stand_ins, stand_ins, tensor_stand_ins
 from .timeline import Timeline
@@ -40,6 +40,7 @@ def compiler():
         sys.modules[f"{PACKAGE}.{file.stem}"] = importlib.import_module(
             f".{file.stem}", _kernels.__name__
         )
+    sys.modules[f"{PACKAGE}.front_end"] = front_end
     sys.modules[f"{PACKAGE}.pointers"] = pointers
     return importlib.import_module(f"{PACKAGE}.compiler")
 

@@ -15,11 +15,10 @@ from ..._scalar.casts import float_to_bfloat
 from ..._scalar.generic import horner
 from ..._scalar.special.gamma_function import gamma_by_factors, has_few_factors
 from ..._scalar.table import SPECIAL
-from .numba_cuda import cuda, intrinsic
+from .front_end import device as device
+from .numba_cuda import intrinsic
 
 I16, I32 = ir.IntType(16), ir.IntType(32)
-
-device = cuda.jit(device=True, forceinline=True)
 
 
 def _instruction(

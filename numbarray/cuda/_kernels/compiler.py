@@ -21,6 +21,7 @@ from . import (
     window_specs,
     windows,
 )
+from .front_end import short_cuts
 from .matmul import ampere, hopper, portable, small, thin
 from .pointers import operand_types
 
@@ -72,7 +73,8 @@ def compile_to_ptx(
 ) -> tuple[str, str]:
     kernel, parameters = build(spec, passing)
     bounds = spec.threads, spec.resident_blocks
-    name, ptx = numba_cuda.to_ptx(kernel, parameters, _target(spec, capability), bounds)
+    with short_cuts():
+        name, ptx = numba_cuda.to_ptx(kernel, parameters, _target(spec, capability), bounds)
     if isinstance(spec, specs.HopperMatmulSpec):
         ptx = numba_cuda.with_tensor_maps(ptx, 2 * specs.TENSOR_MAP_BYTES)
     if capability >= specs.DEPENDENT_LAUNCH:

@@ -9,6 +9,7 @@ from typing import Any
 from numba import njit, types
 from numba.core.compiler_lock import global_compiler_lock
 
+from ...._codegen.front_end import is_ours
 from ...._codegen.target import Function
 from .dispatcher import Dispatcher
 from .passes import FrontEnd
@@ -23,8 +24,8 @@ _OPTIONS = {
 
 
 def kernel(function: Function, **options: Any) -> Any:
-    if not str(function.__globals__.get("__name__")).startswith("numbarray."):
-        return njit(**_OPTIONS, **options)(function)  # A user's may need all of Numba's passes.
+    if not is_ours(function):
+        return njit(**_OPTIONS, **options)(function)
     options |= _OPTIONS | {"nopython": True}
     return Dispatcher(function, targetoptions=options, pipeline_class=FrontEnd)
 

@@ -16,6 +16,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from numba.core.registry import CPUDispatcher
 
+from ...._codegen.front_end import WithoutLiterals
+
 MOST_TEMPLATES = 1024
 
 # By what a function is, apart from its helpers: the first such function's helpers, and its code.
@@ -44,11 +46,7 @@ def _key(value: Any) -> Any:
     return (type(value), repr(value)) if is_number else _Same(value)
 
 
-class Dispatcher(CPUDispatcher):
-    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        """Numba would compile it again for each constant that it is given."""
-        return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
-
+class Dispatcher(WithoutLiterals, CPUDispatcher):
     @global_compiler_lock
     def compile(self, arguments: tuple[Any, ...], returns: Any = None) -> Any:
         """Return the result for these types of arguments."""
