@@ -85,12 +85,13 @@ def test_all_that_is_ours_works_without_scipy(device):
         na.set_default_device("{device}")
         eye, ones = na.eye(3), na.ones(3)
         results = [
-            fft.idct(fft.dct(ones)), linalg.solve_triangular(eye, ones), ndimage.uniform_filter(ones),
-            signal.convolve(ones, [1.0]), cg(sparse.eye_array(3), ones)[0], special.expit(99 * ones),
-            cdist(eye, 0 * eye),
+            fft.idct(fft.dct(ones)), linalg.solve_triangular(eye, ones), cdist(eye, 0 * eye),
+            ndimage.uniform_filter(ones), signal.convolve(ones, [1.0]), special.expit(99 * ones),
+            cg(sparse.eye_array(3), ones)[0],
         ]
         print(all(na.allclose(x, 1) for x in results), hasattr(ndimage, "watershed_ift"))
-        for statement in ("ndimage.watershed_ift", "special.erf(1j * ones)", "import numbarray.scipy.stats"):
+        missing = "ndimage.watershed_ift", "special.erf(1j * ones)", "import numbarray.scipy.stats"
+        for statement in missing:
             try:
                 exec(statement)
             except Exception as error:
