@@ -12,6 +12,7 @@ from typing import Any
 from .._fast import entry_points
 from .._ir.dtypes import as_dtype
 from .._runtime import cache_folder, registry
+from .._runtime.compiling import withhold_notice
 from .._runtime.device import as_device, default_device
 from .._runtime.kernel_cache import counters
 from .._runtime.threads import get_num_threads, set_num_threads
@@ -27,6 +28,7 @@ def _start_worker() -> None:
 
     parent = multiprocessing.parent_process()
     threading.Thread(target=end_with_parent, args=(parent,), daemon=True).start()
+    withhold_notice()
     set_num_threads(2)  # The thread pool has kernels too.
 
 

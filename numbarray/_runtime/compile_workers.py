@@ -20,6 +20,7 @@ import numpy as np
 
 from .._ir.dtypes import as_dtype
 from . import kernel_cache
+from .compiling import withhold_notice
 from .threads import get_num_threads, start_thread
 
 MOST_WORKERS = 7
@@ -74,6 +75,7 @@ def _progress_bar(total: int) -> Any:
     class Bar(tqdm):
         monitor_interval = 0  # It would leave a thread behind.
 
+    withhold_notice()
     Bar.set_lock(threading.RLock())  # Its own lock is one of `multiprocessing`'s.
     options = {"delay": QUIET_SECONDS, "leave": False, "disable": None}
     return Bar(desc="numbarray is compiling", total=total, unit="kernel", **options)

@@ -6,7 +6,9 @@ keeps the caller's arrays out of Numba's reference cycles, which hold every fram
 
 import gc
 import os
+import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -21,6 +23,30 @@ if hasattr(os, "register_at_fork"):
         before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
     )
 _holder: int | None = None  # The thread that has the lock.
+
+NOTICE = "numbarray is compiling kernels. It keeps them on disk, so the next run will start sooner."
+_patience: float | None = 3.0  # The seconds of waiting that are left before that is said.
+
+
+def withhold_notice() -> None:
+    """For a process that shows its progress in another way."""
+    global _patience
+    _patience = None
+
+
+def _wait(done: threading.Lock) -> None:
+    """Once the waits add up to a long pause, a terminal is told of the cause."""
+    global _patience
+    start, patience = time.monotonic(), _patience
+    if patience is None:
+        done.acquire()
+    elif done.acquire(timeout=max(patience, 0)):
+        _patience = _patience and patience - (time.monotonic() - start)
+    else:
+        is_first, _patience = _patience is not None, None
+        if is_first and sys.stderr and sys.stderr.isatty():
+            print(NOTICE, file=sys.stderr)
+        done.acquire()
 
 
 def _without_collections(work: Callable[[], Result]) -> Result:
@@ -62,7 +88,7 @@ def run_compiler(work: Callable[[], Result]) -> Result:
             start_thread(threading.Thread(target=run, name="numbarray-compiler", daemon=False))
         except RuntimeError:  # No threads can start while the interpreter exits.
             run()
-        done.acquire()  # Not `join`: if that is interrupted, Python takes the thread for ended.
+        _wait(done)  # Not `join`: if that is interrupted, Python takes the thread for ended.
     finally:
         is_wanted = False
     if errors:

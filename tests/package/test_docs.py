@@ -130,7 +130,7 @@ def test_the_reference_lists_what_exists():
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize("example", ["digits.py", "gpt2.py", "plume.py"])
+@pytest.mark.parametrize("example", ["cells.py", "digits.py", "gpt2.py", "plume.py", "poisson.py"])
 def test_an_example_names_a_device_that_is_unknown(example):
     pytest.importorskip("sklearn")
     command = [sys.executable, ROOT / "examples" / example, "--device", "gpu"]
@@ -147,9 +147,26 @@ def test_the_demo_learns_and_agrees_with_numpy(device):
     assert "450 of 450 predictions" in printed
 
 
+@pytest.mark.integration
 def test_the_plume_rises_as_it_does_in_numpy(device, tmp_path):
     picture = tmp_path / "plume.png"
     options = "--size", "48", "--frames", "6", "--device", device, "--output", str(picture)
     printed = run_python(device, str(ROOT / "examples" / "plume.py"), *options)
     assert picture.read_bytes().startswith(b"\x89PNG")
     assert float(printed.split("differs by ")[1].split()[0]) < 1e-3
+
+
+@pytest.mark.integration
+def test_every_cell_is_found(device, tmp_path):
+    options = "--rows", "4", "--device", device, "--output", str(picture := tmp_path / "cells.png")
+    printed = run_python(device, str(ROOT / "examples" / "cells.py"), *options)
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert re.search(r"found (\d\d) of \1 cells", printed)
+
+
+@pytest.mark.integration
+def test_the_poisson_problem_is_solved(device, tmp_path):
+    options = "--size", "40", "--device", device, "--output", str(picture := tmp_path / "p.png")
+    printed = run_python(device, str(ROOT / "examples" / "poisson.py"), *options)
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert float(re.search(r"residual: (\S+)", printed)[1]) < 2e-8

@@ -12,6 +12,10 @@ from .target import TARGET, inlined, kernel
 
 # Beyond this, swapping rows by selection costs more than keeping them in memory.
 LARGEST_IN_REGISTERS = 4
+_no_workspace = inlined(lambda: None)
+PLAIN_KIT = Kit(
+    TARGET, loader, storer, lambda dtype: loader(dtype, "output"), _no_workspace, _no_workspace
+)
 
 
 def build(spec: BatchSpec) -> Function:
@@ -26,7 +30,7 @@ def build(spec: BatchSpec) -> Function:
 
     get = inlined(lambda work, i, j: work[i * pitch + j])
     in_registers = bool(extents and rows <= LARGEST_IN_REGISTERS)
-    kit = Kit(TARGET, loader, storer, lambda dtype: loader(dtype, "output"), get, put, in_registers)
+    kit = PLAIN_KIT._replace(get=get, put=put, in_registers=in_registers)
     item, read, read_words = (
         items.build(kit, spec.function),
         tuple_loader(count),

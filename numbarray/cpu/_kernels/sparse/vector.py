@@ -7,21 +7,20 @@ ways give the same bits.
 
 from typing import Any
 
-from ...._codegen.items.kit import Kit
 from ...._codegen.items.sparse import Hints, build_tile_product, index_loader
 from ...._codegen.target import Function
 from ...._ir.items import ItemFunction
-from ..memory import loader, prefetch, storer, tuple_loader, words_at
+from ..batch import PLAIN_KIT
+from ..memory import prefetch, tuple_loader, words_at
 from ..sparse_specs import VectorProductSpec
-from ..target import TARGET, inlined, kernel
+from ..target import inlined, kernel
 
 STREAM_AHEAD, COLUMN_AHEAD = 256, 48  # In entries.
 SAMPLES, NEAR_COLUMNS = 4, 32
-_KIT = Kit(TARGET, loader, storer, inlined(lambda: None), inlined(lambda: None))
 
 
 def _tile_function(spec: VectorProductSpec, is_scattered: bool) -> Function:
-    index, size = index_loader(_KIT, spec.index_dtype), spec.dtype.itemsize
+    index, size = index_loader(PLAIN_KIT, spec.index_dtype), spec.dtype.itemsize
     index_size, stored_size = spec.index_dtype.itemsize, spec.stored.itemsize
 
     @inlined
@@ -35,13 +34,13 @@ def _tile_function(spec: VectorProductSpec, is_scattered: bool) -> Function:
             prefetch(given[2] + index(given[0], k + COLUMN_AHEAD) * size, 0, 1)
 
     function = ItemFunction("tile_product", spec.dtype, (spec.stored, spec.index_dtype))
-    item = build_tile_product(_KIT, function, Hints(fetch_streams, fetch_column))
+    item = build_tile_product(PLAIN_KIT, function, Hints(fetch_streams, fetch_column))
     return kernel(lambda operands: item(operands, (size,), 0, 0))
 
 
 def build(spec: VectorProductSpec) -> Function:
     regular, scattered = _tile_function(spec, False), _tile_function(spec, True)
-    index, size = index_loader(_KIT, spec.index_dtype), spec.dtype.itemsize
+    index, size = index_loader(PLAIN_KIT, spec.index_dtype), spec.dtype.itemsize
     read_arguments, read_tile = tuple_loader(8), tuple_loader(4)
 
     @inlined
