@@ -27,7 +27,6 @@ def needed_passes(passes: Any) -> list[Any]:
 class _Typing:
     def __init__(self, context: Any) -> None:
         self._context, self._signature = context, lru_cache(4096)(self._search)
-        self.operator_type = cache(context.resolve_value_type)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
@@ -56,7 +55,7 @@ class QuickOperators:
             return super().lower_binop(result, expression, operation)  # type: ignore[misc]
         context, signature = self.context, self.fndesc.calltypes[expression]
         typing = remembering(context.typing_context)
-        function = typing.operator_type(operation)
+        function = typing.resolve_value_type(operation)
         exact = typing.resolve_function_type(function, signature.args, {})
         operands = [
             context.cast(self.builder, self.loadvar(x.name), self.typeof(x.name), wanted)

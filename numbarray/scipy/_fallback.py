@@ -26,6 +26,7 @@ class HasCounterpart:
 
     @property
     def device(self) -> Device:
+        """The device on which it computes."""
         raise NotImplementedError
 
     def _to_scipy(self) -> Any:

@@ -4,9 +4,15 @@ import itertools
 
 import numpy as np
 import pytest
+import scipy.ndimage
 
 import numbarray as na
 from numbarray.cuda._kernels import specs
+from numbarray.cuda._kernels.distance_specs import DistanceSpec
+from numbarray.cuda._kernels.sparse_specs import RowMergeSpec, VectorProductSpec
+from numbarray.cuda._kernels.window_specs import WindowSpec
+from numbarray.scipy import ndimage, sparse
+from numbarray.scipy.spatial.distance import cdist
 
 from ..api.math.test_matmul import check, operands
 from ..helpers import arrays, assert_matches, whole_values
@@ -148,6 +154,41 @@ def random_numbers():
         assert_matches(drawn, na.asnumpy(expected))
 
 
+def windows():
+    for shape in [*zip(around(4, 96), around(128, 1024), strict=True), (4095,), (5, 33, 34)]:
+        a, x = whole(shape)
+        assert_matches(
+            ndimage.gaussian_filter(a, 2), scipy.ndimage.gaussian_filter(x, 2), signs=False
+        )
+        assert_matches(ndimage.median_filter(a, 3), scipy.ndimage.median_filter(x, 3), signs=False)
+
+
+def images():
+    for shape in zip(around(16), around(256), strict=True):
+        a, x = whole(shape, "float64")
+        assert_matches(ndimage.label(a > 0)[0], scipy.ndimage.label(x > 0)[0])
+        found, expected = (
+            nd.zoom(y, 1.3, mode="grid-wrap") for nd, y in ((ndimage, a), (scipy.ndimage, x))
+        )
+        assert_matches(found, expected, atol=1e-12, signs=False)
+
+
+def sparse_products():
+    for size in around(32, 1024):
+        _, x = whole((size, size), "float64")
+        x[1:] *= np.random.default_rng(0).random((size - 1, size)) < 3 / size
+        matrix = sparse.csr_array(na.array(x))
+        assert_matches(matrix @ na.array(x[0]), x @ x[0], signs=False)
+        assert_matches(matrix @ na.array(x[:, :5]), x @ x[:, :5], signs=False)
+        assert_matches((matrix[1:] @ matrix).toarray(), x[1:] @ x, signs=False)
+
+
+def distances():
+    for m, n, depth in zip(around(64), around(128), around(16), strict=True):
+        (a, x), (b, y) = whole((m, depth), "float64"), whole((n, depth), "float64", seed=1)
+        assert_matches(cdist(a, b, "cityblock"), abs(x[:, None] - y).sum(-1))
+
+
 FAMILIES = {
     elementwise: [specs.ElementwiseSpec],
     random_numbers: [specs.ElementwiseSpec],
@@ -164,6 +205,10 @@ FAMILIES = {
         specs.PartitionSpec,
     ],
     batches: [specs.BatchSpec],
+    windows: [WindowSpec],
+    images: [specs.BatchSpec],
+    sparse_products: [VectorProductSpec, RowMergeSpec],
+    distances: [DistanceSpec],
     small_products: [specs.SmallMatmulSpec],
     thin_products: [specs.ThinMatmulSpec],
     products_of(3, "float32"): [specs.MatmulSpec],

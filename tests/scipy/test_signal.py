@@ -78,7 +78,7 @@ def test_the_method_follows_the_sizes():
 @pytest.mark.parametrize("method", ["direct", "fft"])
 @pytest.mark.parametrize("name", ["convolve2d", "correlate2d"])
 def test_matrices_with_boundaries(name, method, monkeypatch):
-    monkeypatch.setattr(signal, "_prefers_fft", lambda *_: method == "fft")
+    monkeypatch.setattr(signal._convolution, "_prefers_fft", lambda *_: method == "fft")
     shapes = [((9, 12), (4, 3)), ((5, 4), (6, 7))]
     for pair, mode, boundary in itertools.product(shapes, MODES, ("fill", "wrap", "symm")):
         agrees(name, *operands(*pair), mode, boundary, 1.5)

@@ -7,24 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._api.creation.basic import empty
-from .._core import capture, convert, execute, storage, views
-from .._core.array import NDArray
-from .._ir import dtypes
-from .._ir.dtypes import DType
-from .._ir.errors import UnsupportedError
-from .._ir.layout import dense
-from .._ir.shapes import Shape
-from .._ir.windows import CONSTANT, REFLECT, WRAP
-from .._ops import elementwise
-from ..fft import _transforms as transforms
-from . import _fallback
-from ._windows import Window, built_in, fold_windows, padded
-from .fft._lengths import next_fast_len
-
-__all__ = [
-    "choose_conv_method", "convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve",
-]  # fmt: skip
+from ..._api.creation.basic import empty
+from ..._core import capture, convert, execute, storage, views
+from ..._core.array import NDArray
+from ..._ir import dtypes
+from ..._ir.dtypes import DType
+from ..._ir.errors import UnsupportedError
+from ..._ir.layout import dense
+from ..._ir.shapes import Shape
+from ..._ir.windows import CONSTANT, REFLECT, WRAP
+from ..._ops import elementwise
+from ...fft import _transforms as transforms
+from .._windows import Window, built_in, fold_windows, padded
+from ..fft._lengths import next_fast_len
 
 _BOUNDARIES = {
     **{"fill": CONSTANT, "pad": CONSTANT, "wrap": WRAP, "circular": WRAP},
@@ -236,6 +231,3 @@ def correlate2d(
     """The correlation of two matrices, with the options of `convolve2d`."""
     a, b = _operands(in1, in2, mode)
     return _planar(a, _reversed_conjugate(b), mode, boundary, fillvalue, correlates=True)
-
-
-_fallback.complete(__name__)
