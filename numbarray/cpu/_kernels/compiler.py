@@ -77,8 +77,8 @@ BUILDERS = {
 }
 _machine = cache(processor.target_machine)
 # Numba's and LLVM's own run-time libraries. Only a process that has imported Numba has them, and
-# in any other, loading a kernel that calls one would abort.
-RUNTIME_SYMBOL = re.compile(rb"\0(numba_\w+|NRT_\w+|__[a-z]+(?:[hsdt][fi])+[23]?)(?=\0)")
+# in any other, loading a kernel that calls one would abort. Mach-O puts an underscore before each.
+RUNTIME_SYMBOL = re.compile(rb"\0_?(numba_\w+|NRT_\w+|__[a-z]+(?:[hsdt][fi])+[23]?)(?=\0)")
 
 # Numba's calling convention returns a status, and passes the result and any exception by pointer.
 C_ENTRY = """

@@ -1,5 +1,6 @@
 """The CPU as a compilation target: Numba's options, and the scalar primitives."""
 
+import sys
 from typing import Any
 
 from llvmlite import ir
@@ -22,6 +23,8 @@ _INSTRUCTIONS = {name: name for name in ("ceil", "copysign", "fabs", "floor", "r
 def _math_symbol(name: str, bits: int) -> str:
     if name in _INSTRUCTIONS:
         return f"llvm.{_INSTRUCTIONS[name]}.f{bits}"
+    if (name, bits, sys.platform) == ("hypot", 32, "win32"):  # Its `hypotf` is only in a header.
+        return "_hypotf"
     return name + "f" if bits == 32 else name
 
 
