@@ -12,11 +12,14 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from . import cache_folder
 from .compiling import run_compiler
 
 PACKAGE = Path(__file__).parent.parent
+_ARCHIVE = getattr(__spec__.loader, "archive", None)  # The zip file that holds it, if one does.
+_SUFFIX = Path(__file__).suffix
 # With a backend's own folder of kernels, these hold all the source that reaches a compiler.
 SHARED_SOURCES = (
     *("_ir/dtypes.py", "_ir/errors.py", "_ir/expression.py", "_ir/passes.py"),
@@ -43,15 +46,46 @@ def kernel_stats() -> dict[str, int]:
     return {name: getattr(counters, name) for name, *_ in Counters._fields_}
 
 
-def source_files(*own_sources: str) -> list[Path]:
-    roots = [PACKAGE / name for name in (*SHARED_SOURCES, *own_sources)]
-    return [file for root in roots for file in (sorted(root.rglob("*.py")) or [root])]
+def source_files(*own_sources: str) -> list[Any]:
+    """The package may lie in a zip file, and may have bytecode in place of its source."""
+    import zipfile  # Slow to import, so left until the first kernel.
+
+    package: Any = PACKAGE
+    if _ARCHIVE:
+        package = zipfile.Path(_ARCHIVE, f"{PACKAGE.relative_to(_ARCHIVE).as_posix()}/")
+    files = []
+    for name in (*SHARED_SOURCES, *own_sources):
+        root = package / (name.removesuffix(".py") + _SUFFIX if name.endswith(".py") else name)
+        if not (found := _modules(root)):
+            raise RuntimeError(
+                f"numbarray needs its own .py or .pyc files to name its kernels, and {root} has "
+                "none: a frozen program must include them as files"
+            )
+        files += found
+    return files
+
+
+def _modules(path: Any) -> list[Any]:
+    if not path.is_dir():
+        return [path] if path.name.endswith(_SUFFIX) and path.is_file() else []
+    inner = sorted((x for x in path.iterdir() if x.name != "__pycache__"), key=str)
+    return [file for each in inner for file in _modules(each)]
+
+
+def _refuse_without_jit() -> None:
+    with contextlib.suppress(ValueError):  # Numba passes over any other value too.
+        if int(os.environ.get("NUMBA_DISABLE_JIT", 0)):
+            raise RuntimeError(
+                "NUMBA_DISABLE_JIT is set, but numbarray's kernels run only when Numba has "
+                "compiled them: unset it"
+            )
 
 
 def fingerprint(own_sources: Iterable[str], distributions: Iterable[str], target: object) -> bytes:
     """A hash of the source, the compilers' versions and settings, and the target processor."""
     from importlib import metadata  # Slow to import, so left until the first kernel.
 
+    _refuse_without_jit()
     versions = {}
     for name in ("numba", "llvmlite", "numpy", *distributions):
         with contextlib.suppress(metadata.PackageNotFoundError):
@@ -70,7 +104,8 @@ def kernel_key(fingerprint: bytes, spec: object) -> str:
 
 def _was_upgraded_meanwhile() -> bool:
     """Then this process may mix two versions, and its kernels fit the keys of neither."""
-    files = source_files("cpu/_kernels", "cuda/_kernels", *ENGINE_SOURCES)
+    ours = "cpu/_kernels", "cuda/_kernels", *ENGINE_SOURCES
+    files = [Path(_ARCHIVE)] if _ARCHIVE else source_files(*ours)
     modules = [sys.modules.get(name) for name in ("numba", "llvmlite", "numba_cuda")]
     files += [Path(module.__file__) for module in modules if module and module.__file__]
     return any(_IMPORTED_AT < file.stat().st_ctime <= time.time() for file in files)

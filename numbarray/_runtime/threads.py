@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import SupportsIndex
 
+from .machine import default_threads
+
 STACK_BYTES = 16 << 20  # Of our own threads. LLVM recurses deeply.
 
 _thread_count: int | None = None
@@ -64,18 +66,8 @@ def get_num_threads() -> int:
     """The most threads that one CPU operation may use."""
     global _thread_count
     if _thread_count is None:
-        _thread_count = _default_count()
+        _thread_count = default_threads()
     return _thread_count
-
-
-def _default_count() -> int:
-    if text := os.environ.get("NUMBARRAY_NUM_THREADS", "").strip():
-        if not text.isdecimal() or int(text) < 1:
-            raise ValueError(f"NUMBARRAY_NUM_THREADS must be a positive integer, got {text!r}")
-        return int(text)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class _Job:

@@ -1,7 +1,6 @@
 """The CPU backend."""
 
 import ctypes
-import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,6 +12,7 @@ from .._ir.commands import Command, Commands, HostFunction, Placed
 from .._ir.dtypes import UINT8
 from .._ir.instructions import Op
 from .._ir.symbols import Graph, Symbol, Word
+from .._runtime import machine
 from .._runtime.backend import BoundKernel
 from .._runtime.buffers import ArrayOperand, BorrowedBuffer, Buffer
 from .._runtime.device import Device
@@ -40,7 +40,6 @@ from ._kernels.specs import CACHE_LINE, ReplaySpec
 from ._loader import KernelAddress, compile_jobs
 from ._replay import NativeLoop
 
-ASSUMED_MEMORY = 16 << 30  # Where the system does not say.
 _LOWERINGS: dict[str, Callable[..., Commands]] = {
     "elementwise": _elementwise.lower,
     "copy": _copy.lower,
@@ -74,11 +73,7 @@ class CpuBackend(LinkingBackend):
         return 1
 
     def memory_info(self, device: Device) -> tuple[int, int]:
-        try:
-            page = os.sysconf("SC_PAGE_SIZE")
-            return os.sysconf("SC_AVPHYS_PAGES") * page, os.sysconf("SC_PHYS_PAGES") * page
-        except (AttributeError, ValueError):
-            return ASSUMED_MEMORY, ASSUMED_MEMORY
+        return machine.memory()
 
     def allocate(self, device: Device, nbytes: int) -> int:
         # NumPy's allocator asks for huge pages, and reports to tracemalloc.
