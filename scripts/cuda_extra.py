@@ -1,23 +1,31 @@
-"""Print the extra that suits the NVIDIA driver (cu12 or cu13), or nothing if there is none."""
+"""Print the extra that suits the NVIDIA driver and cards (cu12 or cu13), or else nothing."""
 
-import ctypes
+import runpy
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 
-def driver_major_version() -> int:
-    """The newest CUDA that the driver runs, or 0 without a driver."""
+def load(name: str) -> SimpleNamespace:
+    """One file of the package, which cannot be imported before its dependencies are installed."""
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "numbarray" / name)))
+
+
+def main() -> None:
+    driver, cards = load("cuda/_library.py"), load("cuda/_cards.py")
     try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return 0
-    version = ctypes.c_int()
-    failed = driver.cuDriverGetVersion(ctypes.byref(version))
-    return 0 if failed else version.value // 1000
+        library = driver.load_library()
+    except RuntimeError:
+        return
+    try:
+        version, found = driver.driver_version(library), cards.installed(library)
+        if problem := cards.problem_of_all(found):
+            raise RuntimeError(problem)
+    except RuntimeError as error:
+        print(f"The GPU cannot be used: {error}.", file=sys.stderr)
+    else:
+        print(cards.extra_for(version, found))
 
 
 if __name__ == "__main__":
-    major = driver_major_version()
-    if major >= 12:
-        print("cu12" if major == 12 else "cu13")  # Newer drivers run older toolkits' code.
-    elif major:
-        print(f"The GPU needs a driver for CUDA 12 or later, not {major}.", file=sys.stderr)
+    main()

@@ -10,6 +10,7 @@ from .._ir.dtypes import COMPLEX128, FLOAT64, DType
 from .._ir.expression import Expression, ExpressionBuilder
 from .._ir.layout import MEMO_SIZE, Layout
 from .._ir.numbers import double_operand
+from .._runtime.backend import KernelBackend
 from .call import Call, Fold
 from .reduce import (
     fill_commands,
@@ -123,7 +124,11 @@ def _by_moments(
     as the centre costs at most log2(k) bits. A narrow result can spare enough to take the first
     element, and a wide one takes the first quarter.
     """
-    if not (axes and source.device._backend.sums_moments):
+    backend = source.device._backend
+    if not (axes and backend.sums_moments):
+        return None
+    is_slow = isinstance(backend, KernelBackend) and not backend.has_fast_float64(source.device)
+    if is_slow and out.dtype.itemsize <= 4:  # Two passes in float32 then take less time.
         return None
     sample = [1 if axis in axes else extent for axis, extent in enumerate(source.shape)]
     centres, find_centres = source.view(tuple(sample), source.strides), None

@@ -215,6 +215,10 @@ class KernelBackend(Backend):
         """Why "cuFFT" or "cuSOLVER" cannot be used, if it cannot. This loads it."""
         return f"{device} has no {name}"
 
+    def has_fast_float64(self, device: Device) -> bool:
+        """Whether narrower results may be computed in float64 at little cost."""
+        return True
+
     def drop_plans(self, device: Device) -> None:
         """Release the memory that libraries keep for calls that may come again."""
 

@@ -22,6 +22,7 @@ from . import (
     _batch,
     _blas,
     _bounds_check,
+    _cards,
     _distances,
     _elementwise,
     _fourier,
@@ -78,26 +79,32 @@ _LOWERINGS: dict[str, Callable[..., Commands]] = {
 
 def open_backend() -> "CudaBackend":
     """Start the driver, or say what is missing."""
-    problems = []
-    extra = "'numbarray[cu13]' (or [cu12] for a CUDA 12 driver)"
+    is_installed = importlib.util.find_spec("numba_cuda") is not None
     try:
         library = load_library()
-        extra = f"'numbarray[cu{min(driver_version(library) // 1000, 13)}]'"
+        version = driver_version(library)
     except RuntimeError as error:
-        problems.append(f"{error}; {_NEEDS}")
-    if importlib.util.find_spec("numba_cuda") is None:
-        problems.append(f"numba-cuda is not installed; install {extra}")
-    if problems:
-        raise RuntimeError(f"CUDA is not available: {'. Also, '.join(problems)}")
+        extra = "'numbarray[cu13]' (or [cu12] for a CUDA 12 driver or a V100)"
+        also = "" if is_installed else f". Also, numba-cuda is not installed; install {extra}"
+        raise RuntimeError(f"CUDA is not available: {error}; {_NEEDS}{also}") from None
+    if not is_installed:
+        cards = _cards.installed(library)
+        advice = f"install 'numbarray[{_cards.extra_for(version, cards)}]'"
+        problem = _cards.problem_of_all(cards) or f"numba-cuda is not installed; {advice}"
+        raise RuntimeError(f"CUDA is not available: {problem}")
     # The driver's start and this import each take some tenths of a second, so they overlap. An
     # error is reported by the driver's next call.
     with running_meanwhile(partial(library.cuInit, 0)):
         from cuda.bindings import driver as bindings
 
     try:
-        return CudaBackend(Driver(library, bindings))
+        # The extras install the bindings and the compiler of one version of CUDA.
+        backend = CudaBackend(Driver(library, bindings), bindings.CUDA_VERSION // 1000)
     except RuntimeError as error:
         raise RuntimeError(f"CUDA is not available: {error}; {_NEEDS}") from None
+    if refusal := _cards.problem_of_all(backend.gpus, backend.toolkit):
+        raise RuntimeError(f"CUDA is not available: {refusal}")
+    return backend
 
 
 @cache
@@ -118,8 +125,9 @@ class CudaBackend(LinkingBackend, StreamBackend):
     folds_rows = sums_moments = True
     bytes_per_launch = 8 << 20
 
-    def __init__(self, driver: Driver) -> None:
-        self._driver = driver
+    def __init__(self, driver: Driver, toolkit: int | None = None) -> None:
+        """`toolkit` is the major version of the CUDA that compiles the kernels."""
+        self._driver, self.toolkit = driver, toolkit
         self.gpus = [self.gpu_class(driver, index) for index in range(driver.device_count())]
         self._stagers = [Stager(gpu) for gpu in self.gpus]
         self._readbacks = [ScalarReadback(gpu) for gpu in self.gpus]
@@ -129,6 +137,16 @@ class CudaBackend(LinkingBackend, StreamBackend):
 
     def device_count(self) -> int:
         return len(self.gpus)
+
+    def _usable(self, device: Device) -> Gpu:
+        """A machine may have an old card beside a new one, so each is refused by itself."""
+        gpu = self.gpus[device.index]
+        if problem := _cards.problem(gpu, self.toolkit):
+            raise RuntimeError(f"{device} cannot be used: {problem}")
+        return gpu
+
+    def has_fast_float64(self, device: Device) -> bool:
+        return self.gpus[device.index].has_fast_float64
 
     def memory_info(self, device: Device) -> tuple[int, int]:
         return self._driver.memory_info(device.index)
@@ -145,7 +163,7 @@ class CudaBackend(LinkingBackend, StreamBackend):
         self._driver.free(device.index, address)
 
     def buffer_class(self, device: Device) -> Any:
-        with running_meanwhile(partial(self._driver.start_context, device.index)):
+        with running_meanwhile(partial(self._driver.start_context, self._usable(device).index)):
             return _handles().PooledHandle
 
     def borrow(
@@ -182,7 +200,7 @@ class CudaBackend(LinkingBackend, StreamBackend):
             device._pool.choose = None
 
     def lower(self, device: Device, primitive: str, plan: Any, **options: Any) -> Commands:
-        return _LOWERINGS[primitive](self.gpus[device.index], plan, **options)
+        return _LOWERINGS[primitive](self._usable(device), plan, **options)
 
     def bind(self, device: Device, command: Command) -> BoundKernel:
         gpu = self.gpus[device.index]

@@ -30,6 +30,7 @@ class Properties(NamedTuple):
     capability: tuple[int, int]
     multiprocessors: int
     shared_bytes: int  # The most that a block can ask for.
+    float64_slowness: int = 2  # How many operations on float32 take the time of one on float64.
 
 
 class LoadedFunction(NamedTuple):
@@ -74,6 +75,7 @@ class Driver(Library):
             (major, minor),
             self._attribute(index, "MULTIPROCESSOR_COUNT"),
             self._attribute(index, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+            self._attribute(index, "SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO"),
         )
 
     def total_memory(self, index: int) -> int:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from .._ir.expression import has_user_operation
 from .._runtime import kernel_cache
 from ._driver import Driver
+from ._kernels.precision_specs import in_single_precision
 from ._kernels.specs import Passing, Spec
 from ._math_libraries import MathLibraries
 from ._ordering import DriverStream, Ordering
@@ -16,6 +17,7 @@ from ._quiet import before_importing_numba_cuda
 
 Result = TypeVar("Result")
 
+MOST_FLOAT64_SLOWNESS = 4  # Cards for computing have 2, and those for graphics 32 or 64.
 _COMPILER_PACKAGES = (
     *("numba-cuda", "nvidia-nvvm", "nvidia-nvjitlink"),
     *("nvidia-cuda-nvcc-cu12", "nvidia-nvjitlink-cu12"),
@@ -31,9 +33,10 @@ class _ThreadState(threading.local):
 class Gpu:
     def __init__(self, driver: Driver, index: int) -> None:
         self.driver, self.index = driver, index
-        self.name, self.capability, self.multiprocessors, self.shared_bytes = driver.properties(
-            index
-        )
+        card = driver.properties(index)
+        self.name, self.capability = card.name, card.capability
+        self.multiprocessors, self.shared_bytes = card.multiprocessors, card.shared_bytes
+        self.has_fast_float64 = card.float64_slowness <= MOST_FLOAT64_SLOWNESS
         self._functions: dict[tuple[Spec, Passing], Any] = {}
         self.ordering = Ordering(driver, index)
         self.libraries = MathLibraries(driver, index)
@@ -69,6 +72,7 @@ class Gpu:
 
     def compile_job(self, spec: Spec, passing: Passing) -> tuple[str, Callable[[], bytes]]:
         """A kernel's key in the cache, and a function that compiles it."""
+        spec = spec if self.has_fast_float64 else in_single_precision(spec)
         key = kernel_cache.kernel_key(self._fingerprint, (spec, passing))
         return key, partial(_compile, spec, self.capability, passing)
 

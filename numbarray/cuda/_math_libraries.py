@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from .._ir.commands import Command
 from .._runtime.backend import BoundKernel
+from ._cards import extra_for
 from ._driver import Driver
 from ._ordering import DriverStream, Ordering, StreamLease
 
@@ -60,7 +61,8 @@ class MathLibraries:
                 # The library itself is loaded by its first call. cuBLAS's version needs a handle.
                 basics.get_property(MAJOR_VERSION) if name == "cuBLAS" else basics.get_version()
             except (ImportError, RuntimeError) as error:
-                extra = f"numbarray[cu{min(self._driver.version // 1000, 13)}]"
+                card = self._driver.properties(self._index)
+                extra = f"numbarray[{extra_for(self._driver.version, [card])}]"
                 cause = str(error).partition("\n")[0]
                 self._problems[name] = f"{name} is missing ({cause}): install '{extra}'"
             else:

@@ -15,6 +15,7 @@ from . import _geometry as geometry
 from ._elementwise import WIDEST_VECTOR
 from ._gpu import Gpu
 from ._kernels.specs import (
+    HOPPER,
     MOST_ROW_VECTORS,
     ROW_THREADS,
     THREADS,
@@ -140,9 +141,9 @@ def _command(gpu: Gpu, plan: RowPlan, vectors: list[int], width: int, start_byte
             accesses.append(role)
     rows = plan.loop.take(range(len(plan.loop.shape) - 1))
     wide = geometry.needs_wide_indices(plan.loop)
-    spec = RowSpec(
-        expression, tuple(accesses), found, varies, width, groups, streams, len(rows.shape), wide
-    )
+    layout = width, groups, streams, len(rows.shape), wide
+    resident = 2 if gpu.capability < HOPPER else 3  # As many as do not spill.
+    spec = RowSpec(expression, tuple(accesses), found, varies, *layout, resident)
     ahead = min(-(-AHEAD_BYTES // (length * expression.inputs[0].itemsize)), rows.size)
     constants = (
         (rows.size, length, lanes, slots, shift, start_bytes - 1, ahead),

@@ -18,6 +18,7 @@ from .._runtime.buffers import NO_BUFFER
 from . import _geometry as geometry
 from ._gpu import Gpu
 from ._kernels.specs import (
+    HOPPER,
     THREADS,
     VECTOR_BYTES,
     LineScanSpec,
@@ -29,8 +30,7 @@ from ._launcher import command
 from ._scratch import with_filled_scratch
 
 VECTORS_PER_THREAD = 4
-RESIDENT_BLOCKS = 5  # While some wait for their prefixes, others must keep the memory busy.
-# The look-back of 64-bit sums is slower, so long scans of them have fewer and larger tiles.
+# The look-back of 64-bit sums is slower, so on Hopper long ones have fewer and larger tiles.
 LONG_SCAN, LARGE_TILE_VECTORS, LARGE_TILE_BLOCKS = 1 << 22, 16, 2
 FLAGS_PER_THREAD = 32
 TILES_AHEAD = 2  # For each multiprocessor: how far before the blocks the L2 cache is filled.
@@ -72,19 +72,23 @@ def _with_totals(gpu: Gpu, kernel: Command, tiles: int, dtype: DType) -> Command
     return with_filled_scratch(gpu, nbytes, 0, on(kernel, *given, Slot(-1)))
 
 
-def _thread_share(plan: ScanPlan) -> tuple[int, int, int]:
+def _thread_share(gpu: Gpu, plan: ScanPlan) -> tuple[int, int, int]:
     """The width and number of a thread's vectors, and the blocks that are then to be resident."""
     width = min(4, VECTOR_BYTES // max(dtype.itemsize for dtype in plan.dtypes))
     itemsize = dtypes.widened(plan.dtypes[0]).itemsize
-    if itemsize == 8 and plan.operation == "add" and plan.loop.size >= LONG_SCAN:
+    is_long_sum = itemsize == 8 and plan.operation == "add" and plan.loop.size >= LONG_SCAN
+    if is_long_sum and gpu.capability == HOPPER:
         return width, LARGE_TILE_VECTORS, LARGE_TILE_BLOCKS
-    return width, VECTORS_PER_THREAD, RESIDENT_BLOCKS if itemsize <= 4 else 1
+    # While some blocks wait for their prefixes, others must keep the memory busy. The number was
+    # tuned on Hopper, where it spills a little. Other cards get as many as do not spill.
+    resident = 2 if gpu.capability < HOPPER else 5 if gpu.capability == HOPPER else 4
+    return width, VECTORS_PER_THREAD, resident if itemsize <= 4 else 1
 
 
 def _tiles(gpu: Gpu, plan: ScanPlan, is_aligned: bool) -> Commands:
     """The tiles are the same however the operands lie, and so is the order of the sums."""
     loop, summed = plan.loop.merged(), dtypes.widened(plan.dtypes[0])
-    width, groups, resident = _thread_share(plan)
+    width, groups, resident = _thread_share(gpu, plan)
     out, source = (
         geometry.vector_access(loop.shape, strides, dtype, width) if is_aligned else "single"
         for strides, dtype in zip(loop.strides, plan.dtypes, strict=True)

@@ -16,10 +16,14 @@ launched, pinned = [], []
 CARDS = {
     "H100": Properties("NVIDIA H100 80GB HBM3", (9, 0), 132, 227 * 1024),
     "H20": Properties("NVIDIA H20", (9, 0), 78, 227 * 1024),
-    "RTX 4090": Properties("NVIDIA GeForce RTX 4090", (8, 9), 128, 99 * 1024),
+    "RTX 4090": Properties("NVIDIA GeForce RTX 4090", (8, 9), 128, 99 * 1024, 64),
     "A100": Properties("NVIDIA A100-SXM4-40GB", (8, 0), 108, 163 * 1024),
     "B200": Properties("NVIDIA B200", (10, 0), 148, 227 * 1024),
-    "T4": Properties("Tesla T4", (7, 5), 40, 64 * 1024),
+    "T4": Properties("Tesla T4", (7, 5), 40, 64 * 1024, 32),
+    "RTX 3090": Properties("NVIDIA GeForce RTX 3090", (8, 6), 82, 99 * 1024, 64),
+    "RTX 5090": Properties("NVIDIA GeForce RTX 5090", (12, 0), 170, 99 * 1024, 64),
+    "V100": Properties("Tesla V100-SXM2-16GB", (7, 0), 80, 96 * 1024),
+    "P100": Properties("Tesla P100-PCIE-16GB", (6, 0), 56, 48 * 1024),
 }
 
 

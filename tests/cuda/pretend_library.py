@@ -136,7 +136,7 @@ class PretendLibrary:
             "cuDeviceGet": lambda: [first],
             "cuDeviceGetName": lambda: [b"H100\0"],
             "cuDeviceGetCount": lambda: [2],
-            "cuDeviceGetAttribute": lambda: [{16: 132, 75: 9, 76: 0, 97: 227 * 1024}[first]],
+            "cuDeviceGetAttribute": lambda: [{16: 132, 75: 9, 76: 0, 87: 2, 97: 227 * 1024}[first]],
             "cuMemGetInfo": lambda: [2**36, 2**36],
         }
         return answers[name]() if name in answers else None

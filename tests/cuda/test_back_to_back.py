@@ -26,7 +26,7 @@ def test_only_cards_whose_kernels_wait_get_dependent_launches(card, monkeypatch)
     monkeypatch.setattr(offline.RecordingDriver, "launch_kernel", launch_kernel)
     gpu = offline.load().gpus[list(offline.CARDS).index(card)]
     _launcher.bind(gpu, _launcher.command(Spec(), (1, 1), ()), None).function(*[0] * 6)
-    assert attributes == ([6, 1] if card in ("H100", "H20", "B200") else [])
+    assert attributes == ([6, 1] if card in ("H100", "H20", "B200", "RTX 5090") else [])
 
 
 @pytest.mark.parametrize(

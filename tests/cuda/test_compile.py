@@ -1,4 +1,4 @@
-"""Every CUDA kernel family compiles to a cubin, with no card, for an old and a new architecture."""
+"""Every CUDA kernel family compiles to a cubin, with no card, for each architecture."""
 
 import re
 
@@ -7,30 +7,11 @@ import pytest
 
 import numbarray as na
 from numbarray._planning.scan import nonzero_call
-from numbarray._runtime import kernel_cache
-from numbarray.cuda._gpu import _COMPILER_PACKAGES
 
+from .compiling import TARGET_CARDS, compiled, compiled_for, stack_bytes
 from .offline import CARDS, specs_of
 
 pytest.importorskip("numba_cuda")
-
-
-def compiled(spec, capability, passing="handle"):
-    """The entry's name, the PTX and the cubin. They are cached until a source changes."""
-
-    def compile_both():
-        from numbarray.cuda._kernels import compiler, numba_cuda
-
-        entry, ptx = compiler.compile_to_ptx(spec, capability, passing)
-        cubin = numba_cuda.to_cubin(ptx, compiler._target(spec, capability))
-        return b"\0".join([entry.encode(), ptx.encode(), cubin])
-
-    fingerprint = kernel_cache.fingerprint(
-        ["cuda/_kernels"], _COMPILER_PACKAGES, ("test", capability, passing)
-    )
-    found = kernel_cache.load_or_compile(kernel_cache.kernel_key(fingerprint, spec), compile_both)
-    entry, ptx, cubin = found.split(b"\0", 2)
-    return entry.decode(), ptx.decode(), cubin
 
 
 def empty(*shape, dtype=na.float32):
@@ -123,19 +104,34 @@ PROGRAMS = {
 }
 
 
-@pytest.mark.parametrize("capability", [(7, 5), (9, 0)], ids=["sm_75", "sm_90"])
+# The bytes of a thread's stack, where any are allowed. The scans were tuned on an H100 with their
+# spills. For Blackwell, NVVM leaves a loop over a small matrix rolled, and so the matrix in memory.
+# On an A100, the largest tile spills two values for each 128 instructions on the tensor cores.
+STACK_BYTES = {
+    ("scan", "H100"): 64,
+    ("long scan", "H100"): 128,
+    ("a system a thread", "RTX 5090"): 144,
+    ("rotations", "RTX 5090"): 240,
+    ("float16", "A100"): 64,
+}
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_kernel_compiles_and_stays_in_registers(name, capability):
+def test_kernel_compiles_and_stays_in_registers(name):
+    """One test has all the cards, so that they share Numba's work."""
     program, family, instruction = PROGRAMS[name]
-    spec = [spec for spec in specs_of(program) if type(spec).__name__ == family][-1]
-    entry, ptx, cubin = compiled(spec, capability)
-    assert f".target sm_{capability[0]}{capability[1]}" in ptx
-    assert instruction in ptx
-    assert ("{\n\tgriddepcontrol.wait;" in ptx) == (capability == (9, 0))
-    assert "ld.global.nc" not in ptx  # The assembler could move it ahead of that wait.
-    assert not re.search(r"\b(ld|st)\.local", ptx)
-    assert cubin.startswith(b"\x7fELF")
-    assert entry.encode() in cubin
+    for card in TARGET_CARDS:
+        capability = CARDS[card].capability
+        spec = [spec for spec in specs_of(program, card) if type(spec).__name__ == family][-1]
+        entry, ptx, cubin = compiled_for(card, spec)
+        assert f".target sm_{capability[0]}{capability[1]}" in ptx
+        if capability < (10, 0):  # From there on, another version of LLVM chooses instructions.
+            assert instruction in ptx, card
+            assert not re.search(r"\b(ld|st)\.local", ptx), card
+        assert ("{\n\tgriddepcontrol.wait;" in ptx) == (capability >= (9, 0))
+        assert "ld.global.nc" not in ptx  # The assembler could move it ahead of that wait.
+        assert stack_bytes(cubin) <= STACK_BYTES.get((name, card), 0), card
+        assert entry.encode() in cubin
 
 
 @pytest.mark.parametrize(
@@ -146,17 +142,17 @@ def test_kernel_compiles_and_stays_in_registers(name, capability):
         ("H100", "float32", -1, "bar.red.or"),
         ("H100", "float64", -1, "mma.sync.aligned.m16n8k4"),
         ("A100", "float64", -1, "mma.sync.aligned.m8n8k4"),
-        ("RTX 4090", "bfloat16", -1, "mma.sync.aligned.m16n8k16"),
+        ("A100", "float16", -1, "mma.sync.aligned.m16n8k16"),
+        *((f"RTX {n}090", "bfloat16", -1, "mma.sync.aligned.m16n8k16") for n in (3, 4, 5)),
     ],
 )
 def test_tensor_core_kernel_compiles_and_fits_its_card(card, dtype, kernel, instruction):
     square = 4096, 4096
     spec = specs_of(lambda: empty(*square, dtype=dtype) @ empty(*square, dtype=dtype), card)[kernel]
-    assert spec.shared_bytes <= CARDS[card].shared_bytes
-    _, ptx, cubin = compiled(spec, CARDS[card].capability)
+    _, ptx, cubin = compiled_for(card, spec)
     assert instruction in ptx
     assert not re.search(r"\b(ld|st)\.local", ptx)
-    assert cubin.startswith(b"\x7fELF")
+    assert stack_bytes(cubin) <= STACK_BYTES.get((dtype, card), 0)
 
 
 def test_compiling_leaves_numpy_as_it_was():

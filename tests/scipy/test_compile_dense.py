@@ -1,12 +1,13 @@
 """The GPU kernels of distances and of triangular systems compile without a card."""
 
-import pytest
+import itertools
 
 import numbarray as na
 from numbarray.scipy import linalg
 from numbarray.scipy.spatial.distance import cdist
 
-from ..cuda.offline import CARDS, specs_of
+from ..cuda.compiling import TARGET_CARDS, compiled_for
+from ..cuda.offline import specs_of
 from ..cuda.test_compile import compiled
 
 
@@ -21,12 +22,11 @@ def factorizations():
     linalg.cho_factor(a)
 
 
-@pytest.mark.parametrize("card", ["T4", "H100"])
-def test_distances(card):
-    specs = [x for x in specs_of(distances, card) if x.name == "Distance"]
+def test_distances():
+    specs = [x for x in specs_of(distances) if x.name == "Distance"]
     assert len(specs) == 2
-    for spec in specs:
-        assert "fma.rn.f64" in compiled(spec, CARDS[card].capability)[1]
+    for spec, card in itertools.product(specs, TARGET_CARDS):
+        assert "fma.rn.f64" in compiled_for(card, spec)[1]
 
 
 def test_item_functions():

@@ -1,5 +1,6 @@
 """The GPU's kernels for images compile with no card, and stay in registers."""
 
+import itertools
 import re
 
 import numpy as np
@@ -7,8 +8,9 @@ import pytest
 
 from numbarray.scipy import ndimage
 
+from ..cuda.compiling import TARGET_CARDS, compiled_for
 from ..cuda.offline import specs_of
-from ..cuda.test_compile import compiled, empty
+from ..cuda.test_compile import empty
 
 PROGRAMS = {
     "line": lambda: ndimage.gaussian_filter1d(empty(999, 999), 2),
@@ -21,12 +23,11 @@ PROGRAMS = {
 }
 
 
-@pytest.mark.parametrize("capability", [(7, 5), (9, 0)], ids=["sm_75", "sm_90"])
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_kernels_compile(name, capability):
+def test_kernels_compile(name):
     specs = [spec for spec in specs_of(PROGRAMS[name]) if spec.name in ("Window", "Batch")]
     assert specs
-    for spec in specs:
-        _, ptx, cubin = compiled(spec, capability)
+    for spec, card in itertools.product(specs, TARGET_CARDS):
+        _, ptx, cubin = compiled_for(card, spec)
         assert not re.search(r"\b(ld|st)\.local", ptx)
         assert cubin.startswith(b"\x7fELF")

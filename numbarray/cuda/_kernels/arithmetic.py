@@ -17,6 +17,7 @@ from ..._scalar.special.gamma_function import gamma_by_factors, has_few_factors
 from ..._scalar.table import SPECIAL
 from .front_end import device as device
 from .numba_cuda import intrinsic
+from .precision_specs import single_precision_specialists
 
 I16, I32 = ir.IntType(16), ir.IntType(32)
 
@@ -170,16 +171,17 @@ def _quantile(name: str) -> Function:
     return lambda x: quantile(x) + 0.0
 
 
+_REPLACEMENTS = _SHARED | {
+    scalar.half_to_float: _half_to_float,
+    scalar.float_to_half: _float_to_half,
+    scalar.hypot: _hypot,
+    scalar.rough_inverse: _rough_inverse,
+    scalar.inverse_sqrt: _from_library("rsqrt"),
+    float_to_bfloat: _float_to_bfloat,
+}
 TARGET = Target(
     device,
-    _SHARED
-    | {scalar.half_to_float: _half_to_float, scalar.float_to_half: _float_to_half}
-    | {
-        scalar.hypot: _hypot,
-        scalar.rough_inverse: _rough_inverse,
-        scalar.inverse_sqrt: _from_library("rsqrt"),
-        float_to_bfloat: _float_to_bfloat,
-    },
+    _REPLACEMENTS,
     {
         (name, dtype): function
         for name, function in [("multiply", _rounded_product), ("square", _rounded_square)]
@@ -191,7 +193,8 @@ TARGET = Target(
         (SPECIAL + "gamma", "float32"): _gamma,
         (SPECIAL + "gamma", "float64"): _gamma,
         (SPECIAL + "ndtri", "float64"): _quantile("normcdfinv"),
-    },
+    }
+    | single_precision_specialists(device, _REPLACEMENTS),
     intrinsic,
 )
 

@@ -12,11 +12,14 @@ from numba.cuda import dispatcher
 from numba.cuda.cudadrv import driver
 from numba.cuda.extending import intrinsic
 
+from .specs import resident_threads
+
 __all__ = ["cuda", "intrinsic", "to_cubin", "to_ptx"]
 
 Architecture: TypeAlias = tuple[int, int] | tuple[int, int, str]
 TENSOR_MAPS = "tensor_maps"
 _WAIT = "griddepcontrol.wait;"
+_VERSION_REFUSAL = re.compile(r"Unsupported \.version ([\d.]+); current version is '([\d.]+)'")
 
 
 @contextmanager
@@ -36,7 +39,13 @@ def _compiling_for(capability: Architecture) -> Iterator[None]:
 def to_ptx(
     kernel: Any, parameters: tuple[Any, ...], capability: Architecture, bounds: tuple[int, int]
 ) -> tuple[str, str]:
-    """The kernel's entry name and its PTX. It needs no GPU."""
+    """The kernel's entry name and its PTX. It needs no GPU.
+
+    `bounds` are the threads of a block, and the blocks that should fit on a multiprocessor.
+    """
+    threads, blocks = bounds
+    # The assembler ignores a bound that cannot be met, and then nothing caps the registers.
+    bounds = threads, min(blocks, resident_threads(capability[:2]) // threads)
     with _compiling_for(capability):
         signature = types.void(*parameters)
         ptx, _ = cuda.compile_ptx(kernel.py_func, signature, cc=capability, launch_bounds=bounds)
@@ -74,6 +83,25 @@ def with_wait_at_start(ptx: str) -> str:
 
 def to_cubin(ptx: str, capability: Architecture) -> bytes:
     """Link here, because a driver refuses PTX from a compiler that is newer than itself."""
+    try:
+        return _link(ptx, capability)
+    except Exception as error:  # Its type varies with the linker and its version.
+        refusal = _VERSION_REFUSAL.search(str(error))
+        if not refusal:
+            raise
+    # PyTorch pins the linker but not the compiler. A compiler declares its own version of PTX,
+    # whichever instructions it has used, and the linker still refuses any that it does not know.
+    declared, known = refusal.groups()
+    try:
+        return _link(re.sub(r"(?m)^[ \t]*\.version\s+[\d.]+", f".version {known}", ptx), capability)
+    except Exception as error:
+        raise RuntimeError(
+            f"the linker knows PTX {known}, and this kernel's is {declared}: upgrade "
+            f"nvidia-nvjitlink, or nvidia-nvjitlink-cu12 for CUDA 12.\n{error}"
+        ) from None
+
+
+def _link(ptx: str, capability: Architecture) -> bytes:
     linker = driver._Linker(cc=capability)
     linker.add_ptx(ptx.encode())
     return bytes(linker.complete().code)

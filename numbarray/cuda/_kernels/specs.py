@@ -14,6 +14,7 @@ VECTOR_BYTES = 16
 # From this compute capability on, kernels use programmatic dependent launch: each starts while the
 # one before it ends, and waits for it.
 DEPENDENT_LAUNCH = 9, 0
+HOPPER = 9, 0  # The kernels are tuned on it. For older cards, the assembler needs more registers.
 MOST_ROW_VECTORS = 8  # For one thread.
 ROW_THREADS = 1024  # The most for one row. It leaves each of them 64 registers.
 
@@ -53,6 +54,13 @@ Access: TypeAlias = Literal[
 
 def _roles_of(accesses: tuple[Access, ...]) -> tuple[Role, ...]:
     return tuple([x if x == "scalar" or x == "position" else "array" for x in accesses])
+
+
+def resident_threads(capability: tuple[int, int]) -> int:
+    """The most that a multiprocessor holds at once."""
+    if capability == (7, 5):
+        return 1024
+    return 1536 if (8, 6) <= capability < (9, 0) or capability >= (11, 0) else 2048
 
 
 def most_row_threads(width: int, groups: int) -> int:
@@ -191,6 +199,7 @@ class RowSpec(ExpressionSpec):
     streams: bool
     rank: int  # Of the loop over rows.
     wide: bool
+    resident: int  # For blocks of fewer than `ROW_THREADS`.
 
     @property
     def threads(self) -> int:
@@ -199,7 +208,7 @@ class RowSpec(ExpressionSpec):
 
     @property
     def resident_blocks(self) -> int:
-        return 3 if self.threads < ROW_THREADS else 1
+        return self.resident if self.threads < ROW_THREADS else 1
 
 
 @dataclass(frozen=True)

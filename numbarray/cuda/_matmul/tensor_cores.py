@@ -34,6 +34,9 @@ HOPPER_TILES = {
     3: [TileOption((128, 128), 1, 1.0), TileOption((128, 64), 1, 1.3)],
 }  # By the number of parts.
 AMPERE_STAGES = 4
+# With two stages, a slice's copy has only begun when it is waited for. A card whose shared memory
+# holds no more of a tile takes this one instead.
+FEWEST_AMPERE_STAGES, NARROWER_TILE = 3, (128, 128)
 LEAST_SPAN = 512
 REMEMBERED_MAPS = 32  # For each factor of a plan; the pool hands out the same few blocks again.
 
@@ -43,9 +46,17 @@ def distinct_matrices(plan: MatmulPlan, operand: int) -> int:
     return math.prod(extent for extent, stride in axes if stride)
 
 
+def _stages(gpu: Gpu, tile: tuple[int, int]) -> int:
+    return min(AMPERE_STAGES, gpu.shared_bytes // (sum(tile) * SLICE_BYTES))
+
+
 def ampere(gpu: Gpu, plan: MatmulPlan, has_tall_doubles: bool) -> Commands:
     element = plan.dtypes[0]
-    chosen = tiling.choose(gpu, plan, AMPERE_TILES[element.itemsize], LEAST_SPAN)
+    options = [
+        x if _stages(gpu, x.shape) >= FEWEST_AMPERE_STAGES else x._replace(shape=NARROWER_TILE)
+        for x in AMPERE_TILES[element.itemsize]
+    ]
+    chosen = tiling.choose(gpu, plan, options, LEAST_SPAN)
 
     def multiply(plan: MatmulPlan, left: Factor, right: Factor) -> Commands:
         kernel = partial(_ampere, gpu, chosen, has_tall_doubles)
@@ -56,10 +67,9 @@ def ampere(gpu: Gpu, plan: MatmulPlan, has_tall_doubles: bool) -> Commands:
 
 def _ampere(gpu: Gpu, chosen: Tiling, has_tall_doubles: bool, plan: MatmulPlan) -> Commands:
     (result, element, _), wide = plan.dtypes, tiling.needs_wide_indices(plan)
-    stages = min(AMPERE_STAGES, gpu.shared_bytes // (sum(chosen.tile) * SLICE_BYTES))
     spec = AmpereMatmulSpec(
         *(len(plan.batch.shape), wide, element, result, chosen.tile, tiling.along_depth(plan)),
-        stages=stages,
+        stages=_stages(gpu, chosen.tile),
         has_tall_doubles=element == dtypes.FLOAT64 and has_tall_doubles,
     )
     tasks, constants = tiling.tasks_and_constants(plan, chosen, wide)

@@ -53,8 +53,8 @@ def _string(table: bytes, offset: int) -> str:
     return table[offset:].partition(b"\0")[0].decode()
 
 
-def _kernels(image: bytes) -> Iterator[tuple[str, bytes]]:
-    """Each kernel's name and its `.nv.info` section."""
+def _sections(image: bytes) -> tuple[dict[str, bytes], list[tuple[bytes, bytes]]]:
+    """The sections by name, and each table of symbols with the table of their names."""
     header = _HEADER.unpack(_part(image, 0, _HEADER.size))
     width, byte_order, machine, segments_at, sections_at, *counts = header
     segment_size, segment_count, section_size, section_count, names_index = counts
@@ -68,12 +68,18 @@ def _kernels(image: bytes) -> Iterator[tuple[str, bytes]]:
         for s in sections
     ]
     by_name = {_string(contents[names_index], s.name): contents[i] for i, s in enumerate(sections)}
-    for section, content in zip(sections, contents, strict=True):
-        if section.type == _SYMBOL_TABLE:
-            for name_at, other, section_index in _SYMBOL.iter_unpack(content):
-                if other & _IS_KERNEL and section_index:
-                    name = _string(contents[section.link], name_at)
-                    yield name, by_name[f".nv.info.{name}"]
+    pairs = zip(sections, contents, strict=True)
+    return by_name, [(content, contents[s.link]) for s, content in pairs if s.type == _SYMBOL_TABLE]
+
+
+def _kernels(image: bytes) -> Iterator[tuple[str, bytes]]:
+    """Each kernel's name and its `.nv.info` section."""
+    by_name, symbol_tables = _sections(image)
+    for symbols, names in symbol_tables:
+        for name_at, other, section_index in _SYMBOL.iter_unpack(symbols):
+            if other & _IS_KERNEL and section_index:
+                name = _string(names, name_at)
+                yield name, by_name[f".nv.info.{name}"]
 
 
 def _attributes(info: bytes) -> Iterator[tuple[int, bytes]]:
