@@ -9,8 +9,8 @@ from numbarray._ir.sparse import RowProductPlan
 from numbarray._planning.sparse import row_product_call
 from numbarray.scipy import sparse
 
+from ..cuda.compiling import TARGET_CARDS, compiled_for, stack_bytes
 from ..cuda.offline import specs_of
-from ..cuda.test_compile import compiled
 
 
 def by_dense(dtype, *columns):
@@ -35,13 +35,12 @@ PROGRAMS = {
 }
 
 
-@pytest.mark.parametrize("capability", [(7, 5), (9, 0)])
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_a_kernel_compiles(name, capability):
+def test_a_kernel_compiles(name):
     program, kernel, instruction = PROGRAMS[name]
     (spec,) = [x for x in specs_of(program) if getattr(x, "function", x).name == kernel]
-    _, ptx, cubin = compiled(spec, capability)
-    assert instruction in ptx
-    assert ".local" not in ptx
-    assert "atom" not in ptx and "red.global" not in ptx
-    assert cubin
+    for card in TARGET_CARDS:
+        _, ptx, cubin = compiled_for(card, spec)
+        assert instruction in ptx, card
+        assert stack_bytes(cubin) == 0, card
+        assert "atom" not in ptx and "red.global" not in ptx
