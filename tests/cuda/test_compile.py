@@ -113,6 +113,10 @@ STACK_BYTES = {
     ("a system a thread", "RTX 5090"): 144,
     ("rotations", "RTX 5090"): 240,
     ("float16", "A100"): 64,
+    # The assemblers of CUDA 12 and 13.0 spill these.
+    ("large matmul", "V100"): 24,
+    ("large matmul", "T4"): 32,
+    ("few rows", "V100"): 16,
 }
 
 
