@@ -56,6 +56,7 @@ def assert_same(ours, theirs):
 
 def test_what_still_runs_on_the_host():
     functions = {x for x in np.__all__ if callable(vars(np).get(x))}
+    functions -= {"in1d", "trapz"}  # NumPy 2.4 has removed these.
     missing = {x for x in functions - set(vars(na)) if not isinstance(getattr(np, x), type)}
     assert missing == functions & set(" ".join(ON_THE_HOST.values()).split())
 
@@ -93,6 +94,8 @@ def test_what_still_runs_on_the_host():
     ],
 )
 def test_results_are_numpys(code):
+    if code.startswith("trim_zeros(xp") and np.lib.NumpyVersion(np.__version__) < "2.4.0":
+        pytest.skip("this NumPy trims only one axis")
     assert_same(run(na, code), run(np, code))
 
 

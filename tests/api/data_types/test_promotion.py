@@ -128,6 +128,8 @@ def test_other_rules_for_scalars(device, dtype):
 @pytest.mark.parametrize("dtype", ["bool", "int32", "float32"])
 @pytest.mark.parametrize("exponent", [0, 1, 2, 3, -1, 0.5, 2.0, np.float64(2)], ids=repr)
 def test_scalar_exponents(device, dtype, exponent):
+    if exponent == 0.5 and np.lib.NumpyVersion(np.__version__) < "2.3.0":
+        pytest.skip("this NumPy takes no square root for it, so -0.0 and -inf differ")
     check("pow", special_values(dtype, extremes=False), exponent)
 
 
