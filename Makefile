@@ -57,3 +57,14 @@ $(VENV)/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "$(PYTHON) is not Python 3.11 or later. Name one: make PYTHON=python3.12"; exit 1; }
 	$(PYTHON) -m venv $(VENV)
+
+# The lower bounds of pyproject.toml, in an environment of their own.
+OLDEST_VENV := $(VENV)/oldest
+OLDEST := numba==0.62.* numpy==2.2.* ml_dtypes==0.5.*
+
+.PHONY: test-oldest
+test-oldest:
+	test -x $(OLDEST_VENV)/bin/pip || $(PYTHON) -m venv $(OLDEST_VENV)
+	$(OLDEST_VENV)/bin/python -m pip install --quiet --disable-pip-version-check $(OLDEST:%='%') \
+		-e ".[test$(addprefix $(comma),$(TEST_CUDA_EXTRA))]"
+	$(OLDEST_VENV)/bin/python -m pytest -n auto -m "not integration" $(ARGS)
