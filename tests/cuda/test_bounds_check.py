@@ -19,6 +19,19 @@ def test_checked_kernels_compile(name):
     assert checked.count("st.global.u64") > plain.count("st.global.u64")  # These are the reports.
 
 
+def test_a_checked_kernel_compiles_after_a_plain_one():
+    run_python(
+        """
+        from numbarray.cuda._kernels.compiler import compile_to_ptx
+        from tests.cuda.test_compile import PROGRAMS, specs_of
+
+        spec = specs_of(PROGRAMS["odd rows"][0])[-1]
+        for passing in ("handle", "checked"):
+            compile_to_ptx(spec, (9, 0), passing)
+        """
+    )
+
+
 def test_a_bad_setting_is_named(monkeypatch):
     monkeypatch.setenv("NUMBARRAY_BOUNDS_CHECK", "yes")
     with pytest.raises(ValueError, match="NUMBARRAY_BOUNDS_CHECK must be 0 or 1, got 'yes'"):
