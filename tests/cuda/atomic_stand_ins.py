@@ -1,6 +1,4 @@
-"""The primitives through which threads share memory, for Numba's simulator."""
-
-import threading
+"""The primitives through which threads share memory, for the simulator. No thread is preempted."""
 
 import numpy as np
 
@@ -8,16 +6,13 @@ from numbarray._codegen.source import binary_function
 
 from .stand_ins import TARGET, device_bytes, loader, storer
 
-_lock = threading.Lock()
-
 
 def swapper(dtype):
     def swap(address, operands):
-        with _lock:
-            found = loader(dtype)(address)
-            if found == operands[0]:
-                storer(dtype)(address, operands[1])
-            return found
+        found = loader(dtype)(address)
+        if found == operands[0]:
+            storer(dtype)(address, operands[1])
+        return found
 
     return swap
 
@@ -26,8 +21,7 @@ def updater(dtype, operation):
     combine = binary_function(TARGET, operation, dtype)
 
     def update(address, value):
-        with _lock:
-            storer(dtype)(address, combine(loader(dtype)(address), value))
+        storer(dtype)(address, combine(loader(dtype)(address), value))
 
     return update
 
@@ -41,8 +35,7 @@ def arrive(address, operands):
 
 
 def count_in_shared(array, index):
-    with _lock:
-        array[index] += 1
+    array[index] += 1
 
 
 def tile_state_access(dtype):

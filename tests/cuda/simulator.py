@@ -4,15 +4,11 @@ import ctypes
 import importlib
 import struct
 import sys
-import threading
-import time
 import types
 from functools import cache
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
-from numba.cuda.simulator.kernel import BlockThread
 
 import numbarray as na
 from numbarray.cuda import _kernels
@@ -21,7 +17,7 @@ from numbarray.cuda._driver import Properties
 from numbarray.cuda._gpu import Gpu
 from numbarray.cuda._kernels import front_end, pointers
 
-from . import atomic_stand_ins, graphs, library_stand_ins, stand_ins, tensor_stand_ins
+from . import atomic_stand_ins, graphs, library_stand_ins, scheduler, stand_ins, tensor_stand_ins
 from .timeline import Timeline
 
 PACKAGE = "numbarray.cuda._simulated_kernels"
@@ -55,13 +51,6 @@ def read_parameter(kind, slots):
         assert (meminfo, parent, itemsize, extent, stride) == (0, 0, 1, items, 1)
         return range(address, address + items)
     return np.frombuffer(ctypes.string_at(next(slots), 8), kind.name)[0]
-
-
-def _is_alive_after_a_pause(thread):
-    """The simulator polls its threads in a busy loop, which would keep the GIL from them."""
-    if thread.thread_id % 128 == 0:
-        time.sleep(1e-3)
-    return threading.Thread.is_alive(thread)
 
 
 class SimulatedDriver(Timeline):
@@ -105,14 +94,12 @@ class SimulatedDriver(Timeline):
         *sizes, shared_bytes = struct.unpack_from("7I", configuration._obj)
         slots = iter(slots._obj)
         arguments = [read_parameter(kind, slots) for kind in parameters]
-        stand_ins.start_launch(sizes[3])
         # The last parameter may stand for two tensor maps, whose other 31 words follow it.
         rest = list(slots)
         assert len(rest) in (0, 31)
         maps = ctypes.string_at(rest[0] - 8, 256) if rest else b""
         tensor_stand_ins.start_launch(shared_bytes, maps)
-        with mock.patch.object(BlockThread, "is_alive", _is_alive_after_a_pause):
-            kernel[tuple(sizes[:3]), tuple(sizes[3:])](*arguments)
+        scheduler.launch(kernel, tuple(sizes[:3]), tuple(sizes[3:]), arguments)
         return 0
 
 

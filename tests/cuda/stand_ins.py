@@ -1,4 +1,4 @@
-"""The device primitives on host memory, for Numba's simulator.
+"""The device primitives on host memory, for the simulator.
 
 Unlike a GPU, they notice every access that is misaligned, outside its handle or in a freed block.
 """
@@ -6,35 +6,18 @@ Unlike a GPU, they notice every access that is misaligned, outside its handle or
 import ctypes
 import functools
 import operator
-import threading
 from dataclasses import dataclass
 
 import numpy as np
-from numba.cuda.simulator.kernel import FakeCUDAKernel, _get_kernel_context
 
 from numbarray._codegen.target import Target
 from numbarray._ir import dtypes
 from numbarray._scalar import primitives
 
+from .scheduler import cuda as cuda
+from .scheduler import thread_number, warp_exchange
+
 blocks = {}  # The simulated device's memory, by address.
-
-
-class _Cuda:
-    """`numba.cuda`, as the simulator presents it inside a kernel."""
-
-    @staticmethod
-    def jit(function):
-        def quietly(*arguments):
-            with np.errstate(all="ignore"):
-                function(*arguments)
-
-        return FakeCUDAKernel(quietly, device=False)
-
-    def __getattr__(self, name):
-        return getattr(_get_kernel_context(), name)
-
-
-cuda = _Cuda()
 
 
 def device(function):
@@ -181,28 +164,6 @@ def shared_storer(dtype):
         array[index] = value
 
     return store
-
-
-PATIENCE = 60  # Seconds, after which a thread that still waits counts as stuck.
-_warps = {}
-
-
-def start_launch(threads):
-    _warps.update({warp: (threading.Barrier(32), {}) for warp in range(threads // 32)})
-
-
-def thread_number():
-    return threading.current_thread().thread_id
-
-
-def warp_exchange(value):
-    """Every lane's value. All 32 must take part."""
-    thread = threading.current_thread()
-    barrier, offered = _warps[thread.thread_id // 32]
-    turn = thread.turn = 1 - getattr(thread, "turn", 0)  # A fast lane may be one exchange ahead.
-    offered[turn, thread.thread_id % 32] = value
-    barrier.wait(PATIENCE)
-    return [offered[turn, lane] for lane in range(32)]
 
 
 def shuffler(dtype):

@@ -1,17 +1,18 @@
-"""The tensor core instructions for Numba's simulator, as NVIDIA's PTX manual describes them.
+"""The tensor core instructions for the simulator, as NVIDIA's PTX manual describes them.
 
 A copy by `cp.async` lands only when its thread waits for it, so a missing wait gives wrong sums.
 """
 
 import collections
 import struct
-import threading
+from types import SimpleNamespace
 
 import numpy as np
 
 from numbarray._ir import dtypes
 
-from .stand_ins import PATIENCE, device_bytes, thread_number, warp_exchange
+from .scheduler import own, thread_number, wait_until, warp_exchange
+from .stand_ins import device_bytes
 
 FIRST_SHARED = 128  # Not a multiple of 1024, which a card does not promise either.
 shared = np.empty(0, np.uint8)
@@ -37,12 +38,8 @@ def pair_packer(dtype):
     return lambda first, second: np.array([first, second]).astype(dtype).view(np.int32)[0]
 
 
-class _Copies(threading.local):
-    def __init__(self):
-        self.open, self.groups = [], collections.deque()
-
-
-_copies = _Copies()
+def _copies():
+    return own("copies", lambda: SimpleNamespace(open=[], groups=collections.deque()))
 
 
 def copy_chunk(operands):
@@ -52,18 +49,18 @@ def copy_chunk(operands):
         assert source % 16 == 0
         chunk[:nbytes] = device_bytes(source, int(nbytes))
     _shared_bytes(target, 16)[:] = 0xFF
-    _copies.open.append((target, chunk))
+    _copies().open.append((target, chunk))
 
 
 def commit_copies(_):
-    _copies.groups.append(_copies.open)
-    _copies.open = []
+    _copies().groups.append(_copies().open)
+    _copies().open = []
 
 
 def copy_waiter(pending):
     def wait(_):
-        while len(_copies.groups) > pending:
-            for target, chunk in _copies.groups.popleft():
+        while len(_copies().groups) > pending:
+            for target, chunk in _copies().groups.popleft():
                 _shared_bytes(target, 16)[:] = chunk
 
     return wait
@@ -108,15 +105,12 @@ class _Barrier:
     def __init__(self, count):
         self.count = self.missing = count
         self.nbytes = self.phase = 0
-        self.changed = threading.Condition()
 
     def update(self, arrivals, nbytes):
-        with self.changed:
-            self.missing, self.nbytes = self.missing - arrivals, self.nbytes + int(nbytes)
-            assert self.missing >= 0
-            if not (self.missing or self.nbytes):
-                self.missing, self.phase = self.count, self.phase ^ 1
-                self.changed.notify_all()
+        self.missing, self.nbytes = self.missing - arrivals, self.nbytes + int(nbytes)
+        assert self.missing >= 0
+        if not (self.missing or self.nbytes):
+            self.missing, self.phase = self.count, self.phase ^ 1
 
 
 _barriers = {}
@@ -141,8 +135,7 @@ def expect_bytes(operands):
 
 def wait_for_phase(operands):
     barrier, phase = _barriers[operands[0]], operands[1]
-    with barrier.changed:
-        assert barrier.changed.wait_for(lambda: barrier.phase != phase, PATIENCE), "a deadlock"
+    wait_until(lambda: barrier.phase != phase)
 
 
 _MAP = struct.Struct("7q72x")

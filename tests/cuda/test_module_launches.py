@@ -235,8 +235,10 @@ def test_ptx_that_is_newer_than_the_driver_is_linked_first(driver, monkeypatch):
     assert [*driver.modules.values()] == [(0, expected)]
     axpy(None, None, 2, 0, grid=1, block=1)
     assert driver.launches[0][-1][2] == struct.pack("f", 2)  # It keeps the types of the PTX.
+    later = PTX.replace("7.0", "99.0")
+    na.cuda.module_from_source(later)  # The linker knows all of its instructions.
     with pytest.raises(ValueError, match=r"(?s)newer than the driver.*13\.0.*driver's log"):
-        na.cuda.module_from_source(PTX.replace("7.0", "99.0"))
+        na.cuda.module_from_source(later.replace("fma.rn", "novel.rn"))
 
 
 @pytest.mark.parametrize("is_current", [False, True])

@@ -101,7 +101,10 @@ def test_the_device_is_usable_after_each_refused_module():
     line = PTX[: PTX.index("fma.rn")].count("\n") + 1
     for source, named in [
         (PTX.replace("fma.rn", "wrong.rn"), rf"line {line}\b"),
-        (PTX.replace(".version 7.0", ".version 99.0"), "newer than the driver"),
+        (
+            PTX.replace(".version 7.0", ".version 99.0").replace("fma.rn", "novel.rn"),
+            "newer than the driver",
+        ),
         (cubin_of(PTX, other_card), r"sm_\d+"),
         (cubin_of(PTX, this_gpu().capability)[:-100], "truncated"),
     ]:

@@ -1,5 +1,6 @@
 """Choosing which path serves a call, and seeing which one has."""
 
+import gc
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,9 @@ def python_path():
 def learning_at_once():
     """As with NUMBARRAY_FAST_PATH=eager, whatever earlier tests have used up."""
     entry_points.load()
+    if (device := na.empty(0).device).type == "cuda":
+        gc.collect()
+        na.cuda.synchronize(device)  # Routines do not serve until the earlier streams are gone.
     learner = entry_points.engine.learner
     before = learner._first_patience
     try:
