@@ -30,6 +30,7 @@ from .primitives import (
     shared_allocator,
     shared_loader,
     shared_storer,
+    sync_warp,
 )
 from .specs import THREADS, WARP, tile_state_bytes
 
@@ -133,6 +134,7 @@ def warp_prefixer(operation: str, dtype: DType, per_warp: int, column_of: Functi
                 read_lane(running, np.int32(WARPS - 1)), ends[0], ends[1], states
             )
             near = read_lane(running, np.int32(thread - 1))
+            sync_warp()  # A shuffle does not order the other lanes' reads before these writes.
             if thread < WARPS:
                 offset = warp * per_warp
                 put(totals, warp, join(before_tile, near, column_of(offset, rows), offset))

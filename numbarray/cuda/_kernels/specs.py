@@ -496,12 +496,12 @@ class BatchSpec(Spec):
 
     @property
     def threads(self) -> int:
-        return WARP if self.place != "registers" else 2 * WARP if self.rows else THREADS
+        return WARP if self.place != "registers" else 2 * WARP if self.rows else 4 * WARP
 
     @property
     def resident_blocks(self) -> int:
         """An item with no workspace mostly waits for memory, which only other warps can hide."""
-        return 1 if self.threads < THREADS else 5 if self.is_light else 4
+        return 1 if self.threads < 4 * WARP else 10 if self.is_light else 8
 
 
 @dataclass(frozen=True)
