@@ -36,9 +36,9 @@ def cnn_step(np: Any) -> Any:
         loss = -np.log(error[np.arange(64), labels]).mean()
         error[np.arange(64), labels] -= 1
         back = (error @ weights.T).reshape(pooled.shape) * (active == pooled) * (active > 0)
-        weights -= 0.01 * pooled.reshape(64, -1).T @ error
-        bias -= 0.01 * error.sum(0)
-        filters -= 0.01 * patches.T @ back.reshape(-1, 8)
+        weights -= 1e-4 * pooled.reshape(64, -1).T @ error
+        bias -= 1e-4 * error.sum(0)
+        filters -= 1e-4 * patches.T @ back.reshape(-1, 8)
     return loss + (logits.argmax(1) == labels).mean()
 
 

@@ -5,11 +5,13 @@ that all fall into the same few classes.
 """
 
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import numbarray as na
+from numbarray._fast import routines
 
 from ..cuda import offline
 from ..helpers import whole_values
@@ -111,13 +113,16 @@ def test_a_shape_never_seen_before_runs_no_python(device, statement):
         base[...] = 1
         return python_calls(lambda: exec(code, scope))
 
-    with learning_at_once():
+    # Earlier tests may have filled this statement's class, or the whole table.
+    limits = mock.patch.multiple(routines, MOST_IN_CLASS=10**6, MOST_ROUTINES=10**6)
+    with limits, learning_at_once() as learner:
+        learner.refusals.clear()
         for size in (19, 21, 23, 29, 31) * 3:
             call(size, size)
         # On a GPU, the wait for a value that is read back is Python's.
         allowed = set() if device == "cpu" else {"take", "finish"}
         names = call(27, 27)
-    assert not names or names[0] in {"take", "__missing__", *allowed}, names
+    assert not names or names[0] in {"take", "__missing__", *allowed}, (names, learner.refusals)
 
 
 def test_equal_strings_share_their_routines():
