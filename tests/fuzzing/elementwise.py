@@ -163,7 +163,8 @@ def _agrees(name, got, operands, result):
     # 16-bit floats are computed in float32, and rounded once.
     working = np.dtype("float32") if result.itemsize == 2 else result
     error = (8 if is_complex else 4) * ulp(exact, working)
-    if name == "logaddexp":  # Near zero, the result is the difference of larger terms.
+    # Near zero, the result is the difference of larger terms, in NumPy too.
+    if name in ("logaddexp", "logaddexp2"):
         error = error + 2 * float_limits(working)[0] * (exact < 1)
     if result.kind != "c":
         right = within(got, exact, error, result)
