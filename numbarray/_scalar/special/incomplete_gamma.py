@@ -42,6 +42,13 @@ def _bivariate(rows: tuple[tuple[float, ...], ...]) -> Callable[[Scalar, Scalar]
 _temme_sum = _bivariate(TEMME)
 
 
+def _fraction_step(
+    a: Scalar, gap: Scalar, above: Scalar, below: Scalar, k: Scalar
+) -> tuple[Scalar, Scalar, Scalar]:
+    partial = multiply_add(a, k, -k * k) * above
+    return below, multiply_add(gap + (k + k - 1.0), below, partial), k - 1.0
+
+
 # These three run backwards on a numerator and a denominator, so that no step divides. Neither of
 # those overflows unless the tail underflows. They count in floats, since a GPU converts slowly.
 def _series(a: Scalar, x: Scalar) -> tuple[Scalar, Scalar]:
@@ -57,9 +64,11 @@ def _fraction(a: Scalar, x: Scalar) -> tuple[Scalar, Scalar]:
     """Legendre's continued fraction, times `a`."""
     gap, k = x - a, f64(FRACTION_TERMS)
     above, below = 1.0, gap + 1.2 * k  # A guess at the rest of it.
-    for _ in range(FRACTION_TERMS):
-        partial = multiply_add(a, k, -k * k) * above
-        above, below, k = below, multiply_add(gap + (k + k - 1.0), below, partial), k - 1.0
+    # One loop would be too long for LLVM to unroll, and it vectorizes no loop around another.
+    for _ in range(FRACTION_TERMS // 2):
+        above, below, k = _fraction_step(a, gap, above, below, k)
+    for _ in range(FRACTION_TERMS // 2):
+        above, below, k = _fraction_step(a, gap, above, below, k)
     return a * above, below
 
 
