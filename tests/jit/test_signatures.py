@@ -350,10 +350,10 @@ def test_closures_modules_partials_and_vectorized_functions_are_watched(device):
     assert total.tolist() == [2 + 2 + 4 + 14] * 2
 
 
+@pytest.mark.integration
 def test_an_object_of_an_installed_library_is_watched(device):
-    from sklearn.preprocessing import Binarizer
-
-    holder, shifted = Binarizer(), na.jit(lambda holder: holder.get_params()["threshold"] + 1)
+    holder = pytest.importorskip("sklearn.preprocessing").Binarizer()
+    shifted = na.jit(lambda holder: holder.get_params()["threshold"] + 1)
     for step in range(3):
         holder.threshold = na.full(2, step)
         assert shifted(holder).tolist() == [step + 1] * 2
