@@ -3,14 +3,16 @@
 import os
 import warnings
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .._core.array import NDArray
-from .._runtime.compiling import run_compiler
+from .._runtime.compiling import run_compiler, wait_for_compiler
 from .parameters import Parameters
 
 if TYPE_CHECKING:
+    from .._runtime.compile_workers import BackgroundCompile
     from .native import Engine
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,6 +35,7 @@ _is_settled = _switch == "0"  # Whether the engine is loaded, or never will be.
 # Each wrapper, with its function and a way to give it its entry point.
 _wrappers: dict[Callable[..., Any], tuple[Parameters, Callable[[Any], None]]] = {}
 _listeners: list[tuple[Callable[..., Any], Callable[[Any], None]]] = []
+_background: "BackgroundCompile | None" = None
 engine: "Engine | None" = None
 
 
@@ -57,7 +60,7 @@ def fast(
             if entry is not None:
                 return entry(*arguments, **options) if options else entry(*arguments)
             _calls_left -= 1
-            if _calls_left <= 0 and not _is_settled:
+            if _calls_left <= 0 and not _is_settled and _is_ready():
                 load()
             return (entry or function)(*arguments, **options)
 
@@ -87,8 +90,28 @@ def when_loaded(wrapper: Callable[..., Any], listen: Callable[[Any], None]) -> N
         _listeners.append((wrapper, listen))
 
 
+def _is_ready() -> bool:
+    """Not while another process compiles the engine, since Python can serve the calls meanwhile."""
+    global _calls_left
+    if _background is None and _switch != "eager":
+        run_compiler(_start_compiling)
+    _calls_left = CALLS_BEFORE_LOADING
+    return _background is None or _background.wait(timeout=0)
+
+
+def _start_compiling() -> None:
+    global _background
+    with suppress(Exception):  # `load` meets the same error, and reports it.
+        from .._runtime.compile_workers import BackgroundCompile
+        from .native import compile_jobs
+
+        _background = _background or BackgroundCompile(compile_jobs())
+
+
 def load() -> bool:
     """Load the engine now, compiling it if the cache lacks it. Return whether it is in use."""
+    if _background and not _is_settled:
+        wait_for_compiler(_background.wait)
     if not _is_settled and (failure := run_compiler(_install)):
         warnings.warn(
             f"numbarray cannot use its compiled fast path, so small calls are slower: {failure}",

@@ -82,10 +82,18 @@ def _compile(name: str, symbol: str) -> bytes:
     return compile_function(name, symbol)
 
 
-def _load(name: str) -> int:
+def _key(name: str) -> str:
     fingerprint = _loader.fingerprint(*kernel_cache.ENGINE_SOURCES)
-    key = kernel_cache.kernel_key(fingerprint, (name, object.__basicsize__))
-    return _loader.load_function(key, partial(_compile, name))
+    return kernel_cache.kernel_key(fingerprint, (name, object.__basicsize__))
+
+
+def _load(name: str) -> int:
+    return _loader.load_function(_key(name), partial(_compile, name))
+
+
+def compile_jobs() -> dict[str, Callable[[], bytes]]:
+    keys = {_key(name): name for name in ("dispatch", "finalize", "describe")}
+    return {key: partial(_compile, name, _loader.symbol_of(key)) for key, name in keys.items()}
 
 
 def _words(count: int) -> Any:

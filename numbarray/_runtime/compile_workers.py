@@ -1,10 +1,11 @@
-"""Compiling many kernels at once, in other processes, which leave them in the kernel cache.
+"""Compiling kernels in other processes, which leave them in the kernel cache.
 
 Numba holds the GIL, so threads would not do. Nor would `multiprocessing`, which runs the user's
 script again in each worker. A kernel that fails here is compiled again by its first launch, which
 reports the error.
 """
 
+import atexit
 import io
 import os
 import pickle
@@ -20,7 +21,7 @@ import numpy as np
 
 from .._ir.dtypes import as_dtype
 from . import kernel_cache
-from .compiling import withhold_notice
+from .compiling import wait_for_compiler, withhold_notice
 from .threads import get_num_threads, start_thread
 
 MOST_WORKERS = 7
@@ -46,17 +47,31 @@ def serve() -> None:
         kernel_cache.load_or_compile(*pickle.load(sys.stdin.buffer))
 
 
+def _send(worker: Any, job: Job) -> None:
+    _Pickler(message := io.BytesIO()).dump(job)
+    worker.stdin.write(message.getvalue())
+    worker.stdin.flush()
+
+
 def _feed(worker: Any, jobs: deque[Job], busy: threading.Lock, note: Callable[[], object]) -> None:
     with suppress(Exception), worker:
         is_ready = worker.stdout.read(1)
         while is_ready:
             with busy:
-                _Pickler(message := io.BytesIO()).dump(jobs.pop())
-                worker.stdin.write(message.getvalue())
-                worker.stdin.flush()
+                _send(worker, jobs.pop())
                 if is_ready := worker.stdout.read(1):
                     kernel_cache.counters.compiled += 1
                     note()
+
+
+def _spare_workers() -> int:
+    """A frozen program's executable is the program itself, so it can start none."""
+    has_python = sys.executable and not hasattr(sys, "frozen")
+    return min(get_num_threads() - 1, MOST_WORKERS) if has_python else 0
+
+
+def _missing(kernels: Mapping[str, Callable[[], bytes]]) -> deque[Job]:
+    return deque((key, job) for key, job in kernels.items() if kernel_cache.can_add(key))
 
 
 def _start_worker() -> Any:
@@ -82,16 +97,15 @@ def _progress_bar(total: int) -> Any:
 
 
 def compile_all(kernels: Mapping[str, Callable[[], bytes]]) -> None:
-    jobs = deque((key, job) for key, job in kernels.items() if kernel_cache.can_add(key))
+    jobs = _missing(kernels)
     if len(jobs) < 2:
         return
-    count = min(get_num_threads() - 1, MOST_WORKERS, len(jobs) // KERNELS_PER_WORKER)
+    count = min(_spare_workers(), len(jobs) // KERNELS_PER_WORKER)
     workers: list[tuple[Any, threading.Lock]] = []
     with _progress_bar(len(jobs)) as bar:
         try:
-            # Without them, this thread does all the work. A frozen program's executable is itself.
-            with suppress(OSError, RuntimeError):
-                for _ in range(count if sys.executable and not hasattr(sys, "frozen") else 0):
+            with suppress(OSError, RuntimeError):  # Without them, this thread does all the work.
+                for _ in range(count):
                     workers.append((_start_worker(), threading.Lock()))
                     given = workers[-1][0], jobs, workers[-1][1], bar.update
                     start_thread(threading.Thread(target=_feed, args=given, daemon=True))
@@ -106,3 +120,32 @@ def compile_all(kernels: Mapping[str, Callable[[], bytes]]) -> None:
             jobs.clear()
             for worker, _ in workers:
                 worker.kill()
+
+
+class BackgroundCompile:
+    """A worker that compiles what the cache lacks while the program goes on, if a core is spare.
+
+    Make it in the compiler's thread, so that no fork inherits the open end of its pipe.
+    """
+
+    def __init__(self, kernels: Mapping[str, Callable[[], bytes]]) -> None:
+        self._worker: Any = None
+        self._parent = os.getpid()
+        if _spare_workers() and (jobs := _missing(kernels)):
+            with suppress(OSError):
+                self._worker = _start_worker()
+                # If an exit ended it instead, a short program would start it anew in every run.
+                atexit.register(wait_for_compiler, self.wait)
+                with self._worker.stdin:
+                    for job in jobs:
+                        _send(self._worker, job)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Return whether it has ended. A forked child has no worker to wait for."""
+        if self._worker and self._parent == os.getpid():
+            try:
+                self._worker.wait(timeout)
+            except subprocess.TimeoutExpired:
+                return False
+            self._worker.stdout.close()
+        return True

@@ -34,19 +34,22 @@ def withhold_notice() -> None:
     _patience = None
 
 
-def _wait(done: threading.Lock) -> None:
-    """Once the waits add up to a long pause, a terminal is told of the cause."""
+def wait_for_compiler(wait: Callable[..., bool]) -> None:
+    """Once the waits add up to a long pause, a terminal is told of the cause.
+
+    `wait` takes an optional `timeout`, and returns whether the work is done.
+    """
     global _patience
     start, patience = time.monotonic(), _patience
     if patience is None:
-        done.acquire()
-    elif done.acquire(timeout=max(patience, 0)):
+        wait()
+    elif wait(timeout=max(patience, 0)):
         _patience = _patience and patience - (time.monotonic() - start)
     else:
         is_first, _patience = _patience is not None, None
         if is_first and sys.stderr and sys.stderr.isatty():
             print(NOTICE, file=sys.stderr)
-        done.acquire()
+        wait()
 
 
 def _without_collections(work: Callable[[], Result]) -> Result:
@@ -88,7 +91,8 @@ def run_compiler(work: Callable[[], Result]) -> Result:
             start_thread(threading.Thread(target=run, name="numbarray-compiler", daemon=False))
         except RuntimeError:  # No threads can start while the interpreter exits.
             run()
-        _wait(done)  # Not `join`: if that is interrupted, Python takes the thread for ended.
+        # Not `join`: if that is interrupted, Python takes the thread for ended.
+        wait_for_compiler(done.acquire)
     finally:
         is_wanted = False
     if errors:

@@ -38,7 +38,7 @@ def _compile(spec: Spec, symbol: str) -> bytes:
     return compile_kernel(spec, symbol)
 
 
-def _symbol(key: str) -> str:
+def symbol_of(key: str) -> str:
     return f"numbarray_{key}"
 
 
@@ -47,14 +47,14 @@ def compile_jobs(specs: Iterable[Spec], seen: set[Any]) -> dict[str, Callable[[]
     for spec in specs:
         if spec not in seen and spec not in _addresses and not has_user_operation(spec):
             key = kernel_cache.kernel_key(fingerprint(), spec)
-            jobs[key] = partial(_compile, spec, _symbol(key))
+            jobs[key] = partial(_compile, spec, symbol_of(key))
         seen.add(spec)
     return jobs
 
 
 def load_function(key: str, compile_as: Callable[[str], bytes]) -> int:
     """Load or compile the object file that has this key, in the compiler's thread."""
-    symbol = _symbol(key)
+    symbol = symbol_of(key)
     code = kernel_cache.load_or_compile(key, partial(compile_as, symbol))
     _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
     _engine().finalize_object()

@@ -1,5 +1,7 @@
 """When the engine is loaded, the switch, and a failure to build it."""
 
+import textwrap
+
 import pytest
 
 from ..helpers import run_python
@@ -41,7 +43,22 @@ def test_a_failure_to_build_it_gives_one_warning():
     assert printed.count("ZeroDivisionError") == 1
 
 
-def test_it_is_cached_like_a_kernel():
+def test_another_process_compiles_it_and_the_next_run_finds_it(tmp_path):
     code = PROGRAM.format(patch="", calls=3000) + '    print("numba" in sys.modules)'
-    run_python(code, NUMBARRAY_FAST_PATH=None)
-    assert run_python(code, NUMBARRAY_FAST_PATH=None).split() == ["True", "False"]
+    settings = {"NUMBARRAY_FAST_PATH": None, "NUMBARRAY_NUM_THREADS": 2}
+    runs = [run_python(code, NUMBARRAY_CACHE_DIR=tmp_path, **settings).split() for _ in range(2)]
+    assert runs == [["False", "True"], ["True", "False"]]
+
+
+def test_it_takes_over_once_the_other_process_has_ended():
+    """Also if that one has failed, as here, since loading compiles whatever is still missing."""
+    patch = "native.compile_jobs = lambda: {'0' * 40: sys.exit}"
+    code = PROGRAM.format(patch=patch, calls=1100) + textwrap.indent(
+        "assert entry_points._background.wait()\n"
+        "for _ in range(1100):\n"
+        "    x + 1\n"
+        "print(entry_points.engine is not None)",
+        "    ",
+    )
+    printed = run_python(code, NUMBARRAY_FAST_PATH=None, NUMBARRAY_NUM_THREADS=2)
+    assert printed.split() == ["False", "True"]
