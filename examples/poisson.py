@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from numbarray.scipy.sparse.linalg import cg
 
 import numbarray as np
 from numbarray.scipy import sparse
+from numbarray.scipy.sparse.linalg import cg
 
 CHARGES = [(0.3, 0.35, 1), (0.7, 0.6, -1), (0.35, 0.75, 0.5)]  # Each one's x, y and sign.
 

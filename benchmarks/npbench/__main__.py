@@ -12,16 +12,21 @@ import os
 import re
 import statistics
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 from ..compare import hardware
 from ..libraries import OURS
+from ..summary import first_calls
 from ..tables import Table, duration
 from . import checkout, running
 from .checkout import Program
 from .running import MODULES, PEERS
+
+# JAX keeps nothing on disk unless it is told to, nor does Numba.
+CACHE_VARIABLES = "NUMBARRAY_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH"
 
 
 def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
@@ -37,6 +42,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("-k", dest="pattern", default="", help="a regular expression for the programs' names")
     add("--peers", nargs="*", choices=list(MODULES), help="by default, all that are installed")
     add("--jit", action="store_true", help="decorate each program's entry point with jit")
+    add("--empty-caches", action="store_true", help="start each program with no compiled kernel")
     add("--threads", type=int, default=1, help="CPU threads of every library but JAX (default: 1)")
     add("--jobs", type=int, default=1, help="programs that make their first calls side by side")
     add("--seconds", type=float, default=0.5, help="for which each library's calls are timed")
@@ -74,6 +80,9 @@ class Job:
         self._pipe, theirs = context.Pipe()
         given = program, preset, args.device, args.peers, args.threads, args.jit, theirs
         self._process = context.Process(target=running.run, args=given, daemon=True)
+        self._caches = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        if args.empty_caches:
+            os.environ.update({name: f"{self._caches.name}/{name}" for name in CACHE_VARIABLES})
         self._process.start()
         theirs.close()
 
@@ -100,6 +109,7 @@ class Job:
     def stop(self) -> None:
         self._process.kill()
         self._process.join()
+        self._caches.cleanup()
 
 
 def speedups(rows: list[dict[str, Any]], peer: str) -> dict[str, float]:
@@ -125,7 +135,8 @@ def main(argv: list[str] | None = None) -> int:
     columns = {"Program": 24, "Preset": 0, **dict.fromkeys((OURS, *args.peers), 19)}
     table = Table(columns | {f"Over {peer}": 0 for peer in args.peers})
     results = {"device": args.device, "hardware": args.json and hardware(args.device)}
-    results |= {"threads": args.threads, "jit": args.jit, "programs": rows}
+    results |= {"threads": args.threads, "jit": args.jit, "empty_caches": args.empty_caches}
+    results["programs"] = rows
     for first in range(0, len(args.programs), args.jobs):
         jobs = [Job(program, args) for program in args.programs[first : first + args.jobs]]
         deadline = time.monotonic() + args.timeout
@@ -148,8 +159,12 @@ def main(argv: list[str] | None = None) -> int:
             worst = min(ratios, key=ratios.__getitem__)
             print(
                 f"Over {peer}: {statistics.geometric_mean(ratios.values()):.2f}x, the geometric "
-                f"mean of {len(ratios)}. The lowest is {worst}, at {ratios[worst]:.2f}x."
+                f"mean of {len(ratios)}. The median is {statistics.median(ratios.values()):.2f}x, "
+                f"and the lowest is {worst}, at {ratios[worst]:.2f}x."
             )
+    for library in (OURS, *args.peers):
+        if seconds := first_calls(results, library):
+            print(f"The median first call of {library}: {duration(statistics.median(seconds))}.")
     right = sum(OURS in row["seconds"] for row in rows)
     print(f"{right} of {len(rows)} programs ran and were right.")
     return int(right < len(rows))

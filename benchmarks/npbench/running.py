@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import numbarray as na
+from numbarray._fast import entry_points
 
 from ..libraries import OURS, limit_threads
 from .checkout import Program
@@ -137,6 +138,8 @@ def run(
             ports[library].empty_cache()
         pipe.send((row, False))
     expected = results = []
+    if threads > 1:  # Or another process might be compiling it while the later calls are timed.
+        entry_points.load()
     pipe.send((row, True))
     timed = {library: port for library, port in ports.items() if library in (OURS, *libraries)}
     row["seconds"] = _median_seconds(program, timed, inputs, enough=pipe.recv())

@@ -89,19 +89,18 @@ def test_the_readme_lists_every_page():
 
 
 @pytest.mark.integration
-def test_the_measurements_and_their_chart_follow_from_the_kept_results(capsys, tmp_path):
+def test_the_measurements_and_their_charts_follow_from_the_kept_results(tmp_path):
     pytest.importorskip("matplotlib")
     from benchmarks import report
 
-    runs = report.kept_runs()
-    report.print_page(runs)
-    assert capsys.readouterr().out == text_of("docs/measurements.md")
-    report.draw(runs, tmp_path / "chart.svg")
-    drawn, kept = (
-        re.findall(r">([^<>]+)</text>", path.read_text(encoding="utf-8"))
-        for path in (tmp_path / "chart.svg", ROOT / "docs" / "speedups.svg")
-    )
-    assert "Reductions" in drawn and sorted(drawn) == sorted(kept)
+    report.write(tmp_path)
+    assert text_of(tmp_path / "measurements.md") == text_of("docs/measurements.md")
+    for chart in "speedups.svg", "npbench.svg":
+        drawn, kept = (
+            re.findall(r">([^<>]+)</text>", text_of(folder / chart))
+            for folder in (tmp_path, ROOT / "docs")
+        )
+        assert any("median" in text for text in drawn) and sorted(drawn) == sorted(kept)
 
 
 @pytest.mark.integration

@@ -44,5 +44,13 @@ def test_a_right_program_is_timed_and_a_wrong_one_reported(tmp_path):
     assert done.returncode == 1
 
 
+def test_with_empty_caches_the_usual_one_is_left_alone(tmp_path, monkeypatch):
+    write_checkout(tmp_path)
+    monkeypatch.setenv("NUMBARRAY_CACHE_DIR", str(tmp_path / "usual"))
+    done = run(tmp_path, "--preset", "S", "--peers", "NumPy", "-k", "smooth", "--empty-caches")
+    assert "The median first call of numbarray" in done.stdout
+    assert not (tmp_path / "usual").exists()
+
+
 def test_a_folder_that_is_no_checkout_is_refused(tmp_path):
     assert "is no checkout of NPBench" in run(tmp_path).stderr

@@ -60,10 +60,12 @@ def test_once_installed_it_runs_the_readmes_example(source, request, tmp_path):
     target, offline = tmp_path / "installed", ("--no-deps", "--no-index", "--no-build-isolation")
     source = request.getfixturevalue(source)
     python("-m", "pip", "install", *offline, "--target", target, source, folder=tmp_path)
-    code = f"{code_blocks('README.md')[0]}print(na.__file__)"
-    values, location = python("-c", code, folder=tmp_path, PYTHONPATH=str(target)).splitlines()
+    example = code_blocks("README.md")[0]
+    code = f"{example}print(na.__file__)"
+    value, location = python("-c", code, folder=tmp_path, PYTHONPATH=str(target)).splitlines()
     assert location == str(target / "numbarray" / "__init__.py")
-    assert list(map(float, values.strip("[]").split())) == pytest.approx([1.262616, 1.787113])
+    in_numpy = example.replace("numbarray as np", "numpy as np").replace("@na.jit", "")
+    assert float(value) == pytest.approx(float(python("-c", in_numpy, folder=ROOT)), rel=1e-12)
 
 
 def test_the_asv_suite_loads_outside_the_checkout(tmp_path):
