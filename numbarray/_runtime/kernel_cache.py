@@ -11,6 +11,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -102,13 +103,20 @@ def kernel_key(fingerprint: bytes, spec: object) -> str:
     return hashlib.sha256(fingerprint + repr(spec).encode()).hexdigest()[:40]
 
 
+@cache
+def _own_files() -> list[Path]:
+    ours = "cpu/_kernels", "cuda/_kernels", *ENGINE_SOURCES
+    return [Path(_ARCHIVE)] if _ARCHIVE else source_files(*ours)
+
+
 def _was_upgraded_meanwhile() -> bool:
     """Then this process may mix two versions, and its kernels fit the keys of neither."""
-    ours = "cpu/_kernels", "cuda/_kernels", *ENGINE_SOURCES
-    files = [Path(_ARCHIVE)] if _ARCHIVE else source_files(*ours)
     modules = [sys.modules.get(name) for name in ("numba", "llvmlite", "numba_cuda")]
-    files += [Path(module.__file__) for module in modules if module and module.__file__]
-    return any(_IMPORTED_AT < file.stat().st_ctime <= time.time() for file in files)
+    files = _own_files() + [Path(each.__file__) for each in modules if each and each.__file__]
+    try:
+        return any(_IMPORTED_AT < file.stat().st_ctime <= time.time() for file in files)
+    except OSError:  # The new version lacks that file.
+        return True
 
 
 def can_add(key: str) -> bool:

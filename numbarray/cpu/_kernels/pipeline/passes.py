@@ -8,6 +8,9 @@ from numba.core.compiler_machinery import PassManager, register_pass
 from ...._codegen.front_end import QuickOperators, needed_passes, remembering
 from .library import Library
 
+# These find where variables die, which matters only to reference counts, and our kernels have none.
+_LIFETIME_PASSES = "IRProcessing", "IRLegalization"
+
 
 class _Lower(QuickOperators, lowering.Lower):
     pass
@@ -23,7 +26,8 @@ class FrontEnd(compiler.Compiler):
         state, (usual,), passes = self.state, super().define_pipelines(), PassManager("nopython")
         state.flags.no_compile, state.typingctx = True, remembering(state.typingctx)
         state.library = Library(state.targetctx.codegen())
-        for each in (*needed_passes(usual.passes), _Lowering, typed_passes.NoPythonBackend):
+        needed = [x for x in needed_passes(usual.passes) if x.__name__ not in _LIFETIME_PASSES]
+        for each in (*needed, _Lowering, typed_passes.NoPythonBackend):
             passes.add_pass(each)
         passes.finalize()
         return [passes]
