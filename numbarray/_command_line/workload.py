@@ -56,10 +56,48 @@ def _in_every_layout(function: Callable[[Any, Any], object], x: Any) -> None:
         function(x[:, 1:], x[:, :-1])
 
 
+def _on_columns(function: Callable[[Any, Any], object], x: Any) -> None:
+    column = x[:, 0]
+    for other in (column, column.copy(), 2):
+        function(column, other)
+        function(other, column)
+
+
+def _update_columns(function: Callable[[Any, Any], object], x: Any) -> None:
+    for other in (x[:, 1], x[:, 1].copy(), 2):
+        function(x[:, 0], other)
+
+
+def _with_integers(function: Callable[[Any, Any], object], x: Any) -> None:
+    counts = na.ones(x.shape, na.int64)
+    function(x, counts)
+    function(counts, x)
+
+
+def _of_numbers(x: Any) -> None:
+    for function in (na.sqrt, na.exp, na.log):
+        function(x.dtype.type(2))
+
+
+def _as_image(x: Any) -> None:
+    x.astype(na.uint8).astype(x.dtype)
+
+
+def _counts(x: Any) -> None:
+    na.histogram(x)
+    na.histogram(x, weights=x)
+
+
+def _dots(x: Any) -> None:
+    row, column = x[0], x[: x.shape[1], 0]
+    row @ column, column @ row, row[:1] @ row[:1]
+
+
 def _copies(x: Any) -> None:
     for view in (x, x.T, x[1:], x[::-1], x[..., ::2], x[..., 1:], x[..., 0]):
         view[...] = view.copy()
         view[...] = 0
+    x[..., 0] = x[..., -1]
     na.concat([x, x], axis=-1)
     na.stack([x, x])
 
@@ -99,6 +137,7 @@ def _by_masks(x: Any) -> None:
 def _logic(x: Any) -> None:
     mask = x != 0
     (mask & mask) | ~mask
+    na.logical_or(na.logical_and(mask, mask), na.logical_not(mask))
     x * mask
     mask.astype(x.dtype)
     for left, right in ((x, x), (x, 0), (0, x)):
@@ -142,6 +181,8 @@ def _cast(dtype: str, x: Any) -> None:
 
 
 _ARITHMETIC = (operator.add, operator.mul, operator.sub, operator.truediv)
+_UPDATES = (operator.iadd, operator.imul, operator.isub, operator.itruediv)
+_SMALL_MATRIX, _BEYOND_CACHES = ((64, 64),), ((13 * 2**20,),)
 _COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
 _ROWS = [(rows, length) for rows in (64, 1024) for length in ROW_LENGTHS]
 _ALL, _NUMBERS, _REAL = "biufc", "iufc", "iuf"
@@ -152,15 +193,22 @@ FAMILIES: dict[str, list[Group]] = {
         Group(_REAL, VECTORS[:1], [lambda x: [na.arange(n, 99, dtype=x.dtype) for n in (0, 1)]]),
         Group("f", VECTORS[:1], [lambda x: na.linspace(0, 1, 99, dtype=x.dtype)]),
     ],
-    "copy": [Group(_ALL, SHAPES, [_copies])],
-    "cast": [Group("biuf", VECTORS, [partial(_cast, x) for x in (*USUAL_DTYPES, "int32", "bool")])],
+    "copy": [Group(_ALL, SHAPES, [_copies]), Group("f", _BEYOND_CACHES, [na.copy])],
+    "cast": [
+        Group("biuf", VECTORS, [partial(_cast, x) for x in (*USUAL_DTYPES, "int32", "bool")]),
+        Group("f", VECTORS, [_as_image]),
+    ],
     "elementwise": [
         Group(_NUMBERS, SHAPES, [partial(_in_every_layout, x) for x in _ARITHMETIC]),
+        Group("fc", _SMALL_MATRIX, [partial(_on_columns, x) for x in _ARITHMETIC]),
+        Group("fc", _SMALL_MATRIX, [partial(_update_columns, x) for x in _UPDATES]),
+        Group("f", VECTORS, [partial(_with_integers, x) for x in _ARITHMETIC]),
         Group(_REAL, VECTORS, [*_plain(*_COMPARISONS, na.maximum, na.minimum)]),
         Group(_NUMBERS, VECTORS, [na.negative, na.abs, na.square, lambda x: (x**2, x**3)]),
         Group(_REAL, VECTORS, [lambda x: na.clip(x, 0, 1), lambda x: (x * 0.5, x + 0.5)]),
         Group("iu", VECTORS, [*_plain(operator.floordiv, operator.mod)]),
         Group("fc", VECTORS, [na.sqrt, na.exp, na.log, na.sin, na.cos, na.tanh, na.isnan]),
+        Group("f", VECTORS[:1], [_of_numbers]),
         Group("f", VECTORS, [na.floor, na.isfinite, na.log1p, lambda x: x**1.5]),
         Group(_ALL, VECTORS, [_logic]),
     ],
@@ -173,8 +221,11 @@ FAMILIES: dict[str, list[Group]] = {
     ],
     "scan": [Group(_NUMBERS, SHAPES, _reductions(na.cumsum))],
     "index": [Group(_ALL, SHAPES, [_by_indices, _by_masks])],
-    "sort": [Group(_REAL, VECTORS[:3], [na.sort, na.argsort, lambda x: na.searchsorted(x, x)])],
-    "matmul": [Group("fc", list(PRODUCTS), [_products])],
+    "sort": [
+        Group(_REAL, VECTORS[:3], [na.sort, na.argsort, lambda x: na.searchsorted(x, x)]),
+        Group("f", VECTORS[:3], [_counts]),
+    ],
+    "matmul": [Group("fc", list(PRODUCTS), [_products]), Group("fc", _SMALL_MATRIX, [_dots])],
     "random": [Group(_REAL, VECTORS, [_random])],
     "nn": [
         Group("f", VECTORS, [na.nn.relu, na.nn.sigmoid, na.nn.gelu]),
