@@ -30,10 +30,10 @@ demo: $(call stamp,demo,$(CUDA_EXTRA))
 	$(RUN) examples/digits.py $(ARGS)
 
 test: $(call stamp,test,$(TEST_CUDA_EXTRA))
-	$(RUN) -m pytest -n auto -m "not integration" $(ARGS)
+	$(RUN) -m pytest -n auto --dist worksteal -m "not integration" $(ARGS)
 
 test-integrations: $(call stamp,test-integrations,$(TEST_CUDA_EXTRA))
-	$(RUN) -m pytest -n auto -m integration $(ARGS)
+	$(RUN) -m pytest -n auto --dist worksteal -m integration $(ARGS)
 
 lint: $(call stamp,lint)
 	$(RUN) -m ruff check .
@@ -67,4 +67,4 @@ test-oldest:
 	test -x $(OLDEST_VENV)/bin/pip || $(PYTHON) -m venv $(OLDEST_VENV)
 	$(OLDEST_VENV)/bin/python -m pip install --quiet --disable-pip-version-check $(OLDEST:%='%') \
 		-e ".[test$(addprefix $(comma),$(TEST_CUDA_EXTRA))]"
-	$(OLDEST_VENV)/bin/python -m pytest -n auto -m "not integration" $(ARGS)
+	$(OLDEST_VENV)/bin/python -m pytest -n auto --dist worksteal -m "not integration" $(ARGS)

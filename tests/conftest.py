@@ -58,6 +58,13 @@ def _on_cpu(config):
 
 
 @pytest.fixture(autouse=True)
+def _quick_collections():
+    """Or each full collection would walk all that pytest and Numba keep, which takes a second."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
 def _no_hidden_numpy(request):
     """A fallback gives the right answer, on the CPU in silence, so it would hide a lost kernel."""
     with pytest.MonkeyPatch.context() as patches:

@@ -1,11 +1,9 @@
 """The pool as a state machine, on a backend whose memory is only numbers."""
 
-import gc
 import itertools
 import random
 import threading
 
-import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
@@ -96,15 +94,7 @@ class PoolMachine(RuleBasedStateMachine):
         assert pool.reserved - pool.allocated <= 32 * MIB
 
 
-@pytest.fixture
-def quick_collections():
-    """Each failure collects garbage, which is slow in a process that has loaded a compiler."""
-    gc.freeze()
-    yield
-    gc.unfreeze()
-
-
-def test_pool_state_machine(quick_collections):
+def test_pool_state_machine():
     machine = PoolMachine.TestCase
     machine.settings = settings(derandomize=True, deadline=None, max_examples=40)
     machine().runTest()
