@@ -138,8 +138,7 @@ def run(
             ports[library].empty_cache()
         pipe.send((row, False))
     expected = results = []
-    if threads > 1:  # Or another process might be compiling it while the later calls are timed.
-        entry_points.load()
+    entry_points.load()  # Or it might be compiled while the later calls are timed.
     pipe.send((row, True))
     timed = {library: port for library, port in ports.items() if library in (OURS, *libraries)}
     row["seconds"] = _median_seconds(program, timed, inputs, enough=pipe.recv())
