@@ -8,6 +8,7 @@ import pytest
 
 import numbarray as na
 from numbarray._ops import on_host
+from numbarray._runtime import dry_runs
 
 from . import numpy_backend
 
@@ -35,7 +36,9 @@ def allowing_fallback():
     names = []
 
     def noting(name, *arguments, **options):
-        names.append(name)
+        # A dry run computes nothing, and earlier tests decide when the fast path makes one.
+        if not dry_runs.current():
+            names.append(name)
         return _call_on_host(name, *arguments, **options)
 
     with mock.patch.object(on_host, "call", noting):

@@ -97,7 +97,9 @@ def _on_host(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dic
     written = [x for x in (inputs[:1] if method == "at" else outs) if isinstance(x, NDArray)]
     for array in written:
         storage.prepare_write(array)
-    name = f"numpy.{ufunc.__name__}" + ("" if method == "__call__" else f".{method}")
+    # The ufunc may be SciPy's, or the user's own.
+    module = "numpy." if vars(np).get(ufunc.__name__) is ufunc else ""
+    name = module + ufunc.__name__ + ("" if method == "__call__" else f".{method}")
     answer = on_host.call(name, getattr(ufunc, method), inputs, options, may_write=bool(written))
     if not outs:
         return answer

@@ -122,7 +122,13 @@ def test_scipy_serves_what_has_no_kernel(device):
         outside = na.ones(2, device=numpy_backend.register())
         for function in special.erf, scipys_ufuncs.erf:
             assert_matches(function(outside), scipy.special.erf(np.ones(2)))
-    assert len(names) == 5
+    assert names == [
+        "scipy.special.erf",
+        "scipy.special.softmax",
+        "erfcx",
+        "scipy.special.erf",
+        "erf",
+    ]
 
 
 def test_names_and_pickles():
