@@ -156,6 +156,8 @@ class _MissingModules(Loader):
         return theirs and ModuleSpec(name, self, is_package=True)
 
     def exec_module(self, module: ModuleType) -> None:
+        theirs = module.__name__.removeprefix(_PREFIX)
+        module.__doc__ = f"`{theirs}` for our arrays. It runs on the host, with a warning."
         vars(module)["__getattr__"] = partial(missing, module.__name__)
 
 

@@ -66,9 +66,15 @@ def undocumented(name, value):
 @pytest.mark.parametrize("name", MODULES)
 def test_every_public_name_has_a_docstring(name):
     module = importlib.import_module(name)
+    for member in getattr(module, "__all__", ()):
+        getattr(module, member)  # Some are imported only when they are first used.
     ours = {key: value for key, value in public(module).items() if is_ours(value)}
     assert ours and module.__doc__
     assert [x for key, value in ours.items() for x in undocumented(key, value)] == []
+
+
+def test_so_has_a_module_that_scipy_serves():
+    assert "scipy.integrate" in importlib.import_module("numbarray.scipy.integrate").__doc__
 
 
 @pytest.mark.parametrize("kind", RETURNED, ids=lambda kind: kind.__name__)
