@@ -58,7 +58,8 @@ EXACT = """
     xp.sum(a=a), xp.tile(A=u, reps=2), xp.dot(a=a, b=u), xp.flip(m=v), xp.asarray(a=u)
     xp.asfortranarray(a).strides, xp.asanyarray(a) is a
     xp.pad(a, 1), xp.pad(a, ((0, 1), (2, 0)), constant_values=((1, 2), (3, 4))), xp.pad(e, 1)
-    xp.pad(a, {-1: (1, 2)}), xp.pad(s, 1), xp.pad(a.T, [1]).strides, xp.pad(u, 2, "empty")[2:-2]
+    xp.pad(a, ((0, 0), (1, 2)) if xp is np else {-1: (1, 2)})  # NumPy 2.2 takes no dict.
+    xp.pad(s, 1), xp.pad(a.T, [1]).strides, xp.pad(u, 2, "empty")[2:-2]
     xp.pad(i, (2, 4), "linear_ramp", end_values=(5, -3)), xp.pad(a, 2, "linear_ramp")
     xp.pad(a, 2, "maximum", stat_length=(1, 2)), xp.pad(i, 1, "mean"), xp.pad(a, 1, "minimum")
     xp.pad(a, (1, 2), "median", stat_length=((9,), (3,))), xp.pad(a[:1], 2, "reflect")

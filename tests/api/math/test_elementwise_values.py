@@ -104,6 +104,8 @@ def test_function(device, name, dtype):
         expected = np.where(np.isfinite(z.real), expected, np.exp(z) - 1)
         expected.real[z.imag == 0] = np.expm1(z.real[z.imag == 0]) + 0.0
         expected.imag[z.imag == 0] = z.imag[z.imag == 0]
+    elif name == "acosh" and is_complex:  # The standard's special case, which NumPy 2.2 lacks.
+        expected.imag[(operands[0].real == 0) & np.isnan(operands[0].imag)] = np.pi / 2
     elif name == "pow" and is_complex:  # The logarithm's error is multiplied by the exponent.
         ulps, signs = 64, False
     actual = ours(*arrays)

@@ -16,7 +16,8 @@ EXACT = """
     xp.nanargmax(n, 0), xp.nanargmin(n), xp.nancumsum(n)
     xp.nancumprod(n, 1), xp.nanmean(n, where=m)
     xp.nanvar(n, 0), xp.nanstd(n, 0, ddof=1), xp.nanvar(n, 0, correction=2)
-    xp.count_nonzero(n), xp.count_nonzero(m, 1, keepdims=True), xp.ptp(a, 0), xp.ptp(i)
+    xp.count_nonzero(n) + np.intp(0)  # NumPy 2.2 gives a Python int.
+    xp.count_nonzero(m, 1, keepdims=True), xp.ptp(a, 0), xp.ptp(i)
     xp.median(v), xp.median(a), xp.median(t, (0, 2), keepdims=True), xp.median(i, 1), xp.median(s)
     xp.median(n, 1), xp.median(e, 0), xp.median(e, 1), xp.median(a, 0, out=u), xp.median(m)
     xp.nanmedian(n, 1), xp.nanmedian(n), xp.nanmedian(i, 0), xp.nanmedian(w), xp.median(h, 1)
