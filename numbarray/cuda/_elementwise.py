@@ -2,11 +2,8 @@
 
 from functools import partial
 
-from .._ir.commands import (
-    Commands,
-    if_aligned,
-)
-from .._ir.plans import ElementwisePlan
+from .._ir.commands import CommandList, Commands, Slot, if_aligned, on
+from .._ir.plans import ADDRESS_ROLES, ElementwisePlan
 from . import _geometry as geometry
 from . import _tiles
 from ._gpu import Gpu
@@ -18,12 +15,29 @@ AMPLE_BYTES = 32  # If one vector of each operand moves so many, a second only s
 SINGLES_PER_THREAD, MANY_SINGLES = 8, 5
 LONG_FUNCTIONS = frozenset(["pow", "sin", "cos", "tan"])
 WIDEST_VECTOR = 8  # Elements; the expression is compiled once for each that a thread holds.
+CUT_MULTIPLE = 16  # A loop is cut at a multiple of this, so that both halves are aligned alike.
 
 
 def lower(gpu: Gpu, plan: ElementwisePlan) -> Commands:
     if tiling := _tiles.for_transposed_inputs(plan):
         return _tiled(gpu, plan, *tiling)
-    return _vectors(gpu, plan) or _singles(gpu, plan)
+    return _halves(gpu, plan) or _vectors(gpu, plan) or _singles(gpu, plan)
+
+
+def _halves(gpu: Gpu, plan: ElementwisePlan) -> Commands | None:
+    """Cut the outermost axis if that leads to 32-bit indices, as 64 halve a stencil's speed."""
+    if not geometry.needs_wide_indices(plan.loop) or set(plan.roles) & set(ADDRESS_ROLES):
+        return None
+    (extent, *inner), outer_strides = plan.loop.shape, [x[0] for x in plan.loop.strides]
+
+    def part(length: int) -> ElementwisePlan:
+        return plan._replace(loop=plan.loop._replace(shape=(length, *inner)))
+
+    if geometry.needs_wide_indices(part(2 * CUT_MULTIPLE).loop):
+        return None
+    cut = extent // (2 * CUT_MULTIPLE) * CUT_MULTIPLE
+    moved = [Slot(number, cut * stride) for number, stride in enumerate(outer_strides)]
+    return CommandList((lower(gpu, part(cut)), on(lower(gpu, part(extent - cut)), *moved)))
 
 
 def _vectors(gpu: Gpu, plan: ElementwisePlan) -> Commands | None:

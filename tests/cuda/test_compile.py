@@ -54,7 +54,7 @@ PROGRAMS = {
     "bfloat16": (lambda: empty(99, dtype=na.bfloat16) > 0, "ElementwiseSpec", "ld.global.v4"),
     "complex": (lambda: na.asin(empty(99, dtype=na.complex64)), "ElementwiseSpec", "f64"),
     "position": (lambda: na.arange(99), "ElementwiseSpec", "st.global.v2"),
-    "wide": (lambda: empty(2**17, 2**16 + 1) - empty(2**17, 1), "ElementwiseSpec", "mul.hi.u64"),
+    "wide": (lambda: empty(5, 2**31 + 1) - empty(5, 1), "ElementwiseSpec", "mul.hi.u64"),
     "tiled": (lambda: empty(999, 999).T.compact(), "TiledSpec", "st.shared"),
     "sum along": (lambda: empty(2**20).sum(), "ReduceSpec", "shfl.sync"),
     "argmax across": (lambda: empty(9999, 99).argmax(0), "ReduceSpec", "st.shared"),

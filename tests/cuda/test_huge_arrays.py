@@ -39,6 +39,20 @@ def test_elementwise():
     check(a, lambda i: i % PERIOD * 3)
 
 
+def test_a_stencil_under_jit():
+    @na.jit
+    def stencil(a, weight):
+        return a[:-1, 1:] * weight + a[1:, :-1]
+
+    a = counting().reshape(ROWS, COLUMNS)
+    for weight in (2, 3):
+        result = stencil(a, na.array(weight, na.uint8))
+        columns = np.arange(COLUMNS) % PERIOD  # Every row is the same.
+        for extreme in (result.min(axis=0), result.max(axis=0)):
+            assert_matches(extreme, columns[1:] * weight + columns[:-1], dtype="uint8")
+        del result
+
+
 def test_reductions():
     a = counting()
     a[2**32 + 5], a[2**32 + 77] = 255, 255

@@ -23,6 +23,12 @@ def test_products(tier, dtype):
     check(*operands((61, 11, 13), (61, 13, 11)))
 
 
+def test_elementwise():
+    for layout in ["C", "padded", "strided"]:
+        (a, x), (b, y) = arrays((149, 212), layout=layout), arrays(212, seed=1)
+        assert_matches(a - b, x - y)
+
+
 def test_skewed_tiles():
     for shape in [(307, 1031), (4099, 37)]:
         a, x = arrays(shape, layout="F")
