@@ -1,6 +1,9 @@
 """Short cuts through Numba's front end, which both targets take for our own functions."""
 
+import importlib
+import importlib.util
 import operator
+import sys
 from functools import cache, lru_cache
 from typing import Any
 
@@ -9,10 +12,32 @@ from numba import types
 # The passes before lowering that they need. The others serve features of Python that they never
 # use, and each walks the whole function. A user's function gets them all.
 _NEEDED = (
-    *("TranslateByteCode", "CUDATranslateBytecode", "FixupArgs", "IRProcessing"),
+    *("TranslateByteCode", "CUDATranslateBytecode", "FixupArgs"),
     *("DeadBranchPrune", "GenericRewrites", "ReconstructSSA", "NopythonTypeInference"),
     *("PreLowerStripPhis", "IRLegalization"),
 )
+
+
+def _find_scipy() -> None:
+    if importlib.util.find_spec("scipy") is None:
+        raise ImportError("SciPy is not installed")
+
+
+def import_array_math(package: str) -> None:
+    """Import a module that every first compile needs, of `numba.np` or `numba.cuda.np`.
+
+    To learn whether there is a BLAS it would import `scipy.linalg`, which takes as long as
+    compiling two kernels. Finding SciPy answers that too.
+    """
+    if f"{package}.arraymath" in sys.modules:
+        return
+    linalg: Any = importlib.import_module(f"{package}.linalg")
+    usual, linalg.ensure_blas = linalg.ensure_blas, _find_scipy
+    try:
+        array_math: Any = importlib.import_module(f"{package}.arraymath")
+        array_math.ensure_blas = usual
+    finally:
+        linalg.ensure_blas = usual
 
 
 def is_ours(function: Any) -> bool:

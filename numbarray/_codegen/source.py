@@ -26,12 +26,15 @@ class Source:
         self._target = target
         self._lines = [f"def generated({parameters}):"]
         self._globals: dict[str, Any] = {"__name__": __name__}
+        self._callees: dict[int, str] = {}
 
     def call(self, function: Function, *arguments: str) -> str:
         """Call a function that is already compiled for the target."""
+        if id(function) not in self._callees:  # Numba would type a global anew at each use.
+            self._callees[id(function)] = name = f"f{len(self._callees)}"
+            self.assign(name, self.constant(function))
         number = len(self._lines)
-        self._globals[f"f{number}"] = function
-        self._lines.append(f"    v{number} = f{number}({', '.join(arguments)})")
+        self.assign(f"v{number}", f"{self._callees[id(function)]}({', '.join(arguments)})")
         return f"v{number}"
 
     def constant(self, value: Any) -> str:

@@ -109,8 +109,13 @@ def multiply_high(a, b):
     return type(a)((int(a) % 2**bits * (int(b) % 2**bits)) >> bits)
 
 
-def unrolled(function, count):
-    return lambda arguments: tuple(function(np.int32(k), *arguments) for k in range(count))
+def unrolled(function, count, deals_last=False):
+    def given(arguments, k):
+        return (*arguments[:-1], arguments[-1][k]) if deals_last else arguments
+
+    return lambda arguments: tuple(
+        function(np.int32(k), *given(arguments, k)) for k in range(count)
+    )
 
 
 def _map_nests(function, *nests):

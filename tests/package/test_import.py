@@ -56,6 +56,24 @@ def test_the_first_kernel_compiles_with_warnings_as_errors(device, tmp_path):
     )
 
 
+def test_the_first_kernel_does_not_wait_for_scipy_and_numba_still_finds_it(device, tmp_path):
+    run_python(
+        """
+        import sys
+        import numbarray as na, numpy as np
+
+        assert na.ones(3).tolist() == [1, 1, 1] and na.kernel_stats()["compiled"]
+        assert "scipy.linalg" not in sys.modules
+        import numba
+
+        assert numba.njit(lambda x: np.correlate(x, x))(np.ones(3)) == 3
+        assert "scipy.linalg" in sys.modules
+        """,
+        NUMBARRAY_CACHE_DIR=tmp_path,
+        NUMBARRAY_DEVICE=device,
+    )
+
+
 @pytest.mark.integration
 @pytest.mark.parametrize(
     "order", ["numbarray, einops, dask.array", "einops, dask.array, numbarray"]

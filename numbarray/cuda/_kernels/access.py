@@ -82,11 +82,41 @@ def row_bases(source: Source, accesses: Sequence[Access], locate: Function, firs
 
 
 @cache
-def _operand_locator(dtype: DType, access: Access, rank: int, wide: bool) -> Function:
-    if access != "dense":
-        return locator(rank, wide)
-    itemsize = dtype.itemsize
+def _dense_locator(itemsize: int) -> Function:
     return device(lambda number, axes, strides: number * itemsize)
+
+
+def _operand_locator(dtype: DType, access: Access, rank: int, wide: bool) -> Function:
+    return _dense_locator(dtype.itemsize) if access == "dense" else locator(rank, wide)
+
+
+@cache
+def _element_reader(dtype: DType, locate: Function, wide: bool, whole: bool) -> Function:
+    """Readers of every width and number of groups share it, so it is compiled once."""
+    index, load, load_one = index_type(wide), guarded_loader(dtype), loader(dtype)
+
+    @device
+    def read_one(k: int, address: int, strides: Any, axes: Any, start: int, stop: int) -> Any:
+        number = index(start + k)
+        at = address + locate(number, axes, strides)
+        return load_one(at) if whole else load(at, number < stop)
+
+    return read_one
+
+
+@cache
+def _element_writer(dtype: DType, locate: Function, wide: bool) -> Function:
+    index, store = index_type(wide), guarded_storer(dtype)
+
+    @device
+    def write_one(
+        k: int, address: int, strides: Any, axes: Any, start: int, stop: int, value: Any
+    ) -> int:
+        number = index(start + k)
+        store(address + locate(number, axes, strides), number < stop, value)
+        return 0
+
+    return write_one
 
 
 @device
@@ -109,14 +139,9 @@ def reader(
     If `whole`, all of the thread's elements are known to exist.
     """
     index, locate = index_type(wide), _operand_locator(dtype, access, rank, wide)
-    load, load_vector, load_one = guarded_loader(dtype), loader(dtype, width), loader(dtype)
+    load_vector, load_one = loader(dtype, width), loader(dtype)
     read_scalar, repeat = scalar_reader(dtype), unrolled(_same, width)
-
-    @device
-    def read_one(k: int, address: int, strides: Any, axes: Any, start: int, stop: int) -> Any:
-        number = index(start + k)
-        at = address + locate(number, axes, strides)
-        return load_one(at) if whole else load(at, number < stop)
+    read_one = _element_reader(dtype, locate, wide, whole)
 
     @device
     def position(k: int, address: int, strides: Any, axes: Any, start: int, stop: int) -> Any:
@@ -159,24 +184,33 @@ def reader(
 
 
 @cache
+def _group_writer(
+    dtype: DType, locate: Function, width: int, as_vector: bool, wide: bool
+) -> Function:
+    index, store_vector = index_type(wide), storer(dtype, width)
+    write_each = unrolled(_element_writer(dtype, locate, wide), width, deals_last=True)
+
+    def singles(g: int, address: int, strides: Any, place: Any, group: Any) -> int:
+        axes, first, step, stop = place
+        write_each((address, strides, axes, index(first + g * step), stop, group))
+        return 0
+
+    def vector(g: int, address: int, strides: Any, place: Any, group: Any) -> int:
+        axes, first, step, stop = place
+        start = index(first + g * step)
+        if index(start + width) <= stop:
+            store_vector(address + locate(start, axes, strides), group)
+        else:
+            write_each((address, strides, axes, start, stop, group))
+        return 0
+
+    return device(vector if as_vector else singles)
+
+
 def writer(
     dtype: DType, access: Access, width: int, groups: int, rank: int, wide: bool
 ) -> Function:
     """Return `write((address, strides, place, values))`, the reverse of `reader`."""
-    index, locate = index_type(wide), _operand_locator(dtype, access, rank, wide)
-    store, store_vector = guarded_storer(dtype), storer(dtype, width)
+    locate = _operand_locator(dtype, access, rank, wide)
     as_vector = access in ("dense", "vector") and width > 1
-
-    @device
-    def write(g: int, address: int, strides: Any, place: Any, values: Any) -> int:
-        axes, first, step, stop = place
-        start = index(first + g * step)
-        if as_vector and index(start + width) <= stop:
-            store_vector(address + locate(start, axes, strides), values[g])
-        else:
-            for k in range(width):
-                number = index(start + k)
-                store(address + locate(number, axes, strides), number < stop, values[g][k])
-        return 0
-
-    return unrolled(write, groups)
+    return unrolled(_group_writer(dtype, locate, width, as_vector, wide), groups, deals_last=True)

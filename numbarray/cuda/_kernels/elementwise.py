@@ -31,7 +31,7 @@ def evaluate_if(
 @cache
 def _element_function(expression: Expression) -> Function:
     inputs = [f"x{number}" for number in range(len(expression.inputs))]
-    source = Source(TARGET, ", ".join(["exists", *inputs]))
+    source = Source(TARGET, ", ".join(["exists"] * expression.has_user_operation + inputs))
     results = evaluate_if(source, "exists", expression, inputs)
     return source.finish(results[0] if len(results) == 1 else tuple_of(results))
 
@@ -40,16 +40,20 @@ def evaluate_groups(
     source: Source, expression: Expression, inputs: Sequence[str], width: int, groups: int
 ) -> list[list[str]]:
     """Evaluate an expression on each element of the groups that `inputs` hold for `place`."""
-    compute = _element_function(expression)
     held = [source.unpack(name, groups, width) for name in inputs]
-    exists = "place[1] + {} * place[2] + {} < place[3]" if expression.has_user_operation else "True"
-    return [
-        [source.call(compute, exists.format(g, k), *(x[g][k] for x in held)) for k in range(width)]
-        for g in range(groups)
-    ]
+    if not expression.steps and len(expression.outputs) == 1:
+        return held[expression.outputs[0]]
+    compute = _element_function(expression)
+
+    def evaluate(g: int, k: int) -> str:
+        exists = [f"place[1] + {g} * place[2] + {k} < place[3]"] * expression.has_user_operation
+        return source.call(compute, *exists, *(x[g][k] for x in held))
+
+    return [[evaluate(g, k) for k in range(width)] for g in range(groups)]
 
 
-def inputs_reader(readers: Sequence[Function], first: int) -> Function:
+@cache
+def inputs_reader(first: int, *readers: Function) -> Function:
     """Return `read(operands, strides, place)`, for the operands from number `first` on."""
     source = Source(TARGET, "operands, strides, place")
     values = [
@@ -80,7 +84,7 @@ def _reader(spec: ElementwiseSpec) -> Function:
     inputs = list(zip(spec.expression.inputs, spec.accesses[first:], strict=True))
     read_some, read_all = (
         inputs_reader(
-            [reader(*each, width, groups, spec.rank, spec.wide, whole) for each in inputs], first
+            first, *(reader(*each, width, groups, spec.rank, spec.wide, whole) for each in inputs)
         )
         for whole in (False, True)
     )

@@ -40,6 +40,7 @@ class _Compiler(compiler.CUDACompiler):
 def short_cuts() -> Iterator[None]:
     """A device function cannot be given a compiler, so ours stands in for the usual one."""
     with global_compiler_lock:
+        front_end.import_array_math("numba.cuda.np")
         usual, compiler.CUDACompiler = compiler.CUDACompiler, _Compiler
         try:
             yield

@@ -6,6 +6,7 @@ last-block reduction), or else by a second launch of the same kernel. No sum is 
 of each is fixed.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -33,18 +34,21 @@ from .primitives import (
 from .specs import COUNTER_BYTES, LAST_BLOCK_COUNTERS, THREADS, WARP, ReduceSpec
 
 
-def _leaf_function(spec: ReduceSpec, steps: Reducer, whole: bool) -> Function:
-    """Return `leaf(bases, strides, place)`: a thread's groups folded, and the winner's position."""
-    width = spec.width
-    groups = spec.groups
-    index = index_type(spec.wide)
-    identity = steps.identity[0]
+@cache
+def _masker(steps: Reducer, wide: bool) -> Function:
+    index, identity = index_type(wide), steps.identity[0]
 
     @device
     def masked(value: Scalar, g: int, k: int, place: Any) -> Scalar:
         _, first, step, stop = place
         return value if index(first + g * step + k) < stop else identity
 
+    return masked
+
+
+def _leaf_function(spec: ReduceSpec, steps: Reducer, whole: bool) -> Function:
+    """Return `leaf(bases, strides, place)`: a thread's groups folded, and the winner's position."""
+    width, groups, masked = spec.width, spec.groups, _masker(steps, spec.wide)
     source = Source(TARGET, "bases, strides, place")
     inputs = [
         source.call(
@@ -63,6 +67,7 @@ def _leaf_function(spec: ReduceSpec, steps: Reducer, whole: bool) -> Function:
     return source.finish(fold_leaf(source, steps, values, positions))
 
 
+@cache
 def _block_combiner(steps: Reducer, along: bool) -> Function:
     """Return `combine_lanes(state, lane, lanes, slots)`. Lane 0 gets the result for its output."""
     combine, is_arg_reduction = steps.combine, steps.is_arg_reduction

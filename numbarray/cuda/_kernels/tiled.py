@@ -152,7 +152,7 @@ def build(spec: TiledSpec) -> tuple[Any, tuple[Any, ...]]:
         for make, dtype, access in zip(kinds, dtypes, spec.accesses, strict=True)
     ]
     outputs = len(expression.outputs)
-    read = inputs_reader(accessors[outputs:], outputs)
+    read = inputs_reader(outputs, *accessors[outputs:])
     apply = thread_function(expression, accessors[:outputs], read, 1, height * width // THREADS)
     index, divide, locate = index_type(wide), divider(wide), locator(spec.rank, wide)
     to_elements = dtypes[0].itemsize.bit_length() - 1

@@ -14,22 +14,29 @@ I32 = ir.IntType(32)
 
 
 @cache
-def unrolled(function: Function, count: int) -> Function:
+def unrolled(function: Function, count: int, deals_last: bool = False) -> Function:
     """Return `each(arguments)`, the tuple of `function(k, *arguments)` for k below `count`.
 
     Whether a loop is unrolled is up to the compiler, but values stay in registers only if it is.
+    If `deals_last`, the last argument is a tuple, and call k gets only its item k.
     """
 
     @intrinsic
     def each(typing_context: Any, arguments: Any) -> Any:
         callee = typing_context.resolve_value_type(function)
-        called = callee.get_call_type(typing_context, (types.int32, *arguments), {})
+        kinds = (*arguments[:-1], arguments[-1][0]) if deals_last else arguments
+        called = callee.get_call_type(typing_context, (types.int32, *kinds), {})
         result = types.UniTuple(called.return_type, count)
 
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             call = context.get_function(callee, called)
             shared = [builder.extract_value(values[0], i) for i in range(len(arguments))]
-            results = [call(builder, [I32(k), *shared]) for k in range(count)]
+            results = []
+            for k in range(count):
+                given = (
+                    [*shared[:-1], builder.extract_value(shared[-1], k)] if deals_last else shared
+                )
+                results.append(call(builder, [I32(k), *given]))
             return context.make_tuple(builder, result, results)
 
         return result(arguments), lower

@@ -9,7 +9,7 @@ from typing import Any
 from numba import njit, types
 from numba.core.compiler_lock import global_compiler_lock
 
-from ...._codegen.front_end import is_ours
+from ...._codegen.front_end import import_array_math, is_ours
 from ...._codegen.target import Function
 from .dispatcher import Dispatcher
 from .passes import FrontEnd
@@ -37,5 +37,6 @@ def inlined(function: Function) -> Any:
 @global_compiler_lock
 def linked(function: Dispatcher, arity: int) -> tuple[str, Any]:
     """The name of a function of so many int64 values, and a module with all that it calls."""
+    import_array_math("numba.np")
     result = function.compile((types.int64,) * arity, types.int64)
     return result.fndesc.mangled_name, result.library.linked()

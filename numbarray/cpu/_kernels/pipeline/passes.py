@@ -8,8 +8,8 @@ from numba.core.compiler_machinery import PassManager, register_pass
 from ...._codegen.front_end import QuickOperators, needed_passes, remembering
 from .library import Library
 
-# These find where variables die, which matters only to reference counts, and our kernels have none.
-_LIFETIME_PASSES = "IRProcessing", "IRLegalization"
+# It finds where variables die, which matters only to reference counts, and our kernels have none.
+_LIFETIME_PASS = "IRLegalization"
 
 
 class _Lower(QuickOperators, lowering.Lower):
@@ -26,7 +26,7 @@ class FrontEnd(compiler.Compiler):
         state, (usual,), passes = self.state, super().define_pipelines(), PassManager("nopython")
         state.flags.no_compile, state.typingctx = True, remembering(state.typingctx)
         state.library = Library(state.targetctx.codegen())
-        needed = [x for x in needed_passes(usual.passes) if x.__name__ not in _LIFETIME_PASSES]
+        needed = [x for x in needed_passes(usual.passes) if x.__name__ != _LIFETIME_PASS]
         for each in (*needed, _Lowering, typed_passes.NoPythonBackend):
             passes.add_pass(each)
         passes.finalize()
