@@ -11,10 +11,10 @@ from __future__ import annotations
 import os
 import weakref
 from bisect import bisect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from threading import RLock, get_ident
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -30,6 +30,8 @@ from .._runtime.draws import DrawCounter, pack_word
 from .._runtime.host_memory import numpy_view
 from .._runtime.kernel_cache import counters
 from .fusion_report import site
+
+Result = TypeVar("Result")
 
 MOST_COMMANDS = 1_000_000
 MOST_CONSTANT_BYTES = 64 << 20
@@ -115,9 +117,9 @@ class Capture:
                 try:
                     self.drain()
                 finally:
-                    pool.observers.remove(self._note_new)
                     if captures.get(self._thread) is self:
                         del captures[self._thread]
+                    pool.observers.remove(self._note_new)  # Last, so that a second stop can finish.
 
     def interrupt(self, cause: str, advice: str) -> None:
         operation, place = site(stops_at_ours=False)
@@ -245,12 +247,14 @@ def is_on() -> bool:
     return bool(captures) and get_ident() in captures
 
 
-@contextmanager
-def suspended() -> Iterator[None]:
-    """Inside, launches are made at once."""
+def run_suspended(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Call a function whose launches are made at once.
+
+    After Ctrl-C a context manager could end late, and bring back a capture that has stopped.
+    """
     capture = captures.pop(get_ident(), None)
     try:
-        yield
+        return function(*arguments)
     finally:
         if capture and not capture.obstacle:
             captures[get_ident()] = capture

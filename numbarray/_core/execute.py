@@ -80,8 +80,9 @@ def read_back(call: Call, array: NDArray) -> Callable[[], int]:
         return dry_run.read_back(call, array)
     layout = call.layout
     storage.inspect(array, capture.SHAPE)
-    with capture.suspended():
-        fetch = launching.read_back(layout.device, layout.nbytes, lambda x: launch(call, x, array))
+    fetch = capture.run_suspended(
+        launching.read_back, layout.device, layout.nbytes, lambda x: launch(call, x, array)
+    )
     if dry_runs.readback_logs and (log := dry_runs.readback_logs.get(get_ident())) is not None:
         log.append(value := fetch())
         return lambda: value

@@ -7,8 +7,7 @@ yet to read needs telling: it goes through `capture_write` or `settle`.
 
 import os
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from threading import get_ident
 from typing import Any
@@ -45,7 +44,8 @@ def recorder(function: Callable[..., Any], report: fusion_report.FusionReport | 
             has_returned = True
             return result
         finally:
-            if trace := traces.get(thread):
+            if thread in traces:  # Not `get`: after a call, Ctrl-C could skip the rest.
+                trace = traces[thread]
                 try:
                     trace.compute(fusion_report.RETURN)
                 except BaseException as error:
@@ -68,14 +68,16 @@ def stop() -> None:
     del traces[get_ident()]
 
 
-@contextmanager
-def set_aside() -> Iterator[None]:
-    """Inside, this thread is not recording, whether or not it is outside."""
+def run_aside(function: Callable[[], Any]) -> Any:
+    """Call a function with this thread's recording off.
+
+    After Ctrl-C a context manager could end late, and bring back a recording that has ended.
+    """
     trace = traces.get(get_ident())
     if trace:
         stop()
     try:
-        yield
+        return function()
     finally:
         if trace:
             traces[get_ident()] = Trace(trace.report)

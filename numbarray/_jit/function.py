@@ -4,7 +4,6 @@ import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
-from threading import Lock
 from typing import Any, NamedTuple
 
 from .._core import capture, recording
@@ -50,7 +49,7 @@ class Compiled:
         self._made = self._failures = 0
         self._varying: set[Any] = set()  # The paths of the floats that have changed.
         self._warned: set[str] = set()
-        self._lock = Lock()
+        self._is_tracing = False  # Not a lock: Ctrl-C could strike between `acquire` and `try`.
 
     def call(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
         if traces and capture.current():  # It becomes part of its caller's trace.
@@ -61,12 +60,13 @@ class Compiled:
                     self._keep(trace)
                 return result
         # Waiting for the thread that is tracing could deadlock, if the body waits for this one.
-        if self._failures >= QUIET_TRACES or not self._lock.acquire(blocking=False):
+        if self._failures >= QUIET_TRACES or self._is_tracing:
             return self._fused(*arguments, **options)
+        self._is_tracing = True
         try:
             result, problems = self._trace(arguments, options)
         finally:
-            self._lock.release()
+            self._is_tracing = False
         for problem in problems:
             if self._warns and problem not in self._warned:
                 self._warned.add(problem)

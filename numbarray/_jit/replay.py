@@ -1,7 +1,6 @@
 """A trace's launches, and making them again with other arrays."""
 
 from collections.abc import Callable, Sequence
-from threading import Lock
 from typing import Any
 
 from .._core import capture as capturing
@@ -52,20 +51,21 @@ class Replay:
         self.device = devices.pop() if len(devices) == 1 else None
         self._is_native = bool(self.device and isinstance(self.device._backend, KernelBackend))
         self._executables: list[Executable] = []
-        self._lock = Lock()
+        self._is_building = False  # Not a lock: Ctrl-C could strike between `acquire` and `try`.
 
     def executable(self) -> Executable | None:
         """The one for the present settings, if the backend has any."""
         for executable in self._executables:
             if executable.is_current():
                 return executable if executable.run else None
-        if not (self._is_native and self.device and self._lock.acquire(blocking=False)):
+        if not (self._is_native and self.device) or self._is_building:
             return None
+        self._is_building = True
         try:
             made = Executable(self.device, self.launches, self._all_blocks, self._scalar_numbers)
             self._executables = [made, *self._executables[: MOST_EXECUTABLES - 1]]
         finally:
-            self._lock.release()
+            self._is_building = False
         return made if made.run else None
 
     def direct_run(self) -> Callable[[list[int], Sequence[bytes]], None] | None:

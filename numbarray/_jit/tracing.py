@@ -35,8 +35,10 @@ def run_captured(capture: Capture, body: Callable[[], Any]) -> Any:
 
     tally = Tally()
     capture.has_paid = lambda: tally.gain > 0
-    with recording.set_aside():
-        result = recording.recorder(captured, tally)()
+    try:
+        result = recording.run_aside(recording.recorder(captured, tally))
+    finally:
+        capture.stop()  # Again, in case Ctrl-C struck just as it started or stopped.
     if not capture.is_whole:
         raise RuntimeError(
             "the function went on after an error, so some of its arrays have no value"

@@ -29,13 +29,11 @@ def _call(function: Callable[..., None], *layouts: Layout) -> Call:
     backend: Any = device._backend
 
     def at_addresses(*addresses: int) -> None:
-        with capture.suspended():
-            function(
-                *(
-                    storage.over(backend.operand_at(device, at)._buffer, at, layout, True)
-                    for at, layout in zip(addresses, layouts, strict=True)
-                )
-            )
+        operands = (
+            storage.over(backend.operand_at(device, at)._buffer, at, layout, True)
+            for at, layout in zip(addresses, layouts, strict=True)
+        )
+        capture.run_suspended(lambda: function(*operands))
 
     command = Command(HostFunction(at_addresses), arrays(count), tuple(range(count)))
     commands = partial(lower, device, "callback", command)

@@ -15,6 +15,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,7 +23,7 @@ import numpy as np
 from .._ir.dtypes import as_dtype
 from . import kernel_cache
 from .compiling import wait_for_compiler, withhold_notice
-from .threads import get_num_threads, start_thread
+from .threads import NoThreadError, away_from_signals, get_num_threads, start_thread
 
 MOST_WORKERS = 7
 KERNELS_PER_WORKER = 4  # Starting one takes about as long as compiling so many.
@@ -104,7 +105,7 @@ def compile_all(kernels: Mapping[str, Callable[[], bytes]]) -> None:
     workers: list[tuple[Any, threading.Lock]] = []
     with _progress_bar(len(jobs)) as bar:
         try:
-            with suppress(OSError, RuntimeError):  # Without them, this thread does all the work.
+            with suppress(OSError, NoThreadError):  # Without them, this thread does all the work.
                 for _ in range(count):
                     workers.append((_start_worker(), threading.Lock()))
                     given = workers[-1][0], jobs, workers[-1][1], bar.update
@@ -144,7 +145,7 @@ class BackgroundCompile:
         """Return whether it has ended. A forked child has no worker to wait for."""
         if self._worker and self._parent == os.getpid():
             try:
-                self._worker.wait(timeout)
+                away_from_signals(partial(self._worker.wait, timeout))
             except subprocess.TimeoutExpired:
                 return False
             self._worker.stdout.close()

@@ -4,6 +4,8 @@ That keeps Ctrl-C, which only the main thread gets, out of their locks and half-
 keeps the caller's arrays out of Numba's reference cycles, which hold every frame above them.
 """
 
+# Numba imports SciPy, which imports this. That fails once the main thread has ended.
+import concurrent.futures.thread  # noqa: F401
 import gc
 import os
 import sys
@@ -12,7 +14,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from .threads import start_thread
+from .threads import NoThreadError, start_task
 
 Result = TypeVar("Result")
 
@@ -69,7 +71,8 @@ def run_compiler(work: Callable[[], Result]) -> Result:
         return work()
     results: list[Result] = []
     errors: list[BaseException] = []
-    is_wanted, done = True, threading.Lock()
+    # The thread may outlast this call, so by then it must hold none of the caller's arrays.
+    wanted, done = [work], threading.Lock()
     done.acquire()
 
     def run() -> None:
@@ -77,8 +80,8 @@ def run_compiler(work: Callable[[], Result]) -> Result:
         with _lock:
             try:
                 _holder = threading.get_ident()
-                if is_wanted:
-                    results.append(_without_collections(work))
+                if wanted:
+                    results.append(_without_collections(wanted.pop()))
             except BaseException as error:
                 errors.append(error)
             finally:
@@ -87,14 +90,14 @@ def run_compiler(work: Callable[[], Result]) -> Result:
 
     try:
         try:
-            # No daemon, because LLVM must not be running when the process's end takes it down.
-            start_thread(threading.Thread(target=run, name="numbarray-compiler", daemon=False))
-        except RuntimeError:  # No threads can start while the interpreter exits.
+            # LLVM must not be running when the process's end takes it down.
+            start_task(run, "numbarray-compiler")
+        except NoThreadError:
             run()
         # Not `join`: if that is interrupted, Python takes the thread for ended.
         wait_for_compiler(done.acquire)
     finally:
-        is_wanted = False
+        wanted.clear()
     if errors:
         raise errors.pop()
-    return results[0]
+    return results.pop()

@@ -100,6 +100,9 @@ def fingerprint(own_sources: Iterable[str], distributions: Iterable[str], target
 
 
 def kernel_key(fingerprint: bytes, spec: object) -> str:
+    """Loading any kernel begins here, so this is where it is refused once imports are off."""
+    if sys.meta_path is None:
+        raise ImportError("numbarray cannot load a new kernel while Python is shutting down")
     return hashlib.sha256(fingerprint + repr(spec).encode()).hexdigest()[:40]
 
 

@@ -5,15 +5,21 @@ works on its own job too, so it never waits for a helper that is busy elsewhere.
 have a pool of their own, in `cpu/_thread_pool.py`, which takes over tasks without the GIL.
 """
 
+import _thread
 import operator
 import os
 import queue
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import SupportsIndex
+from functools import partial
+from itertools import starmap
+from typing import SupportsIndex, TypeVar
 
 from .machine import default_threads
+
+Result = TypeVar("Result")
 
 STACK_BYTES = 16 << 20  # Of our own threads. LLVM recurses deeply.
 
@@ -23,14 +29,67 @@ _jobs: "queue.SimpleQueue[_Job]" = queue.SimpleQueue()
 _helpers: list[threading.Thread] = []
 
 
-def start_thread(thread: threading.Thread) -> None:
-    """Start one of our threads with room on its stack, whatever size the program has chosen."""
+class NoThreadError(RuntimeError):
+    """The system has no more threads, or Python is exiting."""
+
+
+def away_from_signals(work: Callable[[], Result]) -> Result:
+    """Call `work` outside the main thread, where no signal handler runs. Ctrl-C ends only the wait.
+
+    This is for the standard library's locks. An exception at the wrong point of `Thread.start` or
+    `Popen.wait` leaves one held for good, or releases it twice.
+    """
+    if threading.get_ident() != threading.main_thread().ident or sys.is_finalizing():
+        return work()
+    results: list[Result] = []
+    errors: list[BaseException] = []
+    done = threading.Lock()
+    done.acquire()
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
+        done.release()
+
+    # No handler runs after a step of a loop, so a RuntimeError there is the start's own.
+    starting = starmap(_thread.start_new_thread, [(run, ())])
+    try:
+        for _ in starting:
+            break
+    except RuntimeError:
+        return work()
+    done.acquire()
+    if errors:
+        raise errors.pop()
+    return results[0]
+
+
+def _start_with_room(thread: threading.Thread) -> None:
+    if sys.is_finalizing():  # Python 3.11 would wait for ever for the thread to begin.
+        raise NoThreadError("no thread can start while Python exits")
     with _stack_size_lock:
         chosen = threading.stack_size(STACK_BYTES)
         try:
             thread.start()
+        except RuntimeError as error:
+            raise NoThreadError(*error.args) from None
         finally:
             threading.stack_size(chosen)
+
+
+def start_thread(thread: threading.Thread) -> None:
+    """Start one of our threads with room on its stack, whatever size the program has chosen."""
+    away_from_signals(partial(_start_with_room, thread))
+
+
+def start_task(run: Callable[[], object], name: str) -> None:
+    """Start a thread that soon ends, and that an exit waits for.
+
+    The main thread never holds it, because the callback that runs when it dies would drop Ctrl-C.
+    """
+    away_from_signals(lambda: start_thread(threading.Thread(target=run, name=name, daemon=False)))
 
 
 @contextmanager
@@ -45,8 +104,8 @@ def running_meanwhile(work: Callable[[], object]) -> Iterator[None]:
         done.release()
 
     try:
-        start_thread(threading.Thread(target=run, name="numbarray", daemon=False))
-    except RuntimeError:  # The system has no more threads, or Python is exiting.
+        start_task(run, "numbarray")
+    except NoThreadError:
         done.release()
     try:
         yield
@@ -120,7 +179,7 @@ def run_in_parallel(work: Callable[[int, int], object], tasks: int, most_threads
         helper = threading.Thread(target=_serve, args=(_jobs,), name="numbarray", daemon=True)
         try:
             start_thread(helper)
-        except RuntimeError:  # The system has no more threads, or Python is exiting.
+        except NoThreadError:
             break
         _helpers.append(helper)
     job = _Job(work, [(tasks * i // threads, tasks * (i + 1) // threads) for i in range(threads)])

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 
-from .._runtime.threads import start_thread
+from .._runtime.threads import NoThreadError, start_thread
 from ._kernels.specs import WORKER_BYTES, ServeSpec, ShareSpec
 from ._loader import Walker, bound_kernel
 
@@ -46,7 +46,7 @@ def _start_helpers(threads: int) -> None:
         if _helpers.setdefault(worker, helper) is helper:  # Another caller may have been first.
             try:
                 start_thread(helper)
-            except RuntimeError:  # The system has no more threads, or Python is exiting.
+            except NoThreadError:
                 del _helpers[worker]
                 return
 

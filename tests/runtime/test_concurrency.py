@@ -6,9 +6,13 @@ import subprocess
 import sys
 import textwrap
 import threading
+import weakref
+from functools import partial
 
 import pytest
 
+import numbarray as na
+from numbarray._runtime import compiling
 from numbarray._runtime.compiling import run_compiler
 
 from ..helpers import ROOT, run_python
@@ -121,6 +125,28 @@ def test_a_finalizer_in_the_compilers_thread_may_need_a_kernel():
     assert inner == outer != threading.get_ident()
 
 
+def test_a_slow_end_of_the_compilers_thread_keeps_no_array_alive(monkeypatch):
+    """On a busy machine the caller may go on long before the thread that woke it does."""
+    may_end = threading.Event()
+
+    class SlowToRelease:
+        def __enter__(self):
+            pass
+
+        def __exit__(self, *_):
+            may_end.wait()
+
+    given = na.empty(3)
+    monkeypatch.setattr(compiling, "_lock", SlowToRelease())
+    try:
+        made = run_compiler(partial(na.empty_like, given))
+        references = weakref.ref(given), weakref.ref(made)
+        del given, made
+        assert [reference() is None for reference in references] == [True, True]
+    finally:
+        may_end.set()
+
+
 def interrupted(code, **environment):
     """Run `code`, sending a real SIGINT whenever it prints "ready". Return its status and lines."""
     # A shell makes its background jobs ignore the signal, and children inherit that.
@@ -192,9 +218,10 @@ def test_ctrl_c_during_operations_waits_and_transfers(device):
 
 @needs_posix
 def test_no_ctrl_c_in_a_loop_of_small_operations_is_lost_or_miscounts(device):
+    """Python 3.11 itself holds a rare signal back until the GIL is next released."""
     run_python(
         """
-        import signal
+        import signal, time
         import numbarray as na
 
         x = na.ones(9)
@@ -202,14 +229,17 @@ def test_no_ctrl_c_in_a_loop_of_small_operations_is_lost_or_miscounts(device):
         x + x
         before = memory.memory_allocated(), memory.memory_reserved()
         signal.signal(signal.SIGALRM, signal.default_int_handler)
+        late = 0
         for step in range(300):
             try:
                 signal.setitimer(signal.ITIMER_REAL, 1e-4 + step * 1e-6)
                 for _ in range(10**7):
                     x + x
+                late += 1
+                time.sleep(0)
                 raise AssertionError("the interruption was lost")
             except KeyboardInterrupt:
-                pass
+                assert late <= 1
         assert (memory.memory_allocated(), memory.memory_reserved()) == before
         """,
         NUMBARRAY_DEVICE=device,

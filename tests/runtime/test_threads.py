@@ -122,6 +122,48 @@ def test_helpers_that_never_start_are_not_waited_for():
     )
 
 
+def test_a_thread_that_outlives_the_main_one_may_compile_the_first_kernel(tmp_path):
+    printed = run_python(
+        """
+        import threading
+        import numbarray as na
+
+        def work():
+            threading.main_thread().join()
+            print((-na.asarray([1.0])).tolist())
+
+        threading.Thread(target=work).start()
+        """,
+        NUMBARRAY_CACHE_DIR=tmp_path,
+    )
+    assert printed == "[-1.0]"
+
+
+@pytest.mark.parametrize("switch", ["0", "eager"])
+def test_a_new_kernel_in_a_finalizer_at_exit_is_an_error_and_not_a_hang(switch):
+    """By then no thread can start and nothing can be imported. In `atexit` there is still time."""
+    printed = run_python(
+        """
+        import atexit
+        import numbarray as na
+
+        class Report:
+            def __del__(self):
+                print((self.x + self.x).tolist())
+                try:
+                    self.x * self.x
+                except ImportError as error:
+                    print("shutting down" in str(error))
+
+        report = Report()
+        report.x = na.ones(1) + na.ones(1)
+        atexit.register(lambda: print((-report.x).tolist()))
+        """,
+        NUMBARRAY_FAST_PATH=switch,
+    )
+    assert printed.split() == ["[-2.0]", "[4.0]", "True"]
+
+
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs to choose cores")
 def test_many_threads_on_one_core_finish_whether_asleep_or_awake():
     run_python(
