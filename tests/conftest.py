@@ -33,6 +33,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    if config.getoption("numprocesses", None):
+        # The workers inherit this. Each has one core, where a BLAS's idle threads would spin.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if config.getoption("--exact-blocks"):
         pool.block_size = lambda nbytes: max(nbytes, 1)
     name = config.getoption("--device")

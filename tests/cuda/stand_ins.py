@@ -27,7 +27,7 @@ def device(function):
 TARGET = Target(device, {primitives.like: primitives.like})
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Pointer:
     """Like the bounds check's pointer, it allows no arithmetic but the addition of an offset."""
 
@@ -61,10 +61,10 @@ def accessed(pointer, nbytes):
 
 def device_bytes(pointer, nbytes):
     address = int(accessed(pointer, nbytes))
-    assert any(
-        start <= address and address + nbytes <= start + size for start, (size, _) in blocks.items()
-    ), f"access outside device memory at {address:#x}"
-    return np.frombuffer((ctypes.c_char * nbytes).from_address(address), np.uint8)
+    for start, (size, _) in reversed(blocks.items()):  # The newest are the likeliest.
+        if start <= address and address + nbytes <= start + size:
+            return np.frombuffer((ctypes.c_char * nbytes).from_address(address), np.uint8)
+    raise AssertionError(f"access outside device memory at {address:#x}")
 
 
 def _elements(pointer, dtype, count):
@@ -110,12 +110,10 @@ def multiply_high(a, b):
 
 
 def unrolled(function, count, deals_last=False):
-    def given(arguments, k):
-        return (*arguments[:-1], arguments[-1][k]) if deals_last else arguments
-
-    return lambda arguments: tuple(
-        function(np.int32(k), *given(arguments, k)) for k in range(count)
-    )
+    numbers = list(np.arange(count, dtype=np.int32))
+    if deals_last:
+        return lambda given: tuple([function(k, *given[:-1], given[-1][k]) for k in numbers])
+    return lambda given: tuple([function(k, *given) for k in numbers])
 
 
 def _map_nests(function, *nests):

@@ -5,6 +5,7 @@ import graphlib
 import importlib.util
 import inspect
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -105,6 +106,7 @@ def file_of(names):
     raise AssertionError(names)
 
 
+@cache
 def import_graph():
     files = [file.relative_to(PACKAGE) for file in PACKAGE.rglob("*.py")]
     return {
