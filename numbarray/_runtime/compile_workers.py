@@ -109,7 +109,7 @@ def compile_all(kernels: Mapping[str, Callable[[], bytes]]) -> None:
                 for _ in range(count):
                     workers.append((_start_worker(), threading.Lock()))
                     given = workers[-1][0], jobs, workers[-1][1], bar.update
-                    start_thread(threading.Thread(target=_feed, args=given, daemon=True))
+                    start_thread(partial(_feed, *given), daemon=True)
             while jobs:
                 with suppress(Exception):
                     kernel_cache.load_or_compile(*jobs.popleft())

@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from .threads import NoThreadError, start_task
+from .threads import NoThreadError, start_thread
 
 Result = TypeVar("Result")
 
@@ -90,8 +90,8 @@ def run_compiler(work: Callable[[], Result]) -> Result:
 
     try:
         try:
-            # LLVM must not be running when the process's end takes it down.
-            start_task(run, "numbarray-compiler")
+            # No daemon, because LLVM must not be running when the process's end takes it down.
+            start_thread(run, "numbarray-compiler", daemon=False)
         except NoThreadError:
             run()
         # Not `join`: if that is interrupted, Python takes the thread for ended.

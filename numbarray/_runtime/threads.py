@@ -26,7 +26,7 @@ STACK_BYTES = 16 << 20  # Of our own threads. LLVM recurses deeply.
 _thread_count: int | None = None
 _stack_size_lock = threading.RLock()
 _jobs: "queue.SimpleQueue[_Job]" = queue.SimpleQueue()
-_helpers: list[threading.Thread] = []
+_helper_count = 0
 
 
 class NoThreadError(RuntimeError):
@@ -66,30 +66,25 @@ def away_from_signals(work: Callable[[], Result]) -> Result:
     return results[0]
 
 
-def _start_with_room(thread: threading.Thread) -> None:
-    if sys.is_finalizing():  # Python 3.11 would wait for ever for the thread to begin.
-        raise NoThreadError("no thread can start while Python exits")
-    with _stack_size_lock:
-        chosen = threading.stack_size(STACK_BYTES)
-        try:
-            thread.start()
-        except RuntimeError as error:
-            raise NoThreadError(*error.args) from None
-        finally:
-            threading.stack_size(chosen)
-
-
-def start_thread(thread: threading.Thread) -> None:
-    """Start one of our threads with room on its stack, whatever size the program has chosen."""
-    away_from_signals(partial(_start_with_room, thread))
-
-
-def start_task(run: Callable[[], object], name: str) -> None:
-    """Start a thread that soon ends, and that an exit waits for.
+def start_thread(run: Callable[[], object], name: str = "numbarray", *, daemon: bool) -> None:
+    """Start one of our threads with room on its stack, whatever size the program has chosen.
 
     The main thread never holds it, because the callback that runs when it dies would drop Ctrl-C.
     """
-    away_from_signals(lambda: start_thread(threading.Thread(target=run, name=name, daemon=False)))
+    if sys.is_finalizing():  # Python 3.11 would wait for ever for the thread to begin.
+        raise NoThreadError("no thread can start while Python exits")
+
+    def start() -> None:
+        with _stack_size_lock:
+            chosen = threading.stack_size(STACK_BYTES)
+            try:
+                threading.Thread(target=run, name=name, daemon=daemon).start()
+            except RuntimeError as error:
+                raise NoThreadError(*error.args) from None
+            finally:
+                threading.stack_size(chosen)
+
+    away_from_signals(start)
 
 
 @contextmanager
@@ -104,7 +99,7 @@ def running_meanwhile(work: Callable[[], object]) -> Iterator[None]:
         done.release()
 
     try:
-        start_task(run, "numbarray")
+        start_thread(run, daemon=False)
     except NoThreadError:
         done.release()
     try:
@@ -171,20 +166,18 @@ def _serve(jobs: "queue.SimpleQueue[_Job]") -> None:
 
 def run_in_parallel(work: Callable[[int, int], object], tasks: int, most_threads: int) -> None:
     """Call `work(start, stop)` on ranges that together cover `range(tasks)`."""
+    global _helper_count
     threads = min(get_num_threads(), most_threads, tasks)
     if threads <= 1:
         work(0, tasks)
         return
-    while len(_helpers) < threads - 1:
-        helper = threading.Thread(target=_serve, args=(_jobs,), name="numbarray", daemon=True)
-        try:
-            start_thread(helper)
-        except NoThreadError:
-            break
-        _helpers.append(helper)
+    with suppress(NoThreadError):
+        while _helper_count < threads - 1:
+            start_thread(partial(_serve, _jobs), daemon=True)
+            _helper_count += 1
     job = _Job(work, [(tasks * i // threads, tasks * (i + 1) // threads) for i in range(threads)])
     try:
-        for _ in range(min(threads - 1, len(_helpers))):
+        for _ in range(min(threads - 1, _helper_count)):
             _jobs.put(job)
         job.run()
         job.close()  # Twice, because Ctrl-C may strike just as one of them begins.
@@ -195,9 +188,8 @@ def run_in_parallel(work: Callable[[int, int], object], tasks: int, most_threads
 
 
 def _forget_helpers() -> None:
-    global _jobs, _stack_size_lock
-    _jobs, _stack_size_lock = queue.SimpleQueue(), threading.RLock()
-    _helpers.clear()
+    global _jobs, _stack_size_lock, _helper_count
+    _jobs, _stack_size_lock, _helper_count = queue.SimpleQueue(), threading.RLock(), 0
 
 
 if hasattr(os, "register_at_fork"):

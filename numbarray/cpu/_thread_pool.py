@@ -2,10 +2,9 @@
 
 import ctypes
 import os
-import threading
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from .._runtime.threads import NoThreadError, start_thread
 from ._kernels.specs import WORKER_BYTES, ServeSpec, ShareSpec
@@ -16,7 +15,7 @@ MOST_THREADS = 512
 SPIN_ROUNDS = 256
 SPIN_SECONDS = 2e-4  # About the least that those rounds take.
 
-_helpers: dict[int, threading.Thread] = {}  # By the worker's number.
+_helpers: dict[int, Callable[[], object]] = {}  # By the worker's number.
 _last_brief_job = 0.0  # When it ended.
 
 
@@ -41,11 +40,10 @@ def _start_helpers(threads: int) -> None:
     """A worker that does not start does no harm, since the others take over its tasks."""
     serve = bound_kernel(ServeSpec(), (), release_gil=True)
     for worker in range(len(_helpers) + 1, threads):
-        arguments = worker, SPIN_ROUNDS, _pool
-        helper = threading.Thread(target=serve, args=arguments, name="numbarray", daemon=True)
+        helper = partial(serve, worker, SPIN_ROUNDS, _pool)
         if _helpers.setdefault(worker, helper) is helper:  # Another caller may have been first.
             try:
-                start_thread(helper)
+                start_thread(helper, daemon=True)
             except NoThreadError:
                 del _helpers[worker]
                 return

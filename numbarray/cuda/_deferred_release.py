@@ -4,7 +4,6 @@ Its owner knows nothing of our streams, and may reuse the memory as soon as we l
 """
 
 import queue
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import SimpleNamespace
@@ -37,13 +36,12 @@ class DeferredRelease:
         self._waits: queue.SimpleQueue[tuple[object, list[DriverEvent] | None]] = (
             queue.SimpleQueue()
         )
-        self._waiter: threading.Thread | None = None
+        self._has_waiter = False
 
     def guard(self, owner: object) -> Guard:
-        if self._waiter is None:
-            waiter = threading.Thread(target=self._wait, name="numbarray", daemon=True)
-            start_thread(waiter)
-            self._waiter = waiter
+        if not self._has_waiter:
+            start_thread(self._wait, daemon=True)
+            self._has_waiter = True
         return Guard(self, owner)
 
     def give_back(self, owner: object, after_whole_device: bool) -> None:

@@ -259,7 +259,7 @@ def test_every_array_is_ordered_as_if_written(driver, module, is_current):
 @pytest.mark.parametrize("named", [77, None])
 def test_another_librarys_array_is_ordered_both_ways_and_kept(driver, module, monkeypatch, named):
     stream, theirs = na.cuda.Stream(), Theirs(stream=named)
-    monkeypatch.setattr(stream.device._backend._deferred_release[0], "_waiter", "not needed")
+    monkeypatch.setattr(stream.device._backend._deferred_release[0], "_has_waiter", True)
     alive = weakref.ref(theirs)
     driver.enqueue(named or 1)
     module.get_function("extents")(theirs, grid=1, block=1, stream=stream)
