@@ -102,6 +102,7 @@ def test_asking_whether_the_background_compile_has_ended(tmp_path):
 )
 def test_the_first_calls_of_a_compiled_function(device, body, caller):
     """Afterwards plain calls are launched, and the function is replayed with the right values."""
+    how = "natively" if device == "cpu" else "as one CUDA graph"
     run_interrupted(
         f"""
         import numbarray as na
@@ -118,7 +119,7 @@ def test_the_first_calls_of_a_compiled_function(device, body, caller):
             launched, doubled = na.kernel_stats()["launched"], x + x
             assert na.kernel_stats()["launched"] == launched + 1
             assert doubled.tolist() == functions[1](x).tolist() == [0, 2, 4, 6]
-            assert "replayed natively" in functions[0].explain(x)
+            assert "replayed {how}" in functions[0].explain(x)
         """,
         NUMBARRAY_DEVICE=device,
         NUMBARRAY_FAST_PATH=0,
