@@ -104,9 +104,9 @@ def scalar_reader(dtype):
     return lambda words: np.array(words, np.int64).view(dtypes.storage(dtype))[0]
 
 
-def multiply_high(a, b):
+def multiply_high(a, b, shift):
     bits = 8 * a.itemsize
-    return type(a)((int(a) % 2**bits * (int(b) % 2**bits)) >> bits)
+    return type(a)((int(a) % 2**bits * (int(b) % 2**bits)) >> bits >> int(shift))
 
 
 def unrolled(function, count, deals_last=False):

@@ -47,7 +47,7 @@ def divider(wide: bool) -> Function:
     @device
     def divide(number: int, axis: Any) -> tuple[int, int]:
         extent, factor, shift = axis
-        quotient = index(multiply_high(index(number << 1), factor) >> shift)
+        quotient = multiply_high(index(number << 1), factor, shift)
         return quotient, index(number - quotient * extent)
 
     return divide

@@ -200,12 +200,16 @@ TARGET = Target(
 
 
 @intrinsic
-def multiply_high(_: Any, a: Any, b: Any) -> Any:
-    """The upper half of the product of two integers of one type, both read as unsigned."""
+def multiply_high(_: Any, a: Any, b: Any, shift: Any) -> Any:
+    """The upper half of `a * b`, shifted right. All are read as unsigned, whatever their type.
+
+    A caller's own `>>` would extend the half's top bit, which large element numbers set.
+    """
     text = f"mul.hi.u{a.bitwidth} $0, $1, $2;"
     constraints = "=r,r,r" if a.bitwidth == 32 else "=l,l,l"
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _instruction(builder, text, constraints, arguments[0].type, *arguments)
+        high = _instruction(builder, text, constraints, arguments[0].type, *arguments[:2])
+        return builder.lshr(high, arguments[2])
 
-    return a(a, a), lower
+    return a(a, a, a), lower
