@@ -6,7 +6,6 @@ from .._ir.commands import Command, Commands, arrays
 from .._ir.dense_plans import TriangularPlan
 from .._runtime.host_memory import address_of
 from ._gpu import Gpu
-from ._math_libraries import LibraryCall
 from ._ordering import DriverStream
 
 RIGHT_SIDE = 1
@@ -23,7 +22,9 @@ def lower(gpu: Gpu, plan: TriangularPlan) -> Commands:
     form = int(is_lower != is_transposed), int(is_transposed != is_vector), int(has_unit_diagonal)
 
     def solve(stream: DriverStream, sides: int, triangles: int) -> None:
-        handle = libraries.retrying("cuBLAS", gpu.release_cache, libraries.blas, stream)
+        handle = libraries.retrying(
+            "cuBLAS", gpu.release_cache, libraries.handle, "cuBLAS", stream.handle
+        )
         for number in range(batch):
             x, triangle = sides + number * n * columns * dtype.itemsize, triangles + number * step
             if is_vector:
@@ -32,4 +33,4 @@ def lower(gpu: Gpu, plan: TriangularPlan) -> Commands:
                 factor = address_of(one)
                 routine(handle, RIGHT_SIDE, *form, columns, n, factor, triangle, n, x, columns)
 
-    return Command(LibraryCall("cuBLAS", solve), arrays(2), (0,))
+    return Command(libraries.on_fixed_stream("cuBLAS", solve), arrays(2), (0,))

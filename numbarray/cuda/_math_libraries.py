@@ -5,13 +5,14 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from .._ir.commands import Command
 from .._runtime.backend import BoundKernel
 from ._cards import extra_for
-from ._driver import Driver
-from ._ordering import DriverStream, Ordering, StreamLease
+from ._driver import LEGACY_STREAM, Driver
+from ._ordering import DriverStream, Ordering
 
 MOST_PLANS = 32
 # For each library, its module of nvmath-python's, and the one that has its version and its error.
@@ -45,10 +46,8 @@ class MathLibraries:
         self._problems: dict[str, str | None] = {}
         self._errors: tuple[type[Exception], ...] = ()
         self._plans: OrderedDict[Hashable, Any] = OrderedDict()
-        self._solver: tuple[int, int] | None = None
-        self._blas: int | None = None
-        # Each library's last stream. It is kept alive, as even a question about sizes may use it.
-        self._streams: dict[str, tuple[DriverStream, StreamLease]] = {}
+        self._handles: dict[tuple[str, int], int] = {}
+        self._parameters = 0
 
     def import_bindings(self, module: str) -> Any:
         return importlib.import_module(f"nvmath.bindings.{module}")
@@ -98,27 +97,42 @@ class MathLibraries:
                 while len(self._plans) > keep:
                     self["cuFFT"].destroy(self._plans.popitem(last=False)[1][0])
 
-    def solver(self, stream: DriverStream | None = None) -> tuple[int, int]:
-        """cuSOLVER's handle and parameters, whose work then goes to `stream`."""
-        library = self["cuSOLVER"]
-        self._solver = self._solver or (library.create(), library.create_params())
-        if stream:
-            self._move("cuSOLVER", self._solver[0], stream)
-        return self._solver
+    def solver(self, stream: int = LEGACY_STREAM) -> tuple[int, int]:
+        """cuSOLVER's handle for a stream, and its parameters."""
+        self._parameters = self._parameters or self["cuSOLVER"].create_params()
+        return self.handle("cuSOLVER", stream), self._parameters
 
-    def blas(self, stream: DriverStream) -> int:
-        """cuBLAS's handle, whose work then goes to `stream`."""
-        self._blas = handle = self._blas or self["cuBLAS"].create()
-        self._move("cuBLAS", handle, stream)
-        return handle
+    def handle(self, name: str, stream: int) -> int:
+        """cuSOLVER's or cuBLAS's, for one of the two streams that `on_fixed_stream` gives."""
+        if (name, stream) not in self._handles:
+            handle = self[name].create()
+            self[name].set_stream(handle, stream)
+            self._handles[name, stream] = handle
+        return self._handles[name, stream]
 
-    def _move(self, name: str, handle: int, stream: DriverStream) -> None:
-        last, _ = self._streams.get(name, (None, None))
-        if stream is not last:
-            if last:  # The handle has memory of its own, which all its calls use.
-                last.precede(stream.handle)
-            self[name].set_stream(handle, stream.handle)
-            self._streams[name] = stream, StreamLease(stream)
+    def on_fixed_stream(self, name: str, function: Callable[..., object]) -> LibraryCall:
+        """A call that runs on the default stream, or else on one that stands in for all others.
+
+        If a handle serves several streams, cuBLAS chooses kernels by which of its workspaces are
+        free, and results differ from run to run. A handle for each would take too much memory.
+        """
+
+        def call(stream: DriverStream, *addresses: int) -> None:
+            if stream.handle == LEGACY_STREAM:
+                function(stream, *addresses)
+                return
+            side = self._side_stream
+            stream.precede(side.handle)
+            try:
+                function(side, *addresses)
+            finally:
+                side.precede(stream.handle)
+
+        return LibraryCall(name, call)
+
+    @cached_property
+    def _side_stream(self) -> DriverStream:
+        return DriverStream(self._driver, self._index, self._driver.create_stream(self._index))
 
     def retrying(
         self, name: str, make_room: Callable[[], None], setup: Any, *arguments: Any

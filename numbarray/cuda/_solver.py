@@ -22,7 +22,6 @@ from .._ir.commands import Command, CommandList, Commands, Scratch, Slot, arrays
 from .._ir.plans import SolverPlan
 from .._runtime.host_memory import address_of
 from ._gpu import Gpu
-from ._math_libraries import LibraryCall
 from ._ordering import DriverStream
 
 DATA_TYPES = {"f": 0, "d": 1, "F": 4, "D": 5}  # Each dtype's cudaDataType.
@@ -98,8 +97,10 @@ def lower(gpu: Gpu, plan: SolverPlan) -> Commands:
     function = getattr(library, name)
 
     def solve(stream: DriverStream, *addresses: int) -> None:
-        (handle, parameters), work = libraries.solver(stream), addresses[-1]
-        host = np.empty(host_bytes + 1, np.uint8)
+        handle, parameters = libraries.retrying(
+            "cuSOLVER", gpu.release_cache, libraries.solver, stream.handle
+        )
+        work, host = addresses[-1], np.empty(host_bytes + 1, np.uint8)
         leading, room = (handle, parameters), (work, device_bytes, address_of(host), host_bytes)
         if is_older:
             leading, room = leading[:1], (work, device_bytes // plan.dtype.itemsize)  # type: ignore[assignment]
@@ -110,6 +111,6 @@ def lower(gpu: Gpu, plan: SolverPlan) -> Commands:
         if host_bytes:  # The host's workspace must outlive the work.
             stream.record_event().wait()
 
-    count = len(steps)
-    command = Command(LibraryCall("cuSOLVER", solve), arrays(count + 1), (*range(info + 1), count))
+    count, call = len(steps), libraries.on_fixed_stream("cuSOLVER", solve)
+    command = Command(call, arrays(count + 1), (*range(info + 1), count))
     return CommandList((on(command, *slots(count), Slot(-1)),), (Scratch(device_bytes),))

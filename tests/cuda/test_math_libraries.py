@@ -1,12 +1,14 @@
 """cuFFT and cuSOLVER: their plans, their memory, their streams, and their absence."""
 
 import gc
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 import numbarray as na
 from numbarray.cuda._math_libraries import MOST_PLANS
+from numbarray.scipy.linalg import solve_triangular
 
 from ..helpers import arrays, assert_matches
 
@@ -69,6 +71,23 @@ def test_they_run_on_the_current_stream(card):
             results.append(na.fft.rfft2(na.linalg.qr(x * scale, "r")) / scale)
     for found in results:
         assert_matches(found, np.fft.rfft2(np.linalg.qr(host, "r")), atol=1e-7, signs=False)
+
+
+def test_many_streams_get_the_same_bits_from_handles_that_never_move(card, monkeypatch):
+    """cuBLAS would now and then choose other kernels for a handle that serves several streams."""
+    x = na.array(arrays((72, 72), "float64")[1] + 72 * np.eye(72))
+
+    def results_on(stream):
+        with stream:
+            return [*na.linalg.qr(x), solve_triangular(x, x)]
+
+    expected = [a.tobytes() for a in results_on(nullcontext())]
+    found = [results_on(na.cuda.Stream(card))]
+    for name in ["cuSOLVER", "cuBLAS"]:
+        monkeypatch.setattr(card._backend.gpus[card.index].libraries[name], "set_stream", None)
+    found += map(results_on, [na.cuda.Stream(card), nullcontext(), na.cuda.Stream(card)])
+    for results in found:
+        assert [a.tobytes() for a in results] == expected
 
 
 @pytest.mark.gpu
