@@ -11,7 +11,7 @@ PEERS = {"cpu": [("NumPy",), ("PyTorch",)], "cuda": [GPU_PEERS]}
 FORCED_TIERS = "Forced tiers"  # Kernels for other cards, which this one would never choose.
 PER_CALL = "Per-call costs"  # Overhead alone, with targets of its own.
 IN_NO_MEAN = FORCED_TIERS, PER_CALL
-# This port loops over rows, where the NumPy program does not. Its ratio of 2,500 would lift a mean.
+# This port loops over rows, where the NumPy program does not. Its huge ratio would lift a mean.
 UNLIKE_PORTS = {("floyd_warshall", "CuPy")}
 
 
